@@ -1,0 +1,62 @@
+"""Every failure that a user can cause or mend.
+
+The CLI prints these without a traceback, and the API gives each kind its HTTP status.
+"""
+
+
+class OvertoneError(Exception):
+    """A cause and, where one is known, its fix, both in the user's words.
+
+    `field` names the part of the request at fault, such as `spectra[3].axis`.
+    """
+
+    def __init__(self, cause: str, fix: str = "", *, field: str | None = None) -> None:
+        super().__init__(cause, fix)
+        self.cause = cause
+        self.fix = fix
+        self.field = field
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".strip()
+
+
+class InvalidInputError(OvertoneError):
+    """A spectrum, file, table or option cannot be used as it is."""
+
+
+class TooLargeError(OvertoneError):
+    """Input is past a stated limit."""
+
+
+class TooSlowError(OvertoneError):
+    """The caller stopped sending before its request was complete."""
+
+
+class NotFoundError(OvertoneError):
+    """No such task, version, record or key."""
+
+
+class ConflictError(OvertoneError):
+    """The request contradicts what is already stored."""
+
+
+class UnauthenticatedError(OvertoneError):
+    """A valid key is needed."""
+
+
+class ForbiddenError(OvertoneError):
+    """The caller may not do this."""
+
+
+class UnavailableError(OvertoneError):
+    """The service cannot answer now; a retry may succeed."""
+
+
+class BrokenModelError(OvertoneError):
+    """A model folder is incomplete, altered, or fails its known answers."""
+
+
+def excerpt(text: object, limit: int = 60) -> str:
+    """Quote a user's text for a message: short, and with control characters escaped."""
+    whole = str(text)
+    return repr(whole if len(whole) <= limit else whole[:limit] + "…")

@@ -1,0 +1,1 @@
+"""Model folders: their manifest, the store that holds them, and running them."""

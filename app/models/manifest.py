@@ -1,0 +1,114 @@
+"""The schema of manifest.json, and the names of the graph's inputs and outputs.
+
+A model's task and version are its folder's names, so the manifest does not repeat them.
+"""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from app.spectra.spectrum import AxisUnit, Quantity
+
+MODEL_FILE = "model.onnx"
+MANIFEST_FILE = "manifest.json"
+REPORT_FILE = "report.html"
+
+SPECTRA_INPUT = "spectra"  # [batch, points]
+COVARIATES_INPUT = "covariates"  # [batch, covariates], only where the model has any
+DIAGNOSTICS_OUTPUT = "overtone.diagnostics"  # [batch, checks], in the order of `checks`
+DEVIATION_OUTPUT = "overtone.deviation"  # [batch, points]; beyond ±1 a band is at fault
+
+TrainedOn = Literal["measured", "simulated"]
+
+
+def half_width_output(target: str) -> str:
+    """The output [batch] that holds half of a target's 95% interval, already widened."""
+    return f"overtone.half_width.{target}"
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class ValueTarget(Schema):
+    """A measured quantity. Its output is [batch]."""
+
+    kind: Literal["value"] = "value"
+    name: str
+    unit: str | None = None
+    low: float
+    high: float
+    metrics: dict[str, float] = {}
+
+
+class ClassTarget(Schema):
+    """A class. Its output is [batch, classes] of probabilities."""
+
+    kind: Literal["class"] = "class"
+    name: str
+    classes: list[str]
+    plausible_above: float = Field(description="A class this probable cannot be ruled out.")
+    pure_class: str | None = None
+    metrics: dict[str, float] = {}
+
+
+class Covariate(Schema):
+    name: str
+    low: float
+    high: float
+
+
+class Check(Schema):
+    """One column of the diagnostics output, and the limits that it is judged by."""
+
+    name: str
+    suspect_above: float
+    reject_above: float | None
+
+
+class KnownAnswer(Schema):
+    """A calibration scan, and every target output that the graph gave for it at export."""
+
+    values: list[float]
+    covariates: list[float] = []
+    outputs: dict[str, list[float]]
+
+
+class Envelope(Schema):
+    """The calibration spectra's range at each point, for drawing."""
+
+    low: list[float]
+    mean: list[float]
+    high: list[float]
+
+
+class Provenance(Schema):
+    """The data that a model learned from."""
+
+    fingerprint: str
+    scans: int
+    samples: int
+    sample_ids: list[str]
+    scan_digests: list[str]
+
+
+class Manifest(Schema):
+    format_version: Literal[1] = 1
+    sha256: str
+    created_at: datetime
+    trained_on: TrainedOn
+    recipe: str
+    options: dict[str, JsonValue] = {}
+    seed: int
+    data: Provenance
+    axis: list[float] = Field(min_length=2)
+    axis_unit: AxisUnit
+    quantity: Quantity
+    covariates: list[Covariate] = []
+    targets: list[Annotated[ValueTarget | ClassTarget, Field(discriminator="kind")]]
+    checks: list[Check]
+    fit_for_use: bool
+    fitness: str = Field(description="One plain sentence on whether the model is fit for use.")
+    envelope: Envelope
+    known_answers: list[KnownAnswer] = Field(min_length=1)

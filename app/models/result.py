@@ -1,0 +1,62 @@
+"""What the service says about one spectrum."""
+
+from typing import Literal
+
+import msgspec
+
+from app.models.manifest import TrainedOn
+
+Status = Literal["ok", "suspect", "rejected"]
+Verdict = Literal["pass", "fail", "review"]
+
+
+class ValuePrediction(msgspec.Struct, gc=False):
+    """A value with its 95% interval."""
+
+    value: float
+    unit: str | None
+    interval: tuple[float, float]
+
+
+class ClassPrediction(msgspec.Struct, gc=False):
+    """The likeliest class, and those that cannot be ruled out."""
+
+    label: str
+    probabilities: dict[str, float]
+    plausible: list[str]
+
+
+Prediction = ValuePrediction | ClassPrediction
+
+
+class Result(msgspec.Struct, kw_only=True, gc=False):
+    """`status` is about the spectrum, `verdict` about the product.
+
+    `bands_at_fault` are ranges on the model's axis. `correction` and `specification` are the
+    versions that were applied, if any.
+    """
+
+    id: str = ""
+    sample_id: str | None = None
+    status: Status
+    reasons: list[str]
+    predictions: dict[str, Prediction] | None
+    diagnostics: dict[str, float]
+    bands_at_fault: list[tuple[float, float]] = []
+    verdict: Verdict | None = None
+    correction: int | None = None
+    specification: int | None = None
+
+
+class ModelIdentity(msgspec.Struct, frozen=True):
+    task: str
+    version: str
+    sha256: str
+    trained_on: TrainedOn
+
+
+class Reply(msgspec.Struct):
+    """One result a spectrum, in the order sent."""
+
+    model: ModelIdentity
+    results: list[Result]

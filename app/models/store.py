@@ -1,0 +1,166 @@
+"""The folders of model versions, and the pointer that says which version of a task serves."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from app.durable import replacing, staging_path, sync
+from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError, excerpt
+from app.models.manifest import Manifest
+from app.models.model import Model, read_manifest
+
+SHIPPED_STORE = Path(__file__).resolve().parents[2] / "models_store"
+POINTER_FILE = "serving.json"
+TASK_NAME = re.compile(r"\w[\w.-]{0,63}")
+VERSION_NAME = re.compile(r"[1-9][0-9]{0,8}")
+
+
+class Pointer(msgspec.Struct, frozen=True):
+    """The serving version, and those that served before it, oldest first."""
+
+    version: int
+    previous: tuple[int, ...] = ()
+
+
+def check_task_name(task: str) -> None:
+    if not TASK_NAME.fullmatch(task):
+        raise InvalidInputError(
+            f"{excerpt(task)} cannot name a task.",
+            "Use up to 64 letters, digits, hyphens, dots and underscores.",
+            field="task",
+        )
+
+
+class ModelStore:
+    """A user's folder of models, on top of the shipped ones. Only the user's is written to."""
+
+    def __init__(self, root: Path, shipped: Path = SHIPPED_STORE) -> None:
+        self.root = root
+        self._roots = (shipped, root)
+
+    def tasks(self) -> list[str]:
+        names = {path.name for root in self._roots for path in _subfolders(root, TASK_NAME)}
+        return sorted(name for name in names if self._folders(name))
+
+    def versions(self, task: str) -> list[int]:
+        versions = sorted(self._folders(task))
+        if not versions:
+            raise NotFoundError(
+                f"There is no task {excerpt(task)}.",
+                f"The tasks are: {', '.join(self.tasks()[:30]) or 'none yet'}.",
+                field="task",
+            )
+        return versions
+
+    def folder(self, task: str, version: int | None = None) -> Path:
+        """The folder of a version, or of the serving one."""
+        if version is None:
+            version = self.pointer(task).version
+        folder = self._folders(task).get(version)
+        if folder is None:
+            raise NotFoundError(
+                f"The task {excerpt(task)} has no version {version}.",
+                f"Its versions are: {', '.join(map(str, self.versions(task)[-30:]))}.",
+                field="version",
+            )
+        return folder
+
+    def manifest(self, task: str, version: int | None = None) -> Manifest:
+        return read_manifest(self.folder(task, version))
+
+    def load(self, task: str, version: int | None = None) -> Model:
+        return Model(self.folder(task, version))
+
+    def pointer(self, task: str) -> Pointer:
+        """Until something else is promoted, a task's first version serves."""
+        first = self.versions(task)[0]
+        try:
+            return msgspec.json.decode((self.root / task / POINTER_FILE).read_bytes(), type=Pointer)
+        except FileNotFoundError:
+            return Pointer(first)
+        except (OSError, msgspec.DecodeError) as error:
+            raise BrokenModelError(
+                f"{POINTER_FILE} of {task} cannot be read: {error}.",
+                "Delete it, then promote the version that should serve.",
+            ) from error
+
+    def lock(self, task: str) -> FileLock:
+        """Held while a task's versions or pointer change. One thread may take it again."""
+        check_task_name(task)
+        (self.root / task).mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / task / ".lock", is_singleton=True)
+
+    def promoted(self, task: str, version: int) -> Pointer:
+        """The pointer as it would be with `version` serving."""
+        current = self.pointer(task)
+        if current.version == version:
+            raise ConflictError(f"Version {version} of {task} is already serving.")
+        return Pointer(version, (*current.previous, current.version))
+
+    def rolled_back(self, task: str) -> Pointer:
+        """The pointer as it was before the last promotion."""
+        current = self.pointer(task)
+        if not current.previous:
+            raise ConflictError(f"No other version of {task} has served before this one.")
+        return Pointer(current.previous[-1], current.previous[:-1])
+
+    def point(self, task: str, pointer: Pointer) -> None:
+        with self.lock(task), replacing(self.root / task / POINTER_FILE) as staging:
+            staging.write_bytes(msgspec.json.encode(pointer))
+
+    def publish(self, task: str, files: Mapping[str, bytes]) -> int:
+        """Add `files` as the task's next version, whole or not at all, and return its number."""
+        with self.lock(task):
+            earlier = self._folders(task)
+            version = max(earlier, default=0) + 1
+            folder = self.root / task / str(version)
+            _write_folder(folder, files)
+            if earlier and self._replaces_simulated(task, read_manifest(folder), earlier):
+                self.point(task, self.promoted(task, version))
+        return version
+
+    def _replaces_simulated(self, task: str, new: Manifest, earlier: Mapping[int, Path]) -> bool:
+        def is_usable(manifest: Manifest) -> bool:
+            return manifest.trained_on == "measured" and manifest.fit_for_use
+
+        try:
+            return (
+                is_usable(new)
+                and self.manifest(task).trained_on == "simulated"
+                and not any(is_usable(read_manifest(folder)) for folder in earlier.values())
+            )
+        except BrokenModelError:
+            return False  # With a damaged version in the store, a person should choose.
+
+    def _folders(self, task: str) -> dict[int, Path]:
+        if not TASK_NAME.fullmatch(task):
+            return {}
+        return {
+            int(folder.name): folder
+            for root in self._roots
+            for folder in _subfolders(root / task, VERSION_NAME)
+        }
+
+
+def _subfolders(parent: Path, name: re.Pattern[str]) -> list[Path]:
+    if not parent.is_dir():
+        return []
+    return [path for path in parent.iterdir() if name.fullmatch(path.name) and path.is_dir()]
+
+
+def _write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    staging = staging_path(folder)
+    staging.mkdir()
+    try:
+        for name, content in files.items():
+            (staging / name).write_bytes(content)
+            sync(staging / name)
+        sync(staging)
+        staging.rename(folder)
+        sync(folder.parent)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

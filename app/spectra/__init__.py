@@ -1,0 +1,1 @@
+"""Spectra: their axes and quantities, and the files that hold them."""

@@ -1,0 +1,151 @@
+"""Brings a spectrum onto a model's axis and quantity, and finds its covariates."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.axes import Resampling, check_axis, in_unit, plan_resampling
+from app.spectra.quantities import convert
+from app.spectra.spectrum import AxisUnit, Floats, Quantity, Spectrum
+
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Aligner:
+    """`owner` names the model or table whose axis this is, for messages."""
+
+    def __init__(
+        self,
+        owner: str,
+        axis: Floats,
+        axis_unit: AxisUnit,
+        quantity: Quantity,
+        covariate_names: Sequence[str] = (),
+    ) -> None:
+        self._owner = owner
+        self.axis = axis
+        self.axis_unit = axis_unit
+        self.quantity = quantity
+        self.covariate_names = tuple(covariate_names)
+        # An instrument sends the same axis every time.
+        self._resampling = lru_cache(maxsize=16)(self._plan)
+
+    def __call__(self, spectra: Sequence[Spectrum]) -> tuple[Floats, Floats]:
+        """Float32 values [n, points] and covariates [n, k]. An error names the spectrum's index."""
+        values = np.empty((len(spectra), len(self.axis)), np.float32)
+        covariates = np.empty((len(spectra), len(self.covariate_names)), np.float32)
+        for index, spectrum in enumerate(spectra):
+            try:
+                values[index] = self.values(spectrum)
+                if self.covariate_names:
+                    covariates[index] = self.covariates(spectrum)
+            except InvalidInputError as error:
+                if len(spectra) == 1:
+                    raise
+                name = f" ({excerpt(spectrum.sample_id)})" if spectrum.sample_id else ""
+                raise InvalidInputError(
+                    f"Spectrum {index}{name}: {error.cause}",
+                    error.fix,
+                    field=f"spectra[{index}].{error.field}",
+                ) from error
+        return values, covariates
+
+    def values(self, spectrum: Spectrum) -> Floats:
+        """One spectrum's values on the model's axis, in the model's quantity."""
+        values = spectrum.values
+        if (point := _first_unusable(values)) is not None:
+            raise InvalidInputError(
+                f"Value {point} is {values[point]:g}.",
+                "Send finite numbers within the range of float32.",
+                field="values",
+            )
+        self._check_length(spectrum)
+        quantity = spectrum.quantity or self.quantity
+        if spectrum.axis is None and quantity == self.quantity:
+            return values
+
+        # Checked after resampling, so that a bad point outside the model's range does no harm.
+        aligned = convert(values.astype(np.float64, copy=False), quantity, self.quantity)
+        if spectrum.axis is not None:
+            axis = spectrum.axis.astype(np.float64, copy=False).tobytes()
+            with np.errstate(all="ignore"):
+                aligned = self._resampling(axis, spectrum.axis_unit or self.axis_unit)(aligned)
+        if (point := _first_unusable(aligned)) is not None:
+            raise InvalidInputError(
+                f"The {quantity} at {self.axis[point]:g} {self.axis_unit} "
+                f"has no value as {self.quantity}: it is zero, negative or far too large.",
+                "Check the quantity, and the white and dark references.",
+                field="values",
+            )
+        return aligned
+
+    def covariates(self, spectrum: Spectrum) -> list[float]:
+        """The model's covariates, from those sent or else from the table's columns."""
+        offered = {
+            name.strip().casefold(): value
+            for name, value in (*spectrum.columns.items(), *spectrum.covariates.items())
+        }
+        return [
+            self._covariate(name, offered.get(name.casefold())) for name in self.covariate_names
+        ]
+
+    def _covariate(self, name: str, value: str | float | None) -> float:
+        field = f"covariates.{name}"
+        if value is None:
+            raise InvalidInputError(
+                f"The covariate {name} is missing, and {self._owner} needs it.",
+                f'Send "covariates": {{"{name}": NUMBER}}, or a column named {name}.',
+                field=field,
+            )
+        try:
+            number = float(value)
+        except ValueError:
+            number = math.nan
+        if not abs(number) <= FLOAT32_MAX:
+            raise InvalidInputError(
+                f"The covariate {name} is {excerpt(value)}.", "Send a finite number.", field=field
+            )
+        return number
+
+    def _check_length(self, spectrum: Spectrum) -> None:
+        count = len(spectrum.values)
+        if spectrum.axis is not None:
+            if count != len(spectrum.axis):
+                raise InvalidInputError(
+                    f"There are {count} values but {len(spectrum.axis)} axis points.",
+                    "Send one value for each point.",
+                    field="values",
+                )
+        elif count != len(self.axis):
+            raise InvalidInputError(
+                f"There are {count} values, but {self._owner} has {len(self.axis)} points.",
+                "Send the axis too, so that the spectrum can be resampled.",
+                field="values",
+            )
+        elif spectrum.axis_unit not in (None, self.axis_unit):
+            raise InvalidInputError(
+                f"axis_unit is {spectrum.axis_unit} with no axis, "
+                f"but the axis of {self._owner} is in {self.axis_unit}.",
+                "Send the axis too.",
+                field="axis",
+            )
+
+    def _plan(self, packed_axis: bytes, unit: AxisUnit) -> Resampling:
+        axis = np.frombuffer(packed_axis)
+        check_axis(axis)
+        given = in_unit(axis, unit, self.axis_unit)
+        return plan_resampling(given, self.axis, self.axis_unit, self._owner)
+
+
+def _first_unusable(values: Floats) -> int | None:
+    """The first point that is NaN, infinite or past float32."""
+    if not len(values):
+        return None
+    # argmax stops at a NaN, and is several times quicker than max on short arrays.
+    magnitudes = np.abs(values)
+    if magnitudes[magnitudes.argmax()] <= FLOAT32_MAX:
+        return None
+    return int((magnitudes <= FLOAT32_MAX).argmin())

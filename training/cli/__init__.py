@@ -1,0 +1,1 @@
+"""Training commands. They import heavy libraries only when run, so that help stays quick."""

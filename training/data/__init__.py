@@ -1,0 +1,1 @@
+"""Calibration data: loading, checking, grouping and splitting."""

@@ -1,0 +1,75 @@
+"""What a recipe is given and what it hands back.
+
+A recipe fits one target. Training runs it once a target and joins the fits in one graph.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from app.spectra.spectrum import Floats, Indices
+from training.data.dataset import Dataset
+
+# (raw spectra [n, points], raw covariates [n, k]) -> values [n] or probabilities [n, classes].
+# It is plain NumPy code: export calls the same function on traced arrays to get the graph.
+Predictor = Callable[[Floats, Floats], Floats]
+
+# (what is being done, steps done, steps in all)
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+class Options(BaseModel):
+    """A recipe's settings, which a TOML file may override."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+@dataclass(frozen=True)
+class Run:
+    """Settings of one training that are the same for every recipe.
+
+    With `validate` off, the caller scores the fit itself and needs no `Fit.held_out`.
+    """
+
+    seed: int = 0
+    validate: bool = True
+    time_budget: float | None = None
+    scheduler: str | None = None
+    progress: Progress = no_progress
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted model of one target, with what the report says about it.
+
+    `held_out` is shaped like `predict`'s answer for the training scans. Each row comes from a
+    model whose fit and whose search never saw that sample, or is NaN. Intervals and the stated
+    error rest on it.
+    """
+
+    predict: Predictor
+    summary: str
+    held_out: Floats | None = None
+    removed: Mapping[int, str] = field(default_factory=dict)  # training row -> why
+    bands: Indices | None = None  # the points that were selected, if any
+    curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    tried: Sequence[Mapping[str, str | float]] = ()
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[OptionsT]):
+    """Each module of `training.recipes` defines one, as `RECIPE`, and is found by its file name."""
+
+    summary: str
+    fit: Callable[[Dataset, OptionsT, Run], Fit]
+    defaults: OptionsT
+    as_published: OptionsT | None = None
