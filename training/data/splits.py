@@ -1,0 +1,115 @@
+"""Ways to hold rows out. Each keeps all the scans of a sample on one side."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from app.spectra.spectrum import Floats, Indices
+from training.data.dataset import Dataset
+from training.recipe import Predictor
+
+Split = tuple[Indices, Indices]  # rows to fit on, rows held out
+
+
+def sample_count(data: Dataset) -> int:
+    return len(np.unique(data.groups))
+
+
+def group_means(values: Floats, groups: Indices) -> Floats:
+    """[scans, ...] -> [samples, ...], in the order of `np.unique(groups)`."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    sums = np.add.reduceat(values[order], starts)
+    means: Floats = (sums.T / sizes).T
+    return means
+
+
+def grouped_folds(data: Dataset, count: int, seed: int) -> list[Split]:
+    """Up to `count` folds, each with its share of every class or of the first target's range."""
+    rng = np.random.default_rng(seed)
+    strata = _strata(data)
+    count = min(count, len(strata))
+    order = np.lexsort((rng.random(len(strata)), strata))
+    if data.targets[0].classes:
+        # Dealt like cards, so that a class's samples never all fall in one fold.
+        dealt = np.arange(len(order)) % count
+    else:
+        rounds = np.tile(np.arange(count), (-(-len(order) // count), 1))
+        dealt = rng.permuted(rounds, axis=1).ravel()[: len(order)]
+    fold_of_sample = np.empty_like(dealt)
+    fold_of_sample[order] = dealt
+    folds = fold_of_sample[_sample_of_row(data)]
+    return [_split(folds == fold) for fold in range(count)]
+
+
+def validation_split(data: Dataset, share: float, seed: int) -> Split:
+    """Hold out about `share` of the samples, evenly. Every class keeps one to be fitted on."""
+    rng = np.random.default_rng(seed)
+    strata = _strata(data)
+    order = np.lexsort((rng.random(len(strata)), strata))
+    spare = order
+    if data.targets[0].classes:
+        spare = order[1:][np.diff(strata[order]) == 0]
+    count = min(max(1, round(share * len(order))), len(spare), len(order) - 1)
+    places = (np.arange(count) + rng.random()) * len(spare) / max(count, 1)
+    return _split(np.isin(_sample_of_row(data), spare[places.astype(np.intp)]))
+
+
+def kennard_stone(spectra: Floats, count: int) -> Indices:
+    """The `count` rows that span the spectra best: the farthest pair, then each the loneliest."""
+    centred = spectra - spectra.mean(axis=0)
+    norms = np.square(centred).sum(axis=1)
+
+    def distances(rows: slice) -> Floats:
+        squared: Floats = norms[rows, None] + norms - 2 * centred[rows] @ centred.T
+        return squared
+
+    block = 512  # Keeps the memory linear in the number of rows.
+    reach = [distances(slice(at, at + block)).max(axis=1) for at in range(0, len(norms), block)]
+    row = int(np.concatenate(reach).argmax())
+    nearest = np.full(len(norms), np.inf)
+    chosen = []
+    for _ in range(min(count, len(norms))):
+        chosen.append(row)
+        nearest = np.minimum(nearest, distances(slice(row, row + 1))[0])
+        nearest[row] = -np.inf
+        row = int(nearest.argmax())
+    return np.array(chosen, np.intp)
+
+
+def kennard_stone_split(data: Dataset, share: float) -> Split:
+    """Hold out the `share` of the samples that Kennard-Stone, on their mean spectra, picks last."""
+    means = group_means(data.spectra, data.groups)
+    held_out = min(max(1, round(share * len(means))), len(means) - 1)
+    return _split(~np.isin(_sample_of_row(data), kennard_stone(means, len(means) - held_out)))
+
+
+def cross_predict(
+    fit: Callable[[Dataset], Predictor], data: Dataset, folds: Sequence[Split]
+) -> Floats:
+    """Each row's prediction by the model that was fitted without it; NaN if no fold holds it."""
+    classes = data.target.classes
+    held_out = np.full((len(data), len(classes)) if classes else len(data), np.nan)
+    for fitted, rows in folds:
+        held_out[rows] = fit(data.take(fitted))(data.spectra[rows], data.covariates[rows])
+    return held_out
+
+
+def _sample_of_row(data: Dataset) -> Indices:
+    return np.unique(data.groups, return_inverse=True)[1]
+
+
+def _strata(data: Dataset) -> Floats:
+    """Each sample's mean reference value or, for classes, the rarest class among its scans."""
+    target = data.targets[0]
+    if not target.classes:
+        return group_means(target.values, data.groups)
+    _, labels, sizes = np.unique(target.values, return_inverse=True, return_counts=True)
+    rarity = np.argsort(np.argsort(sizes, kind="stable"))
+    strata = np.full(sample_count(data), np.inf)
+    np.minimum.at(strata, _sample_of_row(data), rarity[labels])
+    return strata
+
+
+def _split(held_out: np.typing.NDArray[np.bool_]) -> Split:
+    return np.flatnonzero(~held_out), np.flatnonzero(held_out)

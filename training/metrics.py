@@ -1,0 +1,89 @@
+"""How close predictions come to their reference values.
+
+A row whose reference or prediction is NaN is left out. So is a figure that has no value, such as
+R for a constant, which keeps every result fit for JSON.
+"""
+
+import math
+
+import numpy as np
+
+from app.spectra.spectrum import Floats, Indices
+from training.data.dataset import Target
+
+
+def target_metrics(target: Target, predicted: Floats) -> dict[str, float]:
+    """`predicted` holds values [n], or probabilities [n, classes]."""
+    if target.classes:
+        return classification_metrics(target.values, predicted)
+    return regression_metrics(target.values, predicted)
+
+
+def rmse(reference: Floats, predicted: Floats) -> float:
+    return float(np.sqrt(np.mean(np.square(predicted - reference))))
+
+
+def regression_metrics(reference: Floats, predicted: Floats) -> dict[str, float]:
+    """n, rmse, bias (predicted - reference), sep, slope, r, r2, rpd and mre (in percent).
+
+    `slope` is that of predicted on reference, and `rpd` is the references' SD over `rmse`.
+    """
+    known = np.isfinite(reference) & np.isfinite(predicted)
+    y, fitted = reference[known].astype(np.float64), predicted[known].astype(np.float64)
+    if not len(y):
+        return {"n": 0.0}
+    errors = fitted - y
+    dy, dfitted = y - y.mean(), fitted - fitted.mean()
+    freedom = np.float64(len(y) - 1)
+    with np.errstate(all="ignore"):
+        figures = {
+            "n": len(y),
+            "rmse": rmse(y, fitted),
+            "bias": errors.mean(),
+            "sep": np.sqrt(np.square(dfitted - dy).sum() / freedom),
+            "slope": (dy @ dfitted) / (dy @ dy),
+            "r": (dy @ dfitted) / np.sqrt((dy @ dy) * (dfitted @ dfitted)),
+            "r2": 1 - (errors @ errors) / (dy @ dy),
+            "rpd": np.sqrt((dy @ dy) / freedom) / rmse(y, fitted),
+            "mre": 100 * np.abs(errors / y).mean(),
+        }
+    return {name: float(value) for name, value in figures.items() if math.isfinite(value)}
+
+
+def confusion_matrix(labels: Floats | Indices, probabilities: Floats) -> Indices:
+    """Counts [true class, predicted class]."""
+    known = np.isfinite(labels) & np.isfinite(probabilities).all(axis=1)
+    counts = np.zeros((probabilities.shape[1],) * 2, np.intp)
+    np.add.at(counts, (labels[known].astype(np.intp), probabilities[known].argmax(axis=1)), 1)
+    return counts
+
+
+def class_scores(confusion: Indices) -> dict[str, Floats]:
+    """Precision, recall and f1 [classes]; 0 where a class never occurs or is never predicted."""
+    hits, true, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    return {
+        "precision": hits / np.maximum(predicted, 1),
+        "recall": hits / np.maximum(true, 1),
+        "f1": 2 * hits / np.maximum(true + predicted, 1),
+    }
+
+
+def classification_metrics(labels: Floats | Indices, probabilities: Floats) -> dict[str, float]:
+    """n, accuracy, balanced_accuracy, Cohen's kappa, and precision, recall and f1 by class size."""
+    confusion = confusion_matrix(labels, probabilities)
+    count = confusion.sum()
+    if not count:
+        return {"n": 0.0}
+    shares = confusion.sum(axis=1) / count
+    scores = class_scores(confusion)
+    accuracy = confusion.trace() / count
+    chance = shares @ confusion.sum(axis=0) / count
+    figures = {
+        "n": count,
+        "accuracy": accuracy,
+        "balanced_accuracy": scores["recall"][shares > 0].mean(),
+        **{name: shares @ values for name, values in scores.items()},
+    }
+    if chance < 1:
+        figures["kappa"] = (accuracy - chance) / (1 - chance)
+    return {name: float(value) for name, value in figures.items()}
