@@ -1,0 +1,1 @@
+"""Hyperspectral cubes: reading, correction, background removal, a class for each pixel."""

@@ -1,0 +1,1 @@
+"""Training for cubes: tables from labelled cubes, the pixel graph, and simulated dishes."""
