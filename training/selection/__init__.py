@@ -1,0 +1,1 @@
+"""Fewer variables for a model: chosen bands, or components made from all of them."""
