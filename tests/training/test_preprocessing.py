@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import savgol_filter
+from sklearn.preprocessing import StandardScaler, scale
+
+from app.errors import InvalidInputError
+from app.models.graph import Graph
+from training.graph.tracing import trace
+from training.preprocessing import Centre, Crop, Msc, SavitzkyGolay, Standardise, chain, snv
+
+X = 1 + np.random.default_rng(0).normal(size=(9, 60)).cumsum(axis=1) / 20
+
+
+def in_graph(step, x):
+    model = trace(lambda spectra, _: {"y": step(spectra)}, x.shape[1])
+    return Graph(model.SerializeToString())(x.astype(np.float32))["y"]
+
+
+@given(st.integers(2, 15), st.integers(0, 4), st.data())
+def test_savitzky_golay_matches_scipy(half, order, data):
+    window, derivative = 2 * half + 1, data.draw(st.integers(0, order))
+    expected = savgol_filter(X, window, order, derivative)
+    np.testing.assert_allclose(SavitzkyGolay(window, order, derivative)(X), expected, atol=1e-8)
+
+
+def test_scaling_matches_scikit_learn():
+    x = np.column_stack([X, np.full(len(X), 0.1)])
+    np.testing.assert_allclose(snv(x), scale(x, axis=1), atol=1e-12)
+    expected = StandardScaler().fit(x).transform(x + 1)
+    np.testing.assert_allclose(Standardise.fit(x)(x + 1), expected, atol=1e-12)
+    np.testing.assert_allclose(Centre.fit(x)(x), scale(x, with_std=False), atol=1e-12)
+
+
+def test_msc_undoes_each_line_of_best_fit():
+    lines = [np.polyfit(X.mean(axis=0), row, 1) for row in X]
+    expected = [(row - offset) / gain for row, (gain, offset) in zip(X, lines, strict=True)]
+    np.testing.assert_allclose(Msc.fit(X)(X), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [snv, Msc.fit(X), Standardise.fit(X), chain(SavitzkyGolay(7, 2, 1), Crop(5, 40), snv), chain()],
+)
+def test_steps_give_the_same_inside_the_graph_and_keep_a_blank_scan_finite(step):
+    np.testing.assert_allclose(in_graph(step, X), step(X), atol=1e-3)
+    assert np.isfinite(in_graph(step, np.zeros((1, 60)))).all()
+
+
+def test_derivatives_keep_their_digits_in_float32_on_a_high_baseline():
+    x = (X / 100 + 50).astype(np.float32)
+    exact = SavitzkyGolay(15, 2, 2)(x.astype(np.float64))
+    assert np.abs(in_graph(SavitzkyGolay(15, 2, 2), x) - exact).max() < 1e-5 * exact.std()
+
+
+def test_a_band_is_found_on_a_descending_axis():
+    axis = np.arange(4500.0, 4000, -100)
+    assert Crop.between(axis, 4400, 4200)(axis[None]).tolist() == [[4400, 4300, 4200]]
+    with pytest.raises(InvalidInputError, match="covers 4100-4500"):
+        Crop.between(axis, 1100, 2500)
+
+
+@pytest.mark.parametrize("settings", [(8, 2, 1), (5, 1, 2), (3, 3, 0), (61, 2, 0)])
+def test_an_impossible_filter_is_refused(settings):
+    with pytest.raises(InvalidInputError, match="window"):
+        SavitzkyGolay(*settings)(X)

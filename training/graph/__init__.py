@@ -1,0 +1,1 @@
+"""Turns NumPy code into an ONNX graph, so that a model is written once."""
