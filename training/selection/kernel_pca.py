@@ -63,8 +63,13 @@ class KernelPca:
 
 
 def _gaussian_kernel(spectra: Floats, support: Floats, gamma: float) -> Floats:
-    """[n, points] and [m, points] -> [n, m]."""
+    """[n, points] and [m, points] -> [n, m], less one, which centring would remove anyway.
+
+    Derivative spectra lie so close together that in float32 the kernel itself would round to one.
+    ONNX has no expm1, so it is written with tanh.
+    """
     lengths = np.square(spectra).sum(axis=1, keepdims=True)
     distances = lengths - spectra @ (2 * support.T) + np.square(support).sum(axis=1)
-    kernel: Floats = np.exp(np.maximum(distances, 0.0) * -gamma)
+    half = np.tanh(np.maximum(distances, 0.0) * (gamma / 2))
+    kernel: Floats = -2 * half / (1 + half)
     return kernel

@@ -4,7 +4,8 @@ import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
-from training.selection.scoring import Folds, responses, selection_folds
+from training.data.splits import Split, grouped_folds
+from training.selection.scoring import FOLDS, responses
 
 MAX_BANDS = 30
 # Neighbouring bands start nearly the same chain, so a long axis need not try them all.
@@ -19,7 +20,7 @@ def spa_bands(data: Dataset, seed: int, count: int | None = None) -> Indices:
     Without `count`, the chain's length is chosen in the same way, up to 30.
     """
     spectra = data.spectra - data.spectra.mean(axis=0, dtype=np.float64)
-    wanted, folds = responses(data.target), selection_folds(data, seed)
+    wanted, folds = responses(data.target), grouped_folds(data, FOLDS, seed)
     longest = count or min(MAX_BANDS, max(min(len(train) for train, _ in folds) - 2, 1))
     varying = np.flatnonzero(np.ptp(spectra, axis=0) > 0)
 
@@ -53,7 +54,7 @@ def projection_chain(centred: Floats, start: int, length: int) -> Indices:
     return np.array(chain)
 
 
-def _errors_by_length(bands: Floats, wanted: Floats, folds: Folds) -> Floats:
+def _errors_by_length(bands: Floats, wanted: Floats, folds: list[Split]) -> Floats:
     """Squared errors of the regressions on the first 1, 2, ... bands, from one QR a fold."""
     design = np.column_stack([np.ones(len(bands)), bands / np.abs(bands).max(axis=0)])
     errors = np.zeros(design.shape[1])
