@@ -1,40 +1,150 @@
 """The stages before and after a model's graph that make one instrument agree with it."""
 
+import base64
+from functools import cached_property
+from typing import Literal, Self
+
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from app.models.graph import Outputs
-from app.models.manifest import half_width_output
+from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, half_width_output
+from app.quality.transfer import Transfer
 from app.spectra.spectrum import Floats
 
 
-class Adjustment(BaseModel):
-    """value = intercept + slope * predicted."""
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, protected_namespaces=())
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+class PackedArray(Stored):
+    """Little-endian float32 in row order, as base64."""
+
+    shape: tuple[int, ...]
+    data: str
+
+    @classmethod
+    def of(cls, array: Floats) -> Self:
+        return cls(shape=array.shape, data=base64.b64encode(array.astype("<f4").tobytes()).decode())
+
+    def unpack(self) -> Floats:
+        values = np.frombuffer(base64.b64decode(self.data), "<f4")
+        return values.reshape(self.shape).astype(np.float64)
+
+
+class TransferError(Stored):
+    """What a transfer adds to one target's error, found by leaving each sample out.
+
+    The graph widens the interval of any spectrum that is a little unusual, as every transferred
+    one is. `relief` undoes that much, down to `usual_half_width`; `margin` is added in its place.
+    """
+
+    before: float
+    after: float
+    margin: float
+    relief: float
+    usual_half_width: float
+
+    def widen(self, half_widths: Floats) -> Floats:
+        own = np.maximum(self.relief * half_widths, np.minimum(half_widths, self.usual_half_width))
+        widened: Floats = np.hypot(own, self.margin)
+        return widened
+
+
+class SpectralTransfer(Stored):
+    """A transfer, and how this instrument's ordinary spectra look to the model after it.
+
+    Two instruments never share their noise, so each check's score is divided by its allowance,
+    and the deviation by `deviation_allowance`. `sample_set` names the stored transfer samples.
+    """
+
+    arrays: dict[str, PackedArray]
+    samples: int
+    left_out: list[str] = []
+    errors: dict[str, TransferError]
+    allowances: dict[str, float]
+    check_order: list[str]
+    deviation_allowance: float
+    sample_set: int | None = None
+
+    @cached_property
+    def apply(self) -> Transfer:
+        return Transfer(**{name: packed.unpack() for name, packed in self.arrays.items()})
+
+    @cached_property
+    def _divisors(self) -> Floats:
+        return np.array([self.allowances[name] for name in self.check_order], np.float32)
+
+    def allow_for(self, outputs: Outputs) -> Outputs:
+        allowed = outputs | {DIAGNOSTICS_OUTPUT: outputs[DIAGNOSTICS_OUTPUT] / self._divisors}
+        if DEVIATION_OUTPUT in outputs:
+            allowed[DEVIATION_OUTPUT] = outputs[DEVIATION_OUTPUT] / self.deviation_allowance
+        for target, error in self.errors.items():
+            allowed[half_width_output(target)] = error.widen(outputs[half_width_output(target)])
+        return allowed
+
+
+class Adjustment(Stored):
+    """value = intercept + slope * predicted, fitted to `samples` lab values.
+
+    They scatter about the line by `scatter`, and 95% of them within `margin`. The line is best
+    known at `centre`; `slope_margin` is its growing doubt on either side.
+    """
 
     slope: float = 1.0
     intercept: float = 0.0
+    samples: int = 1
+    scatter: float = 0.0
+    margin: float = 0.0
+    centre: float = 0.0
+    slope_margin: float = 0.0
+
+    def widen(self, predicted: Floats, half_widths: Floats) -> Floats:
+        own = np.maximum(abs(self.slope) * half_widths, self.margin)
+        line = np.hypot(
+            self.margin / self.samples**0.5, self.slope_margin * (predicted - self.centre)
+        )
+        widened: Floats = np.hypot(own, line)
+        return widened
 
 
-class Correction(BaseModel):
-    """It belongs to the model with the hash `model_sha256`, and to no other."""
+class Correction(Stored):
+    """It belongs to the model with the hash `model_sha256`, and to no other.
 
-    model_config = ConfigDict(frozen=True, protected_namespaces=())
+    With neither a transfer nor adjustments, it says that the instrument is known and needs none.
+    `lab_values` are the ids of those that the adjustments were fitted to.
+    """
 
+    format_version: Literal[1] = 1
     model_version: int
     model_sha256: str
+    transfer: SpectralTransfer | None = None
     adjustments: dict[str, Adjustment] = {}
+    lab_values: list[int] = []
 
     def before(self, spectra: Floats) -> Floats:
         """Aligned float32 spectra [n, points], as the calibration's instrument would give them."""
-        return spectra
+        if self.transfer is None:
+            return spectra
+        # A wild spectrum may overflow to infinity, and is then rejected.
+        with np.errstate(over="ignore"):
+            return self.transfer.apply(spectra).astype(np.float32)
 
     def after(self, outputs: Outputs) -> Outputs:
-        """The graph's outputs for those spectra, adjusted. `outputs` is left as it is."""
-        adjusted = dict(outputs)
-        for target, line in self.adjustments.items():
-            half = half_width_output(target)
-            adjusted[target] = line.intercept + line.slope * outputs[target]
-            adjusted[half] = np.abs(line.slope) * outputs[half]
-        return adjusted
+        """The graph's outputs for those spectra, corrected. `outputs` is left as it is."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            corrected = self.transfer.allow_for(outputs) if self.transfer else dict(outputs)
+            for target, line in self.adjustments.items():
+                half = half_width_output(target)
+                corrected[half] = line.widen(outputs[target], corrected[half])
+                corrected[target] = line.intercept + line.slope * outputs[target]
+        return corrected
+
+    def standard_error(self, target: str, validated: float) -> float:
+        """The error to expect on this instrument, given the model's `validated` one."""
+        error = validated
+        if self.transfer and target in self.transfer.errors:
+            error = float(np.hypot(error, self.transfer.errors[target].after))
+        if line := self.adjustments.get(target):
+            error = max(abs(line.slope) * error, line.scatter) * (1 + 1 / line.samples) ** 0.5
+        return error
