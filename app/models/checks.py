@@ -1,0 +1,12 @@
+"""The names of the diagnostics. Each is scaled so that 1 is the edge of the ordinary."""
+
+MAHALANOBIS = "mahalanobis"  # distance within the ways that calibration spectra vary
+RESIDUAL = "residual"  # what those ways leave unexplained
+PEAK = "peak"  # the residual at its worst point
+SHIFT = "shift"  # the part of the residual that a wavelength shift would leave
+SCALE = "scale"  # how much stronger or weaker the raw bands are
+BASELINE = "baseline"  # how much higher or lower the raw spectrum lies
+SATURATION = "saturation"  # how many points are tied at the highest or lowest value
+INFLUENCE = "influence"  # how far the residual moves a predicted value
+RANGE = "range"  # where a predicted value lies in the calibrated range
+COVARIATE = "covariate"  # where a covariate lies in the trained range

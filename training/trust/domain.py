@@ -1,0 +1,187 @@
+"""The spectra that a calibration knows, and how far a new one lies from them.
+
+Nothing here depends on a recipe, so it serves any dataset, such as a few bands of a cube's pixels.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.models import checks
+from app.models.manifest import Check
+from app.spectra.spectrum import Floats, Indices
+from training.data.dataset import Dataset, Target
+from training.data.splits import grouped_folds, sample_count
+from training.graph.operations import take_rows
+from training.trust.limits import class_edges, ordinary_edge
+from training.trust.shape import RESOLUTION, Clouds, Subspace, component_count, noise_weights
+from training.trust.signal import SignalRanges, normalise, tied_extremes
+
+FOLDS = 8
+# More scans than this no longer move the limits.
+MOST_SCANS = 3000
+# Edges are at 1. These many edges out, a spectrum is foreign.
+REJECT_RESIDUAL, REJECT_DISTANCE, REJECT_PEAK, REJECT_SIGNAL = 2.5, 3.0, 3.0, 4.0
+# However much a calibration's spectra vary in strength, this factor beyond them is foreign.
+REJECT_SCALE_FACTOR = 3.0
+# A residual is put down to a wavelength shift when its cosine with one is above this.
+SHIFT_COSINE = 0.7
+# Screening leaves at least this share of the scans, whatever they look like.
+LEAST_KEPT = 0.9
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`squares` maps a check to its squared score [n, 1]; `deviation` is [n, points].
+
+    `residuals` are weighted like the subspace, and are not scaled by any limit.
+    """
+
+    squares: dict[str, Floats]
+    deviation: Floats
+    residuals: Floats
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Traceable: raw spectra [n, points] -> a Reading. Edges and directions are one a class."""
+
+    least_spread: float
+    signal: SignalRanges
+    subspace: Subspace
+    clouds: Clouds
+    peak_edges: Floats  # [classes, 1]
+    residual_edge: float  # of the root mean square deviation
+    shifts: Floats  # [points, classes]
+
+    @property
+    def checks(self) -> list[Check]:
+        scale = min(REJECT_SIGNAL, 1 + np.log(REJECT_SCALE_FACTOR) / self.signal.scale.reach.item())
+        limits = {
+            checks.MAHALANOBIS: REJECT_DISTANCE,
+            checks.RESIDUAL: REJECT_RESIDUAL,
+            checks.PEAK: REJECT_PEAK,
+            checks.SHIFT: REJECT_RESIDUAL,
+            checks.SCALE: scale,
+            checks.BASELINE: REJECT_SIGNAL,
+            checks.SATURATION: REJECT_SIGNAL,
+        }
+        return [Check(name=name, suspect_above=1, reject_above=at) for name, at in limits.items()]
+
+    def __call__(self, spectra: Floats) -> Reading:
+        shapes, level, spread = normalise(spectra, self.least_spread)
+        scores, residuals = self.subspace(shapes)
+        return self.read(spectra, level, spread, self.clouds(scores), residuals)
+
+    def read(
+        self, spectra: Floats, level: Floats, spread: Floats, distances: Floats, residuals: Floats
+    ) -> Reading:
+        along_shift_scale = np.sqrt(len(self.shifts)) * self.residual_edge * SHIFT_COSINE
+        if len(self.peak_edges) == 1:
+            deviation = residuals * (1 / self.peak_edges.item())
+        else:
+            deviation = residuals * take_rows(1 / self.peak_edges, np.argmin(distances, axis=1))
+            distances = np.min(distances, axis=1, keepdims=True)
+        squared = np.square(deviation)
+        mean = np.full((len(self.shifts), 1), 1 / len(self.shifts))
+        squares = {
+            checks.MAHALANOBIS: distances,
+            checks.RESIDUAL: squared @ (mean / self.residual_edge**2),
+            checks.PEAK: np.max(squared, axis=1, keepdims=True),
+            checks.SHIFT: worst(np.square(deviation @ (self.shifts / along_shift_scale))),
+            checks.SCALE: np.square(self.signal.scale(np.log(spread))),
+            checks.BASELINE: np.square(self.signal.baseline(level)),
+            checks.SATURATION: np.square(self.signal.saturation(tied_extremes(spectra))),
+        }
+        return Reading(squares, deviation, residuals)
+
+
+def worst(squares: Floats) -> Floats:
+    """[n, columns] -> [n, 1], at no cost to the graph where there is one column."""
+    return squares if squares.shape[1] == 1 else np.max(squares, axis=1, keepdims=True)
+
+
+def fit_domain(data: Dataset, seed: int = 0) -> tuple[Domain, Reading]:
+    """The domain, and each scan's reading by a domain that was fitted without its sample.
+
+    Limits come from those readings, since fitted residuals are too small. Scans that they reject
+    are left out of a second fit, or spectra like them would pass later.
+    """
+    labels, classes = _class_labels(data)
+    domain, held_out = _fit(data, labels, classes, np.ones(len(data), bool), seed)
+    excess = np.max(
+        [held_out.squares[each.name][:, 0] / each.reject_above**2 for each in domain.checks], axis=0
+    )
+    kept = excess <= max(1, np.quantile(excess, LEAST_KEPT, method="higher"))
+    if kept.all() or len(np.unique(labels[kept])) < classes:
+        return domain, held_out
+    return _fit(data, labels, classes, kept, seed)
+
+
+def _class_labels(data: Dataset) -> tuple[Indices, int]:
+    """The finest class target's labels. Scans without one are a class of their own."""
+    finest = max(data.targets, key=lambda target: len(target.classes))
+    values = np.nan_to_num(finest.values, nan=-1) if finest.classes else np.zeros(len(data))
+    present, labels = np.unique(values, return_inverse=True)
+    return labels, len(present)
+
+
+def _fit(
+    data: Dataset, labels: Indices, classes: int, kept: np.typing.NDArray[np.bool_], seed: int
+) -> tuple[Domain, Reading]:
+    spectra = data.spectra.astype(np.float64, copy=False)
+    least_spread = 1e-6 * float(np.median(spectra.std(axis=1))) or 1e-12
+    shapes, level, spread = normalise(spectra, least_spread)
+    fitted = _thinned(np.flatnonzero(kept), labels, seed)
+    components = component_count(len(fitted), shapes.shape[1], classes)
+    weights = noise_weights(shapes[fitted], components)
+
+    def fit_shapes(rows: Indices) -> tuple[Subspace, Clouds]:
+        subspace = Subspace.fit(shapes[rows], weights, components)
+        return subspace, Clouds.fit(subspace(shapes[rows])[0], labels[rows], classes)
+
+    distances, residuals = np.empty((len(data), classes)), np.empty_like(shapes)
+    strata = Target("class", labels.astype(float), tuple(map(str, range(classes))))
+    for others, rows in grouped_folds(replace(data, targets=(strata,)), FOLDS, seed):
+        rest = np.intersect1d(others, fitted)
+        subspace, clouds = fit_shapes(rest if len(rest) else fitted)
+        scores, residuals[rows] = subspace(shapes[rows])
+        distances[rows] = clouds(scores)
+
+    def edges(scores: Floats) -> Floats:
+        return class_edges(scores[kept], labels[kept], data.groups[kept], classes)
+
+    distance_edges = np.maximum(edges(np.sqrt(distances[np.arange(len(data)), labels])), 1.0)
+    size = np.maximum(np.sqrt(np.square(residuals).mean(axis=1)), RESOLUTION)
+    size_edges = edges(size)
+    peaks = np.maximum(np.abs(residuals).max(axis=1), 3 * RESOLUTION) / size_edges[labels]
+    peak_edge = ordinary_edge(peaks[kept], sample_count(data))
+    subspace, clouds = fit_shapes(fitted)
+    domain = Domain(
+        least_spread,
+        SignalRanges.fit(spectra[kept], level[kept], spread[kept], labels[kept], data.groups[kept]),
+        subspace,
+        clouds.in_units_of(distance_edges),
+        peak_edges=peak_edge * size_edges[:, None],
+        residual_edge=1 / peak_edge,
+        shifts=_shift_directions(subspace, shapes, labels, data.axis),
+    )
+    return domain, domain.read(spectra, level, spread, distances / distance_edges**2, residuals)
+
+
+def _thinned(rows: Indices, labels: Indices, seed: int) -> Indices:
+    """About MOST_SCANS of `rows` at most, taken from the large classes."""
+    if len(rows) <= MOST_SCANS:
+        return rows
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    present = np.unique(labels)
+    each = -(-MOST_SCANS // len(present))
+    return np.sort(np.concatenate([shuffled[labels[shuffled] == c][:each] for c in present]))
+
+
+def _shift_directions(subspace: Subspace, shapes: Floats, labels: Indices, axis: Floats) -> Floats:
+    """The unit residual [points, classes] that a small wavelength shift leaves in each class."""
+    means = np.array([shapes[labels == label].mean(axis=0) for label in np.unique(labels)])
+    residuals = subspace.split(np.gradient(means, axis, axis=1) * subspace.weights)[1]
+    directions: Floats = residuals.T / (np.linalg.norm(residuals, axis=1) + 1e-30)
+    return directions

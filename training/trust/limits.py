@@ -1,0 +1,83 @@
+"""Where the ordinary ends, estimated from few samples that may include outliers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from app.spectra.spectrum import Floats, Indices
+
+# The share of ordinary spectra that one check passes. Several checks together pass about 92%.
+ORDINARY_SHARE = 0.985
+# Tails are extrapolated from this quantile, which a few gross outliers cannot move.
+SHOULDER = 0.9
+# Scores that hardly vary in a calibration still do in use.
+LEAST_LOG_SPREAD = 0.1
+# A class's own typical score counts as much as the common one once it has this many samples.
+CLASS_PRIOR_SAMPLES = 2
+
+
+def tail_reach(samples: int, share: float = ORDINARY_SHARE) -> float:
+    """How many standard deviations hold `share` of new samples, when `samples` were seen."""
+    return float(stdtrit(max(samples - 1, 4), share))
+
+
+def ordinary_edge(scores: Floats, samples: int) -> float:
+    """The edge of positive `scores`, whose upper tail is taken to be log-normal."""
+    middle, shoulder = np.quantile(np.log(np.maximum(scores, 1e-30)), [0.5, SHOULDER])
+    spread = max((shoulder - middle) / ndtri(SHOULDER), LEAST_LOG_SPREAD)
+    return float(np.exp(middle + spread * tail_reach(samples)))
+
+
+def class_edges(scores: Floats, labels: Indices, groups: Indices, classes: int) -> Floats:
+    """An edge for each class: its own typical score times a tail that all classes share."""
+    logs = np.log(np.maximum(scores, 1e-30))
+    typical = np.full(classes, np.median(logs))
+    samples = 0
+    for label in np.unique(labels):
+        own = labels == label
+        count = len(np.unique(groups[own]))
+        weight = count / (count + CLASS_PRIOR_SAMPLES)
+        typical[label] += weight * (np.median(logs[own]) - typical[label])
+        samples += count
+    return np.exp(typical) * ordinary_edge(np.exp(logs - typical[labels]), samples)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range for each column. Values [n, columns] -> 0 at its centre and ±1 at its ends."""
+
+    centre: Floats
+    reach: Floats
+
+    @classmethod
+    def between(cls, low: Floats, high: Floats) -> "Span":
+        return cls((low + high) / 2, (high - low) / 2)
+
+    @classmethod
+    def ordinary(cls, values: Floats, samples: int, least_reach: float) -> "Span":
+        """The range of new samples' values, each side as wide as its own tail."""
+        lowest, low, middle, high, highest = np.quantile(
+            values, [0.01, 1 - SHOULDER, 0.5, SHOULDER, 0.99], axis=0
+        )
+        stretch = tail_reach(samples, (1 + ORDINARY_SHARE) / 2) / ndtri(SHOULDER)
+        return cls.between(
+            np.minimum(middle - np.maximum(stretch * (middle - low), least_reach), lowest),
+            np.maximum(middle + np.maximum(stretch * (high - middle), least_reach), highest),
+        )
+
+    def __call__(self, values: Floats) -> Floats:
+        return (values - self.centre) / self.reach
+
+
+def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
+    """The least value with at least `share` of the weight at or below it."""
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order]) / weights.sum()
+    return float(values[order][min(np.searchsorted(reached, share - 1e-9), len(values) - 1)])
+
+
+def sample_weights(groups: Indices) -> Floats:
+    """A weight for each scan, such that every sample's scans add up to 1."""
+    _, sample, scans = np.unique(groups, return_inverse=True, return_counts=True)
+    return 1 / scans[sample]

@@ -1,0 +1,53 @@
+"""Class probabilities that mean what they say, and the classes that cannot be ruled out."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from app.spectra.spectrum import Floats, Indices
+from training.graph.operations import softmax
+from training.trust.intervals import COVERAGE
+from training.trust.limits import sample_weights, weighted_quantile
+
+LEAST_PROBABILITY = 1e-30  # Within float32.
+# However good the model is on the whole, a class this probable is not ruled out.
+ALWAYS_PLAUSIBLE = 0.1
+SHARPNESS_RANGE = (0.02, 20.0)
+
+
+def sharpened(probabilities: Floats, sharpness: Floats | float) -> Floats:
+    """Temperature scaling, which keeps the classes' order. `sharpness` is a number or [n, 1]."""
+    return softmax(np.log(np.maximum(probabilities, LEAST_PROBABILITY)) * sharpness)
+
+
+def fit_sharpness(held_out: Floats, labels: Indices, groups: Indices) -> float:
+    """The sharpness of least log loss.
+
+    Labels are softened by the rule of succession, as in Platt scaling: a few samples without a
+    mistake then do not lead to certainty.
+    """
+    weights = sample_weights(groups)
+    samples = len(np.unique(np.column_stack([groups, labels]), axis=0))
+    # The doubt goes to the runner-up. Spread over all classes, it would blur even the absurd ones.
+    rivals = np.where(np.eye(held_out.shape[1], dtype=bool)[labels], -1, held_out).argmax(axis=1)
+    doubt = 1 / (samples + 2)
+    rows = np.arange(len(labels))
+
+    def loss(log_sharpness: float) -> float:
+        logs = np.log(sharpened(held_out, np.exp(log_sharpness)) + 1e-300)
+        return -float(weights @ ((1 - doubt) * logs[rows, labels] + doubt * logs[rows, rivals]))
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(SHARPNESS_RANGE), method="bounded").x))
+
+
+def plausible_threshold(calibrated: Floats, labels: Indices, groups: Indices) -> float:
+    """The probability that a new sample's true class reaches, at the stated coverage."""
+    samples = len(np.unique(np.column_stack([groups, labels]), axis=0))
+    of_true_class = calibrated[np.arange(len(labels)), labels]
+    share = min(1, COVERAGE * (samples + 1) / samples)
+    return min(-weighted_quantile(-of_true_class, sample_weights(groups), share), ALWAYS_PLAUSIBLE)
+
+
+def plausible_coverage(probabilities: Floats, labels: Indices, threshold: float) -> float:
+    """The share of scans whose true class is the label or at least `threshold` probable."""
+    of_true_class = probabilities[np.arange(len(labels)), labels]
+    return float(np.mean(of_true_class >= np.minimum(threshold, probabilities.max(axis=1))))

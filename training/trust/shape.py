@@ -1,0 +1,112 @@
+"""The shapes that calibration spectra take: a subspace, and each class's cloud inside it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from app.spectra.spectrum import Floats, Indices
+
+# More components find little more, and every request pays for each.
+COMPONENTS = 24
+MOST_COMPONENTS = 40
+# Differences below this share of a spectrum's own spread are rounding, in files or in float32.
+RESOLUTION = 1e-4
+# Each class's covariance is this much its own, and for the rest that of all classes.
+OWN_COVARIANCE = 0.5
+# A new specimen varies in directions where a class's few specimens happened not to.
+CLASS_RIDGE = 0.02
+
+
+def component_count(scans: int, points: int, classes: int) -> int:
+    """Enough to hold the class means and their variation, and few enough to leave a residual."""
+    wanted = min(max(COMPONENTS, classes + COMPONENTS // 2), MOST_COMPONENTS)
+    return max(1, min(wanted, scans // 4 + classes - 1, scans // 2, points // 4))
+
+
+def leading_directions(centred: Floats, count: int) -> Floats:
+    """About the first principal axes [points, count], by subspace iteration: linear in both sizes."""
+    basis = np.random.default_rng(0).standard_normal((centred.shape[1], count + 8))
+    for _ in range(2):
+        scores = np.linalg.qr(centred @ basis)[0]
+        basis = np.linalg.qr(centred.T @ scores)[0]
+    rotation = np.linalg.svd(centred @ basis, full_matrices=False)[2]
+    directions: Floats = basis @ rotation[:count].T
+    return directions
+
+
+def noise_weights(shapes: Floats, components: int) -> Floats:
+    """A weight for each point, so that a detector's noisy ends cannot hide a fault elsewhere."""
+    centred = shapes - shapes.mean(axis=0)
+    weights = np.ones(shapes.shape[1])
+    # The first subspace spends its components on the noise itself, so it takes two rounds.
+    for _ in range(2):
+        weighted = centred * weights
+        directions = leading_directions(weighted, components)
+        noise = np.square(weighted - weighted @ directions @ directions.T).mean(axis=0) / weights**2
+        noise = (noise + uniform_filter1d(noise, max(3, len(noise) // 25))) / 2
+        weights = 1 / np.sqrt(noise + np.median(noise) + RESOLUTION**2)
+    return weights / np.sqrt(np.mean(np.square(weights)))
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """Normalised spectra [n, points] -> scores [n, components] and residuals [n, points]."""
+
+    weights: Floats
+    weighted_mean: Floats
+    loadings: Floats
+
+    @classmethod
+    def fit(cls, shapes: Floats, weights: Floats, components: int) -> "Subspace":
+        mean = shapes.mean(axis=0) * weights
+        return cls(weights, mean, leading_directions(shapes * weights - mean, components))
+
+    def __call__(self, shapes: Floats) -> tuple[Floats, Floats]:
+        return self.split(shapes * self.weights - self.weighted_mean)
+
+    def split(self, weighted: Floats) -> tuple[Floats, Floats]:
+        scores = weighted @ self.loadings
+        return scores, weighted - scores @ self.loadings.T
+
+
+@dataclass(frozen=True)
+class Clouds:
+    """Scores [n, components] -> squared Mahalanobis distances to each class [n, classes].
+
+    `whitening` [components, classes * components] holds the classes' matrices side by side.
+    """
+
+    whitening: Floats
+    centres: Floats
+    classes: int
+
+    @classmethod
+    def fit(cls, scores: Floats, labels: Indices, classes: int) -> "Clouds":
+        size = scores.shape[1]
+        members = [scores[labels == label] for label in range(classes)]
+        means = np.array([each.mean(axis=0) if len(each) else np.zeros(size) for each in members])
+        within = scores - means[labels]
+        pooled = within.T @ within / len(within)
+        ridge = CLASS_RIDGE * pooled.trace() / size if classes > 1 else 0.0
+        # Rounding errors at every point can add up along one direction.
+        floor = (ridge + (10 * RESOLUTION) ** 2) * np.eye(size)
+        matrices = []
+        for each, mean in zip(members, means, strict=True):
+            own = (each - mean).T @ (each - mean) / max(len(each), 1)
+            covariance = pooled + OWN_COVARIANCE * (own - pooled) + floor
+            matrices.append(np.linalg.inv(np.linalg.cholesky(covariance)).T)
+        centres = np.concatenate([mean @ each for mean, each in zip(means, matrices, strict=True)])
+        return cls(np.hstack(matrices), centres, classes)
+
+    def in_units_of(self, edges: Floats) -> "Clouds":
+        """The same clouds, with each class's distance 1 at its edge."""
+        each = np.repeat(edges, len(self.whitening))
+        return Clouds(self.whitening / each, self.centres / each, self.classes)
+
+    def __call__(self, scores: Floats) -> Floats:
+        whitened = (scores @ self.whitening - self.centres).reshape(
+            -1, self.classes, len(self.whitening)
+        )
+        distances: Floats = np.sum(np.square(whitened), axis=2)
+        return distances
