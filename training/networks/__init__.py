@@ -1,0 +1,1 @@
+"""The papers' neural networks, and the training that they share."""

@@ -1,0 +1,103 @@
+"""Fits a network to a dataset: scales what goes in, and reads what comes out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from app.spectra.spectrum import Floats, Indices
+from training.data.dataset import Dataset
+from training.data.splits import validation_split
+from training.graph.network import Network
+from training.graph.operations import softmax
+from training.networks.declutter import Declutter
+from training.networks.examples import Examples
+from training.networks.loop import train_network
+from training.networks.options import NetworkOptions
+from training.networks.pacing import part_of
+from training.networks.shape import Architecture, Shape
+from training.preprocessing import Standardise, Step, chain
+from training.recipe import Fit, Run
+from training.selection.scoring import responses
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Raw spectra and covariates -> a network's input [n, channels, points]. Traceable."""
+
+    features: Step
+    points: int
+    scale_covariates: Step | None
+
+    def __call__(self, spectra: Floats, covariates: Floats) -> Floats:
+        channel = self.features(spectra)[:, None]
+        if self.scale_covariates is None:
+            return channel
+        constant = self.scale_covariates(covariates)[:, :, None] * np.ones(self.points)
+        return np.concatenate([channel, constant], axis=1)
+
+
+def fit_network(
+    data: Dataset, pretreat: Step, architecture: Architecture, options: NetworkOptions, run: Run
+) -> Fit:
+    """Train `architecture` on pretreated spectra. The fit has no `held_out` yet."""
+    inputs = _fit_inputs(data, pretreat, options, run.seed)
+    classes, values = data.target.classes, data.target.values
+    span = 1.0 if classes else (np.ptp(values) or 1.0) / (1 - 2 * options.margin)
+    zero = 0.0 if classes else values.min() - options.margin * span
+    examples = Examples(
+        torch.tensor(inputs(data.spectra, data.covariates), dtype=torch.float32),
+        torch.tensor((responses(data.target) - zero) / span, dtype=torch.float32),
+    )
+    shape = Shape(examples.inputs.shape[1], inputs.points, outputs=examples.goals.shape[1])
+
+    validation = None
+    if options.early_stopping:
+        fitted, held = validation_split(data, options.early_stopping, run.seed)
+        if len(held):
+            examples, validation = _rows(examples, fitted), _rows(examples, held)
+    attempts = (
+        train_network(
+            partial(architecture, shape),
+            functional.cross_entropy if classes else functional.mse_loss,
+            examples,
+            options,
+            replace(part_of(run, attempt, options.runs), seed=run.seed + attempt),
+            validation,
+        )
+        for attempt in range(options.runs)
+    )
+    trained = min(attempts, key=lambda attempt: attempt.loss)
+    network = Network(trained.network, shape)
+
+    def predict(spectra: Floats, covariates: Floats) -> Floats:
+        outputs = network(inputs(spectra, covariates))
+        return softmax(outputs) if classes else outputs.reshape(-1) * span + zero
+
+    weights = sum(parameter.numel() for parameter in trained.network.parameters())
+    return Fit(predict, f"{weights:,} weights", curves=trained.curves)
+
+
+def without(data: Dataset, rows: Iterable[int]) -> Dataset:
+    return data.take(np.setdiff1d(np.arange(len(data)), list(rows)))
+
+
+def _fit_inputs(data: Dataset, pretreat: Step, options: NetworkOptions, seed: int) -> Inputs:
+    pretreated = replace(data, spectra=pretreat(data.spectra))
+    scale: Step = (
+        Declutter.fit(pretreated, seed)
+        if options.declutter
+        else Standardise.fit(pretreated.spectra)
+    )
+    return Inputs(
+        features=chain(pretreat, scale),
+        points=pretreated.spectra.shape[1],
+        scale_covariates=Standardise.fit(data.covariates) if data.covariate_names else None,
+    )
+
+
+def _rows(examples: Examples, rows: Indices) -> Examples:
+    return examples.take(torch.from_numpy(rows))

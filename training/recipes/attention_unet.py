@@ -1,0 +1,53 @@
+"""Attention U-Net++, the classifier of the wool paper."""
+
+from dataclasses import replace
+from functools import partial
+
+from pydantic import Field
+
+from training.data.dataset import Dataset
+from training.networks.attention_unet import AttentionUnet
+from training.networks.fitting import fit_network, without
+from training.networks.options import UNAIDED
+from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
+from training.networks.validation import validated
+from training.recipe import Fit, Recipe, Run
+from training.screening import mahalanobis_outliers
+
+
+class AttentionUnetOptions(PretreatmentOptions):
+    screen: bool = True
+    levels: int = Field(default=5, ge=2, le=7)
+    nested: bool = True
+    attention: bool = True
+
+
+def calibrate(data: Dataset, options: AttentionUnetOptions, run: Run) -> Fit:
+    outliers = mahalanobis_outliers(data) if options.screen else {}
+    kept = without(data, outliers)
+    pretreatment = choose_pretreatment(kept, options, run.seed)
+    network = partial(
+        AttentionUnet, levels=options.levels, nested=options.nested, attention=options.attention
+    )
+    fit = fit_network(kept, pretreatment, network, options, run)
+    name = "Attention " * options.attention + "U-Net" + "++" * options.nested
+    summary = f"{name} of {fit.summary} on {pretreatment.describe(data)}"
+    return replace(fit, summary=summary, removed=outliers)
+
+
+RECIPE = Recipe(
+    summary="Mahalanobis screening, then a one-dimensional Attention U-Net++",
+    fit=validated(calibrate),
+    defaults=AttentionUnetOptions(max_points=64, batch_size=16, max_steps=300, folds=4),
+    as_published=AttentionUnetOptions(
+        **UNAIDED,
+        derivatives=(0,),
+        snv=(False,),
+        max_points=256,
+        learning_rate=0.001,
+        batch_size=10,
+        epochs=100,
+        folds=10,
+        early_stopping=1 / 9,
+    ),
+)

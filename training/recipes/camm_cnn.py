@@ -1,0 +1,61 @@
+"""CAMM-CNN, the starch paper's classifier on a few bands chosen by channel attention."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+
+from app.spectra.spectrum import Indices
+from training.data.dataset import Dataset
+from training.networks.band_cnn import band_cnn
+from training.networks.fitting import fit_network, without
+from training.networks.options import UNAIDED, NetworkOptions
+from training.networks.pacing import part_of
+from training.networks.pretreatment import Pretreatment, best_of
+from training.networks.validation import validated
+from training.recipe import Fit, Recipe, Run
+from training.screening import isolation_outliers
+from training.selection.camm import CammOptions, camm_ranking
+
+
+class CammCnnOptions(NetworkOptions):
+    screen: bool = True
+    outlier_score: float = Field(default=0.65, gt=0, le=1)
+    bands: int = Field(default=35, ge=1)
+    camm: CammOptions = CammOptions()
+    # Cross-validation picks one. SNV here is over the selected bands alone.
+    snv: tuple[bool, ...] = Field(default=(False, True), min_length=1)
+
+
+def calibrate(data: Dataset, options: CammCnnOptions, run: Run) -> Fit:
+    outliers = isolation_outliers(data, run.seed, options.outlier_score) if options.screen else {}
+    kept = without(data, outliers)
+    ranking = camm_ranking(kept, part_of(run, 0, 2, "Weighing the bands"), options.camm)
+    fit = fit_on_bands(kept, np.sort(ranking[: options.bands]), options, part_of(run, 1, 2))
+    return replace(fit, summary=f"CAMM-{fit.summary}", removed=outliers)
+
+
+def fit_on_bands(data: Dataset, bands: Indices, options: CammCnnOptions, run: Run) -> Fit:
+    """The CNN alone. Its predictor takes whole spectra, but reads only these bands."""
+    selected = replace(data, spectra=data.spectra[:, bands], axis=data.axis[bands])
+    choices = (Pretreatment(0, len(bands), normalise=snv and len(bands) > 2) for snv in options.snv)
+    treat = best_of(choices, selected, run.seed)
+    fit = fit_network(data, lambda spectra: treat(spectra[:, bands]), band_cnn, options, run)
+    summary = f"CNN of {fit.summary} on {len(bands)} bands" + ", SNV" * treat.normalise
+    return replace(fit, summary=summary, bands=bands)
+
+
+RECIPE = Recipe(
+    summary="Isolation-forest screening, bands chosen by channel attention, then a light CNN",
+    fit=validated(calibrate),
+    defaults=CammCnnOptions(max_steps=1000, batch_size=64),
+    as_published=CammCnnOptions(
+        **UNAIDED,
+        outlier_score=0.5,
+        camm=CammOptions(guidance=0, epochs=100, max_steps=None, schedule="constant"),
+        snv=(False,),
+        learning_rate=0.001,
+        epochs=100,
+        split="random",
+    ),
+)

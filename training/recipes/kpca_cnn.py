@@ -1,0 +1,64 @@
+"""Kernel PCA and a multi-kernel CNN, the wood grader of the guzheng paper."""
+
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field
+
+from training.data.dataset import Dataset
+from training.networks.fitting import fit_network
+from training.networks.multi_kernel_cnn import multi_kernel_cnn
+from training.networks.options import UNAIDED
+from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
+from training.networks.validation import validated
+from training.preprocessing import Step, chain
+from training.recipe import Fit, Recipe, Run
+from training.selection.kernel_pca import KernelPca
+from training.selection.pca import Pca
+from training.selection.spa import spa_bands
+
+
+class KpcaCnnOptions(PretreatmentOptions):
+    compression: Literal["kernel-pca", "pca", "spa"] = "kernel-pca"
+    components: int = Field(default=30, ge=1)
+    # Left out, it is one over the mean squared distance between spectra.
+    gamma: float | None = Field(default=None, gt=0)
+
+
+def calibrate(data: Dataset, options: KpcaCnnOptions, run: Run) -> Fit:
+    derivative = choose_pretreatment(data, options, run.seed)
+    compress, features = _compression(derivative.applied_to(data), options, run.seed)
+    fit = fit_network(data, chain(derivative, compress), multi_kernel_cnn, options, run)
+    summary = f"Multi-kernel CNN of {fit.summary} on {features} of {derivative.describe(data)}"
+    return replace(fit, summary=summary)
+
+
+def _compression(data: Dataset, options: KpcaCnnOptions, seed: int) -> tuple[Step, str]:
+    if options.compression == "spa":
+        bands = spa_bands(data, seed)
+        return (lambda spectra: spectra[:, bands]), f"{len(bands)} SPA bands"
+    if options.compression == "pca":
+        return Pca.fit(data.spectra, options.components), "principal components"
+    kernel_pca = KernelPca.fit(data.spectra, options.components, options.gamma, seed=seed)
+    return kernel_pca, "kernel principal components"
+
+
+RECIPE = Recipe(
+    summary="A derivative, kernel PCA, then a CNN with kernels of several widths",
+    fit=validated(calibrate),
+    defaults=KpcaCnnOptions(max_points=256, learning_rate=1e-3),
+    as_published=KpcaCnnOptions(
+        **UNAIDED | {"schedule": "decay"},
+        derivatives=(1,),
+        windows=(11,),
+        snv=(False,),
+        max_points=512,
+        gamma=10,
+        learning_rate=0.01,
+        l2=1e-4,
+        epochs=50,
+        early_stopping=0.2,
+        patience=10,
+        split="random",
+    ),
+)

@@ -1,0 +1,44 @@
+"""VTARNet, the indigo paper's regression under varying temperature.
+
+Any covariate takes the place of temperature. With none, the network reads the spectrum alone.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from training.data.dataset import Dataset
+from training.networks.fitting import fit_network
+from training.networks.options import UNAIDED
+from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
+from training.networks.validation import validated
+from training.networks.vtarnet import vtarnet
+from training.recipe import Fit, Recipe, Run
+
+
+class VtarnetOptions(PretreatmentOptions):
+    attention: bool = True
+
+
+def calibrate(data: Dataset, options: VtarnetOptions, run: Run) -> Fit:
+    derivative = choose_pretreatment(data, options, run.seed)
+    fit = fit_network(data, derivative, partial(vtarnet, attention=options.attention), options, run)
+    name = "VTARNet" if options.attention else "VTRNet"
+    return replace(fit, summary=f"{name} of {fit.summary} on {derivative.describe(data)}")
+
+
+RECIPE = Recipe(
+    summary="An attention residual network that reads temperature beside the spectrum",
+    fit=validated(calibrate),
+    defaults=VtarnetOptions(learning_rate=1e-3),
+    as_published=VtarnetOptions(
+        **UNAIDED,
+        derivatives=(1,),
+        windows=(5,),
+        snv=(False,),
+        max_points=512,
+        learning_rate=0.001,
+        batch_size=128,
+        epochs=500,
+        split="random",
+    ),
+)
