@@ -1,0 +1,87 @@
+"""The columns beside the spectra, found by name however a lab spells it."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.spectrum import Spectrum
+
+HEADER_WITH_UNIT = re.compile(r"(.+?)\s*(?:[(\[（]([^()\[\]（）]+)[)\]）]|(%))")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A cell for each scan, None where blank. `unit` is what a header such as `fat (%)` gives."""
+
+    header: str
+    cells: Sequence[str | None]
+    unit: str | None = None
+
+
+def fold_text(text: str) -> str:
+    """The same for texts that differ only in case or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def fold_name(name: str) -> str:
+    return fold_text(re.sub(r"[_-]", " ", name))
+
+
+def listing(names: Iterable[str], limit: int = 20) -> str:
+    quoted = [excerpt(name) for name in names]
+    return ", ".join(quoted[:limit]) + (", …" if len(quoted) > limit else "")
+
+
+class Columns:
+    """`source` names the file, for messages."""
+
+    def __init__(self, source: str, spectra: Sequence[Spectrum]) -> None:
+        self.source = source
+        self._rows = [
+            {**{name: repr(value) for name, value in each.covariates.items()}, **each.columns}
+            for each in spectra
+        ]
+        self.headers = list(dict.fromkeys(header for row in self._rows for header in row))
+
+    def find(self, name: str) -> Column | None:
+        """The exact header; else one that differs in case or spacing; else one that adds a unit."""
+        wanted = fold_name(name)
+        matches = (
+            [header for header in self.headers if header == name]
+            or [header for header in self.headers if fold_name(header) == wanted]
+            or [header for header in self.headers if fold_name(_split(header)[0]) == wanted]
+        )
+        if not matches:
+            return None
+        found = [[row[header] for header in matches if header in row] for row in self._rows]
+        # The files of a folder may each spell a header in their own way, but not give two units.
+        units = {_split(header)[1] for header in matches}
+        if len(units) > 1 or any(len(cells) > 1 for cells in found):
+            raise InvalidInputError(
+                f"In {self.source}, {excerpt(name)} could be any of {listing(matches)}.",
+                "Spell it exactly as its header does.",
+            )
+        return Column(matches[0], [cells[0] if cells else None for cells in found], units.pop())
+
+    def require(self, name: str, fix: str = "") -> Column:
+        if column := self.find(name):
+            return column
+        by_name = {fold_name(header): header for header in self.headers}
+        if close := difflib.get_close_matches(fold_name(name), by_name, n=1):
+            hint = f"Did you mean {excerpt(by_name[close[0]])}?"
+        elif set(by_name) - {"sample id"}:
+            hint = f"Its columns are {listing(self.headers)}."
+        else:
+            hint = "It holds only spectra: give the lab values with --references."
+        raise InvalidInputError(
+            f"{self.source} has no column {excerpt(name)} with values in it.",
+            f"{hint} {fix}".strip(),
+        )
+
+
+def _split(header: str) -> tuple[str, str | None]:
+    match = HEADER_WITH_UNIT.fullmatch(header.strip())
+    return (match[1], match[2] or match[3]) if match else (header, None)

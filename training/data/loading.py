@@ -1,0 +1,151 @@
+"""From a lab's files to a Dataset, with notes on everything that was assumed or left out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.alignment import Aligner
+from app.spectra.spectrum import Indices
+from training.data.columns import listing
+from training.data.common_axis import align, settle_axis, settle_quantity
+from training.data.dataset import Dataset, Target
+from training.data.grouping import describe_groups, group_scans, reference_ties, suggest_group
+from training.data.layout import Layout
+from training.data.table import Table
+from training.data.targets import Kind, class_key
+
+Labels = dict[str, list[Any]]
+
+
+def load_dataset(
+    path: Path, *, references: Path | None = None, **layout: Any
+) -> tuple[Dataset, list[str]]:
+    """One file or folder. The other keywords are the fields of `Layout`."""
+    data, _, notes = load_with_test(path, Layout(**layout), references=references)
+    return data, notes
+
+
+def load_with_test(
+    path: Path, layout: Layout, *, references: Path | None = None, test: Path | None = None
+) -> tuple[Dataset, Dataset | None, list[str]]:
+    """Training data, and test data on its axis and classes. The test rows decide nothing."""
+    table = Table(path, references, layout)
+    targets = table.targets()
+    axis, unit, axis_notes = settle_axis(table.spectra, layout.axis_unit)
+    quantity, quantity_notes = settle_quantity(
+        table.spectra, layout.quantity, layout.usual_quantity
+    )
+    table.notes += axis_notes + quantity_notes
+    aligner = Aligner(table.name, axis, unit, quantity)
+    data, labels = _assemble(table, targets, aligner)
+    if test is None:
+        return data, None, table.notes
+
+    test_table = _test_table(test, references, layout, data)
+    test_targets = [
+        _recode(test_table, *pair) for pair in zip(test_table.targets(), targets, strict=True)
+    ]
+    test_data, test_labels = _assemble(test_table, test_targets, aligner)
+    notes = [f"Test set: {note}" for note in test_table.notes]
+    if shared := _shared_scans(data, labels, test_data, test_labels):
+        notes.append(
+            f"Warning: {shared} of the {len(test_data)} test scans are of samples that are also in "
+            "the training data, so the test figures are too good. Test on other samples."
+        )
+    return data, test_data, table.notes + notes
+
+
+def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tuple[Dataset, Labels]:
+    spectra = align(table.spectra, table.scans, aligner, table.layout.axis_unit)
+    unlabelled = np.zeros(len(spectra), bool)
+    if targets:
+        unlabelled = np.isnan([target.values for target in targets]).all(axis=0)
+    flat = (np.ptp(spectra, axis=1) == 0) & ~unlabelled
+    for left_out, why in ((unlabelled, "have no reference value"), (flat, "are flat")):
+        if left_out.any():
+            names = listing((table.scans[row] for row in np.flatnonzero(left_out)), 5)
+            table.notes.append(f"Left out {left_out.sum()} scans that {why}: {names}.")
+    usable = ~(unlabelled | flat)
+    if not usable.any():
+        raise InvalidInputError(f"{table.name} has no usable scan.", table.notes[-1])
+
+    rows = np.flatnonzero(usable)
+    data = Dataset(
+        spectra,
+        aligner.axis,
+        aligner.axis_unit,
+        aligner.quantity,
+        table.scans,
+        np.arange(len(spectra)),
+        tuple(targets),
+        table.covariates(usable),
+        tuple(table.layout.covariates),
+        table.origin(),
+    ).take(rows)
+    labels = {reason: _take(keys, rows) for reason, keys in table.sample_labels()}
+    groups, reasons = group_scans(data.spectra, data.targets, labels)
+    table.notes.append(describe_groups(groups, reasons))
+    if targets and not table.layout.group:
+        columns = {
+            name: _take(table.columns.require(name).cells, rows) for name in table.columns.headers
+        }
+        table.notes += suggest_group(columns, data.targets, groups)
+    return replace(data, groups=groups), labels
+
+
+def _take(cells: Sequence[str | None], rows: Indices) -> list[str | None]:
+    return [cells[row] for row in rows]
+
+
+def _test_table(path: Path, references: Path | None, layout: Layout, data: Dataset) -> Table:
+    """Its lab values are its own columns, or else in the training data's file of references."""
+    kinds: dict[str, Kind] = {
+        name: "class" if target.classes else "number"
+        for name, target in zip(dict.fromkeys(layout.targets), data.targets, strict=True)
+    }
+    like_training = replace(
+        layout, kinds=layout.kinds if layout.grading else kinds, pure_class=None
+    )
+    table = Table(path, None, like_training)
+    if references and not all(map(table.columns.find, layout.targets)):
+        table = Table(path, references, like_training)
+    if layout.group and not table.columns.find(layout.group):
+        table.layout = replace(like_training, group=None)
+    return table
+
+
+def _recode(table: Table, target: Target, trained: Target) -> Target:
+    """`target` with the training data's numbering of classes."""
+    if bool(target.classes) != bool(trained.classes):
+        raise InvalidInputError(
+            f"{excerpt(trained.name)} holds classes in one file and numbers in the other."
+        )
+    if not trained.classes:
+        return replace(trained, values=target.values)
+    places = {class_key(name): float(place) for place, name in enumerate(trained.classes)}
+    if unknown := [name for name in target.classes if class_key(name) not in places]:
+        table.notes.append(
+            f"Training has no class {listing(unknown)}, so those scans are not scored."
+        )
+    numbers = np.array([*(places.get(class_key(name), np.nan) for name in target.classes), np.nan])
+    return replace(trained, values=numbers[np.nan_to_num(target.values, nan=-1).astype(np.intp)])
+
+
+def _shared_scans(data: Dataset, labels: Labels, test: Dataset, test_labels: Labels) -> int:
+    """How many test scans would be grouped with a training scan, were the two one file."""
+    targets = [
+        replace(ours, values=np.concatenate([ours.values, theirs.values]))
+        for ours, theirs in zip(data.targets, test.targets, strict=True)
+    ]
+    ties = reference_ties(targets)
+    # Two files may each number their samples from 1, so a name counts only with equal lab values.
+    joint = {
+        reason: [key and (key, tie) for key, tie in zip(labels[reason] + keys, ties, strict=True)]
+        for reason, keys in test_labels.items()
+    }
+    groups, _ = group_scans(np.concatenate([data.spectra, test.spectra]), targets, joint)
+    return int(np.isin(groups[len(data) :], groups[: len(data)]).sum())

@@ -1,0 +1,113 @@
+"""Reads a column of reference values as numbers or as classes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from app.errors import InvalidInputError, excerpt
+from training.data.columns import Column, fold_text, listing
+from training.data.dataset import Target
+
+Kind = Literal["number", "class"]
+
+NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?=\s*%?$)")
+LARGEST = 1e15  # Its square still fits in float32.
+MOST_CODES = 5
+
+
+@dataclass(frozen=True)
+class Grading:
+    """Makes classes of percentages. Each of `limits` is where the next of `classes` begins."""
+
+    target: str
+    columns: tuple[str, ...]
+    classes: tuple[str, ...]
+    limits: tuple[float, ...]
+
+
+def read_target(
+    name: str, column: Column, scans: Sequence[str], kind: Kind | None, unit: str | None
+) -> tuple[Target, list[str]]:
+    """The target, and notes on what was decided. `scans` names the rows, for messages."""
+    filled = [cell.strip() for cell in column.cells if cell]
+    unit = unit or column.unit or ("%" if any(cell.endswith("%") for cell in filled) else None)
+    notes = []
+    if kind is None:
+        numbers = [float(match[0]) for cell in filled if (match := NUMBER.match(cell))]
+        # Detection limits count as numbers, so that a column of them never turns into classes.
+        limits = sum(bool(re.match(r"[<>≤≥]", cell)) for cell in filled) if numbers else 0
+        mostly_numbers = 2 * (len(numbers) + limits) >= len(filled)
+        kind = "number" if mostly_numbers or len(set(numbers)) > MOST_CODES else "class"
+        if len(numbers) == len(filled) and unit is None and _are_codes(numbers):
+            kind = "class"
+            notes.append(
+                f"{excerpt(name)} holds only the codes {min(numbers):g} to {max(numbers):g}, so "
+                f"they were taken as classes. For a quantity, add --kind {excerpt(f'{name}=number')}."
+            )
+    if kind == "number":
+        values = [_number(cell, scan, name) for cell, scan in zip(column.cells, scans, strict=True)]
+        return Target(name, np.array(values), unit=unit), notes
+    target, merged = _read_classes(name, column.cells)
+    return target, notes + merged
+
+
+def grade(percentages: Target, grading: Grading) -> tuple[Target, str]:
+    values = percentages.values
+    low, high = np.nanmin(values), np.nanmax(values)
+    if low < 0 or not 1 < high <= 100:
+        raise InvalidInputError(
+            f"{excerpt(percentages.name)} runs from {low:g} to {high:g}, so it cannot be graded.",
+            "Give percentages, from 0 to 100.",
+        )
+    grades = np.searchsorted(grading.limits, values, side="right")
+    cells = [
+        None if np.isnan(v) else grading.classes[g] for v, g in zip(values, grades, strict=True)
+    ]
+    steps = zip(grading.classes[1:], grading.limits, strict=True)
+    rule = ", ".join([grading.classes[0], *(f"{name} from {limit:g}%" for name, limit in steps)])
+    note = f"{excerpt(percentages.name)} was graded as {excerpt(grading.target)}: {rule}."
+    return _read_classes(grading.target, cells)[0], note
+
+
+def class_key(label: str) -> str:
+    """The same for every spelling of a class: `Corn` and `corn `, or `1` and `1.0`."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", fold_text(label))
+
+
+def _are_codes(numbers: Sequence[float]) -> bool:
+    """A few whole numbers that count up from 0 or 1, as grades do and measurements do not."""
+    codes = sorted(set(numbers))
+    counting = codes[0] in (0, 1) and codes == [codes[0] + step for step in range(len(codes))]
+    return counting and 1 < len(codes) <= min(MOST_CODES, len(numbers) / 2)
+
+
+def _number(cell: str | None, scan: str, name: str) -> float:
+    if not cell:
+        return np.nan
+    match = NUMBER.match(cell.strip())
+    if not match or abs(float(match[0])) > LARGEST:
+        raise InvalidInputError(
+            f"{excerpt(name)} holds numbers, but {excerpt(scan)} has {excerpt(cell)}.",
+            "Write a plain number there, or leave it blank. If the column holds classes, "
+            f"add --kind {excerpt(f'{name}=class')}.",
+        )
+    return float(match[0])
+
+
+def _read_classes(name: str, cells: Sequence[str | None]) -> tuple[Target, list[str]]:
+    spellings: dict[str, list[str]] = {}
+    for spelling, _ in Counter(" ".join(cell.split()) for cell in cells if cell).most_common():
+        spellings.setdefault(class_key(spelling), []).append(spelling)
+    places = {key: place for place, key in enumerate(sorted(spellings))}
+    values = np.array([places[class_key(cell)] if cell else np.nan for cell in cells], float)
+    classes = tuple(key if key.isdecimal() else spellings[key][0] for key in places)
+    notes = [
+        f"In {excerpt(name)}, {listing(each)} were taken as one class."
+        for each in spellings.values()
+        if len(each) > 1
+    ]
+    return Target(name, values, classes), notes
