@@ -138,7 +138,7 @@ def _fit(
 
     def fit_shapes(rows: Indices) -> tuple[Subspace, Clouds]:
         subspace = Subspace.fit(shapes[rows], weights, components)
-        return subspace, Clouds.fit(subspace(shapes[rows])[0], labels[rows], classes)
+        return subspace, Clouds.fit(*subspace(shapes[rows]), labels[rows], classes)
 
     distances, residuals = np.empty((len(data), classes)), np.empty_like(shapes)
     strata = Target("class", labels.astype(float), tuple(map(str, range(classes))))
@@ -151,12 +151,14 @@ def _fit(
     def edges(scores: Floats) -> Floats:
         return class_edges(scores[kept], labels[kept], data.groups[kept], classes)
 
-    distance_edges = np.maximum(edges(np.sqrt(distances[np.arange(len(data)), labels])), 1.0)
+    subspace, clouds = fit_shapes(fitted)
+    # A calibration's own scans must pass too, and in a small one they can lie further out.
+    farther = np.maximum(distances, clouds(subspace(shapes)[0]))[np.arange(len(data)), labels]
+    distance_edges = np.maximum(edges(np.sqrt(farther)), 1.0)
     size = np.maximum(np.sqrt(np.square(residuals).mean(axis=1)), RESOLUTION)
     size_edges = edges(size)
     peaks = np.maximum(np.abs(residuals).max(axis=1), 3 * RESOLUTION) / size_edges[labels]
     peak_edge = ordinary_edge(peaks[kept], sample_count(data))
-    subspace, clouds = fit_shapes(fitted)
     domain = Domain(
         least_spread,
         SignalRanges.fit(spectra[kept], level[kept], spread[kept], labels[kept], data.groups[kept]),

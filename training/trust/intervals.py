@@ -55,7 +55,7 @@ class ErrorScale:
 
 
 def _pattern(predicted: Floats, sizes: Floats, distances: Floats, weights: Floats) -> ErrorScale:
-    """How errors grow, with a mean near 1. It may rise or fall with level, but not with distance."""
+    """How errors vary, with a mean near 1. They may fall with level, but never with distance."""
     low, span = predicted.min(), np.ptp(predicted) or 1.0
     level = (predicted - low) / span
     features = np.column_stack([1 - level, level, distances])

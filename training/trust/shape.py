@@ -16,6 +16,7 @@ RESOLUTION = 1e-4
 OWN_COVARIANCE = 0.5
 # A new specimen varies in directions where a class's few specimens happened not to.
 CLASS_RIDGE = 0.02
+NOISE_MARGIN = 4
 
 
 def component_count(scans: int, points: int, classes: int) -> int:
@@ -25,7 +26,7 @@ def component_count(scans: int, points: int, classes: int) -> int:
 
 
 def leading_directions(centred: Floats, count: int) -> Floats:
-    """About the first principal axes [points, count], by subspace iteration: linear in both sizes."""
+    """Nearly the first principal axes [points, count], in time linear in scans and points."""
     basis = np.random.default_rng(0).standard_normal((centred.shape[1], count + 8))
     for _ in range(2):
         scores = np.linalg.qr(centred @ basis)[0]
@@ -82,15 +83,18 @@ class Clouds:
     classes: int
 
     @classmethod
-    def fit(cls, scores: Floats, labels: Indices, classes: int) -> "Clouds":
+    def fit(cls, scores: Floats, residuals: Floats, labels: Indices, classes: int) -> "Clouds":
         size = scores.shape[1]
         members = [scores[labels == label] for label in range(classes)]
         means = np.array([each.mean(axis=0) if len(each) else np.zeros(size) for each in members])
         within = scores - means[labels]
         pooled = within.T @ within / len(within)
         ridge = CLASS_RIDGE * pooled.trace() / size if classes > 1 else 0.0
-        # Rounding errors at every point can add up along one direction.
-        floor = (ridge + (10 * RESOLUTION) ** 2) * np.eye(size)
+        # Components of pure noise fit the scans that made them, with a variance that Marchenko and
+        # Pastur's law bounds. Unless they are muted, those scans would seem extreme themselves.
+        scans, points = residuals.shape
+        noise = (np.square(residuals).mean() + RESOLUTION**2) * (1 + np.sqrt(points / scans)) ** 2
+        floor = (ridge + NOISE_MARGIN * noise) * np.eye(size)
         matrices = []
         for each, mean in zip(members, means, strict=True):
             own = (each - mean).T @ (each - mean) / max(len(each), 1)

@@ -1,0 +1,123 @@
+"""Explains a spectrum that failed its checks: the likeliest cause, and the bands at fault."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from app.models import checks
+from app.models.manifest import Manifest, ValueTarget
+from app.models.sentences import sentence
+from app.spectra.spectrum import Floats
+
+Band = tuple[float, float]
+
+MOST_BANDS = 4
+# Points at fault belong to one band when no more than this share of the axis parts them.
+BAND_GAP = 0.02
+# A spike is no wider than this many points, at a third of its height.
+SPIKE_POINTS = 3
+# A clipped spectrum this far from the ordinary strength has no bands left.
+FLAT_SCALE = 4
+RESIDUAL_CHECKS = {checks.RESIDUAL, checks.PEAK, checks.SHIFT, checks.INFLUENCE}
+EXPLAINED_CHECKS = RESIDUAL_CHECKS | {
+    checks.MAHALANOBIS, checks.SCALE, checks.BASELINE, checks.SATURATION, checks.RANGE,
+    checks.COVARIATE,
+}  # fmt: skip
+
+
+class Explainer:
+    """One fault trips several checks. The reasons name the fault, and not each check."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._limits = {check.name: check.suspect_above for check in manifest.checks}
+        self._axis = [float(f"{position:.5g}") for position in manifest.axis]
+        self._gap = max(2, round(BAND_GAP * len(self._axis)))
+
+    def __call__(
+        self,
+        scores: Mapping[str, float],
+        deviation: Floats,
+        values: Mapping[str, float],
+        covariates: Floats,
+    ) -> tuple[list[str], list[Band]]:
+        """`deviation` [points], `covariates` [k] and the predicted `values` are one spectrum's."""
+        failed = {name for name, score in scores.items() if score > self._limits[name]}
+        size = np.abs(deviation)
+        if checks.SATURATION in failed:
+            if scores.get(checks.SCALE, 0) > FLAT_SCALE:
+                return [sentence("flat")], []
+            bands = self._bands(size)
+            return [sentence("saturated", bands=self._named(bands))], bands
+        bands = self._bands(size) if failed & RESIDUAL_CHECKS else []
+        reasons = []
+        if bands:
+            reasons.append(sentence(_shape_fault(scores, failed, size), bands=self._named(bands)))
+        elif checks.MAHALANOBIS in failed:
+            reasons.append(sentence("extreme"))
+        if checks.SCALE in failed:
+            reasons.append(sentence("scale"))
+        elif checks.BASELINE in failed:
+            reasons.append(sentence("baseline"))
+        # A faulty spectrum's value says nothing about the sample.
+        if checks.RANGE in failed and failed <= {checks.RANGE, checks.MAHALANOBIS}:
+            reasons = self._out_of_range(values)
+        if checks.COVARIATE in failed:
+            reasons += self._untrained_covariates(covariates)
+        unexplained = failed - EXPLAINED_CHECKS if reasons else failed
+        reasons += [sentence("other_check", name=name) for name in sorted(unexplained)]
+        return reasons, bands
+
+    def _bands(self, size: Floats) -> list[Band]:
+        """The worst stretches of the axis, in ascending order."""
+        peak = size.max()
+        # Beyond 1 a point is at fault. Where none is, or nearly all are, the worst stand for them.
+        points = np.flatnonzero(size >= max(min(1, 0.8 * peak), 0.5 * peak))
+        starts = np.flatnonzero(np.diff(points, prepend=-self._gap - 1) > self._gap)
+        ends = np.append(starts[1:], len(points)) - 1
+        worst = np.argsort(-np.maximum.reduceat(size[points], starts))[:MOST_BANDS]
+        edges = zip(points[starts[worst]].tolist(), points[ends[worst]].tolist(), strict=True)
+        pairs = ((self._axis[first], self._axis[last]) for first, last in edges)
+        return sorted((min(pair), max(pair)) for pair in pairs)
+
+    def _named(self, bands: list[Band]) -> str:
+        digits = 0 if abs(self._axis[-1] - self._axis[0]) > 50 else 2
+        ends = ([f"{end:.{digits}f}" for end in band] for band in bands)
+        ranges = ", ".join("-".join(dict.fromkeys(each)) for each in ends)
+        return f"{ranges} {self._manifest.axis_unit}"
+
+    def _out_of_range(self, values: Mapping[str, float]) -> list[str]:
+        return [
+            sentence(
+                "above_range" if values[target.name] > target.high else "below_range",
+                name=target.name,
+                low=f"{target.low:.6g}",
+                high=f"{target.high:.6g}",
+            )
+            for target in self._manifest.targets
+            if isinstance(target, ValueTarget)
+            and not target.low <= values[target.name] <= target.high
+        ]
+
+    def _untrained_covariates(self, covariates: Floats) -> list[str]:
+        return [
+            sentence(
+                "covariate",
+                name=trained.name,
+                value=f"{value:.6g}",
+                low=f"{trained.low:.6g}",
+                high=f"{trained.high:.6g}",
+            )
+            for trained, value in zip(self._manifest.covariates, covariates, strict=True)
+            if not np.float32(trained.low) <= np.float32(value) <= np.float32(trained.high)
+        ]
+
+
+def _shape_fault(scores: Mapping[str, float], failed: set[str], size: Floats) -> str:
+    if failed & RESIDUAL_CHECKS == {checks.INFLUENCE}:
+        return "influence"
+    if checks.PEAK in failed and np.count_nonzero(size > size.max() / 3) <= SPIKE_POINTS:
+        return "spike"
+    if checks.SHIFT in failed and scores[checks.SHIFT] > scores.get(checks.RESIDUAL, 0):
+        return "shift"
+    return "unfamiliar"
