@@ -3,6 +3,8 @@
 The CLI prints these without a traceback, and the API gives each kind its HTTP status.
 """
 
+from typing import Self
+
 
 class OvertoneError(Exception):
     """A cause and, where one is known, its fix, both in the user's words.
@@ -18,6 +20,14 @@ class OvertoneError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause} {self.fix}".strip()
+
+    def in_spectrum(self, index: int, count: int, sample_id: str | None = None) -> Self:
+        """The same error, naming which of `count` spectra it is about."""
+        if count == 1:
+            return type(self)(self.cause, self.fix, field=self.field)
+        name = f" ({excerpt(sample_id)})" if sample_id else ""
+        field = f"spectra[{index}].{self.field or ''}".rstrip(".")
+        return type(self)(f"Spectrum {index}{name}: {self.cause}", self.fix, field=field)
 
 
 class InvalidInputError(OvertoneError):

@@ -10,7 +10,7 @@ Status = Literal["ok", "suspect", "rejected"]
 Verdict = Literal["pass", "fail", "review"]
 
 
-class ValuePrediction(msgspec.Struct, gc=False):
+class ValuePrediction(msgspec.Struct, tag_field="kind", tag="value", gc=False):
     """A value with its 95% interval."""
 
     value: float
@@ -18,7 +18,7 @@ class ValuePrediction(msgspec.Struct, gc=False):
     interval: tuple[float, float]
 
 
-class ClassPrediction(msgspec.Struct, gc=False):
+class ClassPrediction(msgspec.Struct, tag_field="kind", tag="class", gc=False):
     """The likeliest class, and those that cannot be ruled out."""
 
     label: str
@@ -60,3 +60,7 @@ class Reply(msgspec.Struct):
 
     model: ModelIdentity
     results: list[Result]
+
+
+decode_result = msgspec.json.Decoder(Result).decode
+decode_reply = msgspec.json.Decoder(Reply).decode

@@ -43,14 +43,7 @@ class Aligner:
                 if self.covariate_names:
                     covariates[index] = self.covariates(spectrum)
             except InvalidInputError as error:
-                if len(spectra) == 1:
-                    raise
-                name = f" ({excerpt(spectrum.sample_id)})" if spectrum.sample_id else ""
-                raise InvalidInputError(
-                    f"Spectrum {index}{name}: {error.cause}",
-                    error.fix,
-                    field=f"spectra[{index}].{error.field}",
-                ) from error
+                raise error.in_spectrum(index, len(spectra), spectrum.sample_id) from error
         return values, covariates
 
     def values(self, spectrum: Spectrum) -> Floats:

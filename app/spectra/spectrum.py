@@ -25,7 +25,6 @@ Quantity = Literal[
 ]
 
 MAX_POINTS = 200_000
-MAX_NAME_LENGTH = 200
 
 
 class Spectrum(msgspec.Struct, frozen=True, eq=False):

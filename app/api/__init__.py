@@ -1,0 +1,1 @@
+"""HTTP: access, limits, errors and thin routes."""

@@ -1,0 +1,75 @@
+"""uvicorn's HTTP connection, with the limits that it lacks: on stalling, and on header size."""
+
+import asyncio
+from typing import ClassVar
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from app.api.problems import MEDIA_TYPE, Problem
+
+MAX_HEAD_BYTES = 64 * 1024
+# An upload or download slower than this is taken for a stalled one.
+SLOWEST_BYTES_A_SECOND = 200
+
+
+class GuardedConnection(HttpToolsProtocol):
+    """One timer a connection, which ticks every `timeout`, so that a request pays for none."""
+
+    timeout: ClassVar[float] = 15
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._in_head = self._incomplete = True
+        self._head_bytes = self._received = self._requests = 0
+        self._last_tick = self._progress()
+        self._watchdog = self.loop.call_later(self.timeout, self._tick)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watchdog.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._received += len(data)
+        self._incomplete = True
+        super().data_received(data)
+        if self._in_head and self._incomplete:
+            self._head_bytes += len(data)
+            if self._head_bytes > MAX_HEAD_BYTES:
+                self._hang_up(431, f"The headers are larger than {MAX_HEAD_BYTES // 1024} kB.")
+
+    def on_headers_complete(self) -> None:
+        self._in_head, self._head_bytes = False, 0
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._in_head, self._incomplete = True, False
+        self._requests += 1
+        super().on_message_complete()
+
+    def _progress(self) -> tuple[int | None, int, int]:
+        """The request that is being waited for, the bytes received, and those still to send."""
+        waiting = self._incomplete and not self.flow.read_paused
+        unsent = self.transport.get_write_buffer_size()
+        return self._requests if waiting else None, self._received, unsent
+
+    def _tick(self) -> None:
+        was_awaited, had_received, had_unsent = self._last_tick
+        awaited, received, unsent = self._last_tick = self._progress()
+        too_few = received - had_received < SLOWEST_BYTES_A_SECOND * self.timeout
+        if unsent and unsent == had_unsent:
+            self.transport.abort()
+        elif awaited is not None and awaited == was_awaited and (self._in_head or too_few):
+            self._hang_up(408, "The request stopped arriving before it was complete.")
+        self._watchdog = self.loop.call_later(self.timeout, self._tick)
+
+    def _hang_up(self, status: int, cause: str) -> None:
+        cycle = self.cycle
+        answering = cycle is not None and cycle.response_started and not cycle.response_complete
+        if not answering and not self.transport.is_closing():
+            problem = Problem.of(status, cause)
+            body = problem.model_dump_json()
+            self.transport.write(
+                f"HTTP/1.1 {status} {problem.title}\r\ncontent-type: {MEDIA_TYPE}\r\n"
+                f"content-length: {len(body)}\r\nconnection: close\r\n\r\n{body}".encode()
+            )
+        self.transport.close()

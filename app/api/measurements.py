@@ -1,0 +1,77 @@
+"""What every route that takes measurements shares."""
+
+from collections import Counter
+from typing import Any
+
+from starlette.requests import Request
+
+from app.api import metrics
+from app.errors import InvalidInputError, excerpt
+from app.history.writing import OutdatedRulesError
+from app.models.store import VERSION_NAME
+from app.names import check_text
+from app.prediction.service import Answer, Service
+from app.prediction.submission import Submission
+from app.spectra.spectrum import Spectrum
+
+# Values and axis points in one request.
+MAX_VALUES = 8_000_000
+# A larger body is read off the event loop.
+MOST_INLINE_BYTES = 128 * 1024
+
+
+def parameter(name: str, place: str, description: str, **schema: object) -> dict[str, Any]:
+    """OpenAPI for a parameter that a direct route reads by itself."""
+    return {
+        "name": name,
+        "in": place,
+        "required": place == "path",
+        "description": description,
+        "schema": {"type": "string", **schema},
+    }
+
+
+IDEMPOTENCY_PARAMETER = parameter(
+    "Idempotency-Key", "header", "A retry with the same key gets the first answer.", maxLength=200
+)
+
+
+def idempotency_key(request: Request) -> str | None:
+    sent: bytes | None = request.scope["overtone.headers"].get(b"idempotency-key")
+    if not sent:
+        return None
+    key = sent.decode("latin-1")
+    check_text(key, "Idempotency-Key")
+    return key
+
+
+def pinned_version(text: str | None) -> int | None:
+    if text is not None and not VERSION_NAME.fullmatch(text):
+        raise InvalidInputError(
+            f"The version is {excerpt(text)}.", "Versions are 1, 2, 3 and so on.", field="version"
+        )
+    return None if text is None else int(text)
+
+
+async def submit(
+    request: Request, spectra: list[Spectrum], source: str, version: int | None
+) -> Answer:
+    """Send a direct route's spectra down the prediction path."""
+    scope = request.scope
+    service: Service = scope["overtone.service"]
+    if service.rules.revision != scope["overtone.revision"]:
+        # The key was checked before the body arrived, and may have been revoked since.
+        raise OutdatedRulesError("The settings changed.")
+    task = scope["path_params"]["task"]
+    caller = scope["overtone.caller"]
+    answer = await service.predict(
+        Submission(task, spectra, caller, source, version, idempotency_key(request))
+    )
+    if answer.fresh:
+        results = answer.fresh.results
+        if len(results) == 1:
+            metrics.predictions(task, results[0].status).inc()
+        else:
+            for status, count in Counter(result.status for result in results).items():
+                metrics.predictions(task, status).inc(count)
+    return answer

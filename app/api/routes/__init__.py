@@ -1,0 +1,1 @@
+"""One module a resource, each with a `router`, found by its file name."""

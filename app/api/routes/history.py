@@ -1,0 +1,100 @@
+"""What was asked, answered, refused and changed."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.dependencies import Cursor, Filter, Limit, Reader, TheService
+from app.api.openapi import json_response
+from app.errors import InvalidInputError, excerpt
+from app.history.audit import Change, list_changes
+from app.history.paging import Page
+from app.history.records import RecordFilter, get_record, list_records
+from app.history.refusals import Refusal, list_refusals
+from app.history.writing import encode_json
+from app.models.result import ModelIdentity, Result
+
+router = APIRouter(prefix="/api/v1", tags=["history"])
+
+LIST_PARAMETERS = [*RecordFilter.__dataclass_fields__, "limit", "cursor"]
+
+
+class RecordBody(Result, kw_only=True, gc=False):
+    """A result with its request. In a list, the request leaves out the values and the axis."""
+
+    received_at: datetime
+    task: str
+    model: ModelIdentity
+    caller: str
+    source: str
+    instrument_id: str | None
+    lot: str | None
+    measured_at: datetime | None
+    request: dict[str, Any]
+
+
+class RecordPage(msgspec.Struct):
+    items: list[RecordBody]
+    next: str | None
+
+
+@router.get("/predictions", responses=json_response(RecordPage))
+def list_predictions(
+    request: Request,
+    service: TheService,
+    caller: Reader,
+    wanted: Filter,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Response:
+    """Records, newest first."""
+    # A misspelt filter would otherwise answer with everything.
+    if unknown := [name for name in request.query_params if name not in LIST_PARAMETERS]:
+        raise InvalidInputError(
+            f"The parameter {excerpt(unknown[0])} is unknown.",
+            f"These can be given: {', '.join(LIST_PARAMETERS)}.",
+            field=unknown[0],
+        )
+    with service.database.read() as connection:
+        page = list_records(connection, wanted, cursor=cursor, limit=limit)
+    return _json({"items": [record.as_json() for record in page.items], "next": page.next})
+
+
+@router.get("/predictions/{id}", responses=json_response(RecordBody))
+def get_prediction(id: str, service: TheService, caller: Reader) -> Response:
+    """One result, with the spectrum as it was sent."""
+    with service.database.read() as connection:
+        return _json(get_record(connection, id).as_json())
+
+
+@router.get("/refusals")
+def get_refusals(
+    service: TheService,
+    caller: Reader,
+    task: str | None = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Page[Refusal]:
+    """The latest measurements that could not be read, newest first."""
+    with service.database.read() as connection:
+        return list_refusals(connection, task=task, cursor=cursor, limit=limit)
+
+
+@router.get("/audit")
+def get_audit(
+    service: TheService,
+    caller: Reader,
+    task: str | None = None,
+    action: str | None = None,
+    limit: Limit = 100,
+    cursor: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
+) -> Page[Change]:
+    """Who changed what, when and why, newest first."""
+    with service.database.read() as connection:
+        return list_changes(connection, task=task, action=action, cursor=cursor, limit=limit)
+
+
+def _json(body: object) -> Response:
+    return Response(encode_json(body), media_type="application/json")

@@ -1,0 +1,104 @@
+"""Spectra in, results out."""
+
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
+
+from app.api.gateway import direct
+from app.api.measurements import (
+    IDEMPOTENCY_PARAMETER,
+    MAX_VALUES,
+    MOST_INLINE_BYTES,
+    parameter,
+    pinned_version,
+    submit,
+)
+from app.api.openapi import json_response, schema_of
+from app.api.uploads import is_multipart, uploaded_files
+from app.errors import InvalidInputError
+from app.models.result import Reply
+from app.prediction.service import Service
+from app.spectra.description import described, parse_description
+from app.spectra.readers import read_spectra
+from app.spectra.readers.json_body import SHAPE, SpectrumBody, is_json, read_json
+from app.spectra.spectrum import AxisUnit, Quantity, Spectrum
+
+router = APIRouter(tags=["predictions"])
+
+FILE = {"type": "string", "format": "binary"}
+SPECTRUM = schema_of(SpectrumBody)
+SEVERAL = {
+    "type": "object",
+    "properties": {"spectra": {"type": "array", "items": SPECTRUM, "minItems": 1}},
+    "required": ["spectra"],
+}
+FILES = {"type": "object", "properties": {"file": {"type": "array", "items": FILE}}}
+OPENAPI = {
+    "parameters": [
+        parameter("task", "path", "The task's name."),
+        parameter("version", "query", "A version other than the serving one.", type="integer"),
+        parameter("sample_id", "query", "Replaces the file's own."),
+        parameter("instrument_id", "query", "Replaces the file's own."),
+        parameter("lot", "query", "Replaces the file's own."),
+        parameter("measured_at", "query", "With its zone.", format="date-time"),
+        parameter("axis_unit", "query", "Where a file does not say.", enum=get_args(AxisUnit)),
+        parameter("quantity", "query", "Where a file does not say.", enum=get_args(Quantity)),
+        IDEMPOTENCY_PARAMETER,
+    ],
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/json": {"schema": {"anyOf": [SPECTRUM, SEVERAL]}},
+            "multipart/form-data": {"schema": FILES},
+            "application/octet-stream": {"schema": FILE},
+        },
+    },
+}
+
+
+@router.post("/api/v1/tasks/{task}/predict", openapi_extra=OPENAPI, responses=json_response(Reply))
+@direct
+async def predict(request: Request) -> Response:
+    """One spectrum, several, or files. A file's covariates go in the query: `temperature=22.5`."""
+    service: Service = request.scope["overtone.service"]
+    body = await request.body()
+    if is_multipart(request):
+        source, spectra = "file", await service.in_bulk(_read_files, await uploaded_files(request))
+    elif not _is_meant_as_json(request, body):
+        source, spectra = "file", await service.in_bulk(_read_files, [(body, "")])
+    elif len(body) > MOST_INLINE_BYTES:
+        source, spectra = "json", await service.in_bulk(_read_json, body)
+    else:
+        source, spectra = "json", _read_json(body)
+
+    version = None
+    if request.scope["query_string"]:
+        fields = dict(request.query_params)
+        version = pinned_version(fields.pop("version", None))
+        if fields:
+            model = (await service.lane(request.path_params["task"], version)).model
+            description = parse_description(fields, model.aligner.covariate_names)
+            spectra = [described(spectrum, description) for spectrum in spectra]
+    answer = await submit(request, spectra, source, version)
+    return Response(answer.body, media_type="application/json")
+
+
+def _is_meant_as_json(request: Request, body: bytes) -> bool:
+    if not body:
+        raise InvalidInputError("The body is empty.", f"{SHAPE} A file will do too.")
+    content_type = request.scope["overtone.headers"].get(b"content-type", b"")
+    return content_type.startswith(b"application/json") or is_json(body)
+
+
+def _read_json(body: bytes) -> list[Spectrum]:
+    return read_json(body, max_values=MAX_VALUES)
+
+
+def _read_files(files: list[tuple[bytes, str]]) -> list[Spectrum]:
+    spectra: list[Spectrum] = []
+    allowance = MAX_VALUES
+    for content, name in files:
+        found = read_spectra(content, name, max_values=allowance)
+        allowance -= sum(len(spectrum.values) for spectrum in found)
+        spectra += found
+    return spectra

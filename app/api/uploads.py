@@ -1,0 +1,43 @@
+"""Files in a multipart body, for routes that hold them in memory."""
+
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from app.errors import InvalidInputError, excerpt
+
+MAX_FILES = 1000
+HOW = "Send each file as a part named file, and any other field in the query."
+
+
+def is_multipart(request: Request) -> bool:
+    content_type: bytes = request.scope["overtone.headers"].get(b"content-type", b"")
+    return content_type[:19].lower() == b"multipart/form-data"
+
+
+async def uploaded_files(request: Request) -> list[tuple[bytes, str]]:
+    """The content and name of each part named `file`."""
+    # The parser takes a body that breaks off for one with fewer parts.
+    if not (await request.body())[-64:].rstrip().endswith(b"--"):
+        raise InvalidInputError("The multipart body breaks off.", "Send it again.", field="file")
+    parser = MultiPartParser(request.headers, request.stream(), max_files=MAX_FILES)
+    try:
+        form = await parser.parse()
+    except (MultiPartException, FormParserError) as error:
+        cause = getattr(error, "message", str(error))[:200]
+        raise InvalidInputError(f"The multipart body is invalid: {cause}", HOW) from error
+    try:
+        files = []
+        for name, part in form.multi_items():
+            if name != "file":
+                raise InvalidInputError(f"The part {excerpt(name)} is unknown.", HOW, field=name)
+            if isinstance(part, UploadFile):
+                files.append((await part.read(), part.filename or ""))
+            else:
+                raise InvalidInputError("The part named file has no file name.", HOW, field="file")
+    finally:
+        await form.close()
+    if not files:
+        raise InvalidInputError("The body has no file.", HOW, field="file")
+    return files

@@ -1,0 +1,114 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.options import (
+    DEFAULT_DATABASE_URL,
+    DEFAULT_STORE,
+    DatabaseOption,
+    JsonOption,
+    StoreOption,
+)
+from app.cli.terminal import local_actor, plain, print_table
+from app.history.database import Database
+from app.history.schema import open_database
+from app.history.writing import encode_json, write_entries
+from app.models.model import Model
+from app.models.result import ClassPrediction, Prediction, Reply
+from app.models.store import ModelStore
+from app.prediction import pipeline
+from app.prediction.rules import load_rules
+from app.prediction.submission import Submission, admit, make_entry
+from app.roles import Caller, Role
+from app.spectra.description import COVARIATE_PREFIX, described, parse_description
+from app.spectra.readers import read_file
+from app.spectra.spectrum import Spectrum
+
+command = typer.Typer()
+
+Text = Annotated[str | None, typer.Option(help="Replaces the file's own.")]
+Unstated = Annotated[str | None, typer.Option(help="Where the file does not say.")]
+
+
+@command.command()
+def predict(
+    task: str,
+    files: Annotated[list[Path], typer.Argument(help="Spectra, or the .hdr files of cubes.")],
+    store: StoreOption = DEFAULT_STORE,
+    as_json: JsonOption = False,
+    version: Annotated[int | None, typer.Option(help="Instead of the serving one.")] = None,
+    sample_id: Text = None,
+    instrument_id: Text = None,
+    lot: Text = None,
+    quantity: Unstated = None,
+    axis_unit: Unstated = None,
+    covariate: Annotated[list[str] | None, typer.Option(metavar="NAME=NUMBER")] = None,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Predict from files without a server. The results are kept in history, like any other."""
+    model = ModelStore(store).load(task, version)
+    fields = {
+        "sample_id": sample_id,
+        "instrument_id": instrument_id,
+        "lot": lot,
+        "quantity": quantity,
+        "axis_unit": axis_unit,
+        **dict(f"{COVARIATE_PREFIX}{each}".partition("=")[::2] for each in covariate or ()),
+    }
+    description = parse_description({name: x for name, x in fields.items() if x is not None}, ())
+    spectra = [described(spectrum, description) for path in files for spectrum in read_file(path)]
+    with open_database(database_url) as database:
+        reply = _answer(database, model, spectra)
+    if as_json:
+        typer.echo(encode_json(reply))
+    else:
+        _print(reply)
+
+
+def _answer(database: Database, model: Model, spectra: list[Spectrum]) -> Reply:
+    with database.read() as connection:
+        rules = load_rules(connection)
+    task = model.identity.task
+    submission = Submission(task, spectra, Caller(local_actor(), Role.ADMIN), "cli")
+    admitted = admit(submission, model)
+    results = pipeline.predict(model, admitted, rules.for_task(task))
+    reply, entry = make_entry(submission, model, rules, admitted, results)
+    (outcome,) = write_entries(database, [entry])
+    if isinstance(outcome, Exception):
+        raise outcome
+    return reply
+
+
+def _print(reply: Reply) -> None:
+    model = reply.model
+    typer.echo(f"{model.task} version {model.version}, trained on {model.trained_on} spectra")
+    targets = list({name: None for result in reply.results for name in result.predictions or ()})
+    names = [result.sample_id or f"#{index}" for index, result in enumerate(reply.results)]
+    print_table(
+        ["Sample", "Status", *targets, "Verdict"],
+        [
+            [
+                name,
+                result.status,
+                *(_cell((result.predictions or {}).get(target)) for target in targets),
+                result.verdict or "-",
+            ]
+            for name, result in zip(names, reply.results, strict=True)
+        ],
+    )
+    for name, result in zip(names, reply.results, strict=True):
+        for reason in result.reasons:
+            typer.echo(plain(f"{name}: {reason}"))
+
+
+def _cell(prediction: Prediction | None) -> str:
+    if prediction is None:
+        return "-"
+    if isinstance(prediction, ClassPrediction):
+        others = [name for name in prediction.plausible if name != prediction.label]
+        doubt = f", or {', '.join(others)}" if others else ""
+        return f"{prediction.label} ({prediction.probabilities[prediction.label]:.0%}){doubt}"
+    low, high = prediction.interval
+    value = f"{prediction.value:.5g} {prediction.unit or ''}".strip()
+    return f"{value} ({low:.5g} to {high:.5g})"

@@ -1,0 +1,1 @@
+"""Everything that is kept: tables, writes and queries. The only SQL is here."""

@@ -1,0 +1,89 @@
+"""Connections and transactions, the same on SQLite and Postgres."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from sqlalchemy import URL, Connection, Engine, Table, exc, make_url
+
+from app.errors import InvalidInputError, UnavailableError
+
+# How long a write waits for a lock, or anything for a connection.
+WAIT_SECONDS = 4
+
+Row = tuple[str | int | bytes | None, ...]
+
+
+class Database(ABC):
+    """Safe to share between threads. Its calls block, so the server makes them off its loop."""
+
+    engine: Engine
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._translated(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on the disk when the block ends, or undone if it raises."""
+        with self._translated(), self._transaction() as connection:
+            yield connection
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[Connection]:
+        """A transaction that no other process has at the same time, even on an empty database."""
+
+    @abstractmethod
+    def insert_rows(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
+        """Insert whole rows, already in the driver's types, the fastest way that there is."""
+
+    @abstractmethod
+    def _transaction(self) -> AbstractContextManager[Connection]: ...
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        driver = self.engine.dialect.loaded_dbapi
+        try:
+            yield
+        except (exc.DBAPIError, driver.Error, exc.TimeoutError) as error:
+            cause = getattr(error, "orig", error)
+            if isinstance(cause, driver.DataError):
+                raise InvalidInputError("A value is too large, or has a NUL character.") from error
+            if isinstance(cause, driver.IntegrityError):
+                raise
+            raise UnavailableError(
+                f"The history database is not available: {str(cause).splitlines()[0]}.",
+                "Try again shortly; if this lasts, check the database and its disk.",
+            ) from error
+        except (UnicodeEncodeError, OverflowError) as error:
+            raise InvalidInputError("A value is too large, or is not valid Unicode.") from error
+
+
+def connect(url: str) -> Database:
+    """The database at `url`, as it is. `app.history.schema.open_database` also migrates it."""
+    address = _parse(url)
+    if address.get_backend_name() == "sqlite":
+        from app.history.sqlite import Sqlite
+
+        return Sqlite(address)
+    from app.history.postgres import Postgres
+
+    return Postgres(address)
+
+
+def _parse(url: str) -> URL:
+    try:
+        address = make_url(url)
+        if address.get_backend_name() in ("sqlite", "postgresql", "postgres"):
+            return address
+    except (exc.ArgumentError, ValueError):
+        pass
+    # The URL is not repeated, as it may hold a password.
+    raise InvalidInputError(
+        "The database URL is neither SQLite's nor Postgres's.",
+        "Use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME.",
+    )

@@ -1,0 +1,36 @@
+"""Record ids: version 7 UUIDs, which sort by time, so that one index serves both."""
+
+import os
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+ID_PATTERN = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+
+_latest = 0
+_lock = threading.Lock()
+
+
+def new_ids(count: int) -> tuple[datetime, list[str]]:
+    """The time, and `count` (up to 2**20) ascending ids that hold it to the microsecond."""
+    global _latest
+    with _lock:
+        # Never the same time twice, so that records keep their order under a coarse clock.
+        now = time.time_ns() // 1000
+        _latest = now = _latest + 1 if 0 <= _latest - now < 1_000_000 else now
+    noise = os.urandom(5).hex()
+    stem = f"{_prefix(now)}-8{noise[:3]}-{noise[3:]}"
+    return EPOCH + MICROSECOND * now, [f"{stem}{index:05x}" for index in range(count)]
+
+
+def id_boundary(moment: datetime) -> str:
+    """A string above the ids of every earlier record, and below all the others."""
+    return _prefix(max(0, (moment - EPOCH) // MICROSECOND))
+
+
+def _prefix(microseconds: int) -> str:
+    milliseconds, rest = divmod(microseconds, 1000)
+    digits = f"{milliseconds:012x}"
+    return f"{digits[:8]}-{digits[8:]}-7{rest:03x}"

@@ -1,0 +1,47 @@
+"""Opens a database at this release's schema."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from app.errors import ConflictError, excerpt
+from app.history.database import Database, connect
+
+MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
+
+
+@contextmanager
+def open_database(url: str) -> Iterator[Database]:
+    with closing(connect(url)) as database:
+        migrate(database)
+        yield database
+
+
+def migrate(database: Database) -> None:
+    """Apply any migrations that are due, in one transaction. Processes may do so together."""
+    revisions = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+    with database.read() as connection:
+        current = _revision(connection)
+    if current == revisions[-1]:
+        return  # Without importing Alembic, which would slow every command's start.
+    if current is not None and current not in revisions:
+        raise ConflictError(
+            f"The database has schema {excerpt(current)}, which this release does not know.",
+            "Upgrade Overtone, or give it a database of its own.",
+        )
+
+    from alembic import command
+    from alembic.config import Config
+
+    with database.migrating() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(config, "head")
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]

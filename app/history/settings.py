@@ -1,0 +1,103 @@
+"""Versioned settings: specifications, corrections and the like. No version is ever changed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import JsonValue
+from sqlalchemy import Connection, func, select
+
+from app.history.audit import Author, advance_revision, record_change
+from app.history.tables.governance import settings
+
+Body = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a setting applies. `model` is a SHA-256, for a setting that belongs to one."""
+
+    kind: str
+    task: str
+    name: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Setting(Slot):
+    """Versions count up within a kind and task. A body of None withdrew the setting."""
+
+    version: int = 0
+    created_at: datetime | None = None
+    body: Body | None = None
+
+
+def save_setting(
+    connection: Connection,
+    author: Author,
+    slot: Slot,
+    body: Body | None,
+    *,
+    audited: Callable[[Body], JsonValue] = dict,
+) -> int:
+    """Put `body` in force, or withdraw the setting, and return the new version.
+
+    `audited` gives what the audit trail shows of a body: no secrets, and no bulk.
+    """
+    advance_revision(connection)
+    before = current_setting(connection, slot)
+    latest = select(func.max(settings.c.version)).filter_by(kind=slot.kind, task=slot.task)
+    version = (connection.scalar(latest) or 0) + 1
+    connection.execute(
+        settings.insert().values(
+            kind=slot.kind,
+            task=slot.task,
+            name=slot.name,
+            model=slot.model,
+            version=version,
+            created_at=datetime.now(UTC),
+            body=body,
+        )
+    )
+    record_change(
+        connection,
+        author,
+        f"{slot.kind}.{'withdraw' if body is None else 'set'}",
+        task=slot.task or None,
+        subject=f"{slot.name} version {version}".strip(),
+        before=None if before is None or before.body is None else audited(before.body),
+        after=None if body is None else audited(body),
+    )
+    return version
+
+
+def current_settings(connection: Connection, **filters: str) -> list[Setting]:
+    """The settings in force, filtered by any of kind, task, name and model."""
+    slot = (settings.c.kind, settings.c.task, settings.c.name, settings.c.model)
+    latest = (
+        select(settings.c.kind, settings.c.task, func.max(settings.c.version).label("version"))
+        .filter_by(**filters)
+        .group_by(*slot)
+        .subquery()
+    )
+    query = (
+        select(settings)
+        .where(*(settings.c[name] == latest.c[name] for name in ("kind", "task", "version")))
+        .where(settings.c.body.is_not(None))
+        .order_by(*slot)
+    )
+    return [Setting(**row) for row in connection.execute(query).mappings()]
+
+
+def current_setting(connection: Connection, slot: Slot) -> Setting | None:
+    found = current_settings(
+        connection, kind=slot.kind, task=slot.task, name=slot.name, model=slot.model
+    )
+    return found[0] if found else None
+
+
+def setting_version(connection: Connection, kind: str, task: str, version: int) -> Setting | None:
+    query = select(settings).filter_by(kind=kind, task=task, version=version)
+    row = connection.execute(query).mappings().first()
+    return None if row is None else Setting(**row)

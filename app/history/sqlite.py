@@ -1,0 +1,106 @@
+"""History in one SQLite file.
+
+Before 3.51.3, SQLite can lose a commit in WAL mode if one connection commits while another
+checkpoints. So no connection checkpoints by itself: a checkpoint runs only while the write lock is
+held on its behalf, which keeps every writer out, in this process or another.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Table, create_engine, event, exc
+
+from app.errors import InvalidInputError
+from app.history.database import WAIT_SECONDS, Database, Row
+
+CHECKPOINT_BYTES = 16 * 2**20
+ROWS_A_STATEMENT = 64
+
+
+class Sqlite(Database):
+    def __init__(self, url: URL) -> None:
+        if url.database in (None, "", ":memory:"):
+            raise InvalidInputError(
+                "History in memory would be lost.", "Name a file, as in sqlite:///overtone.db."
+            )
+        self.path = Path(str(url.database)).resolve()
+        self._log = self.path.with_name(f"{self.path.name}-wal")
+        # SQLite's own lock is polled, so this process's writers take their turns here first.
+        self._turn = threading.Lock()
+        self.engine = create_engine(
+            URL.create("sqlite", database=str(self.path)),
+            connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
+            pool_size=8,
+            max_overflow=-1,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        event.listen(self.engine, "connect", _configure)
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        # Changing the journal mode fails, rather than waits, if another process is doing the same.
+        with FileLock(self.path.with_name(f"{self.path.name}.lock")):
+            if not self.path.exists() or not self.path.stat().st_size:
+                self.path.touch()
+                self.path.chmod(0o600)
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            with self.write() as connection:
+                yield connection
+
+    def insert_rows(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
+        # Many rows a statement, since the driver gives up the GIL, and waits for it, at each one.
+        driver = _driver(connection)
+        places = f"({','.join('?' * len(table.columns))})"
+        for start in range(0, len(rows), ROWS_A_STATEMENT):
+            part = rows[start : start + ROWS_A_STATEMENT]
+            statement = f"INSERT INTO {table.name} VALUES {','.join([places] * len(part))}"
+            driver.execute(statement, list(chain.from_iterable(part)))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        if not self._turn.acquire(timeout=WAIT_SECONDS):
+            raise sqlite3.OperationalError("database is locked")
+        try:
+            with self._holding_write_lock() as connection:
+                yield connection
+            self._checkpoint_if_due()
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _holding_write_lock(self) -> Iterator[Connection]:
+        with self.engine.begin() as connection:
+            _driver(connection).execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def _checkpoint_if_due(self) -> None:
+        # The commit is already durable, so a failure here is only a reason to try again later.
+        with suppress(OSError, sqlite3.Error, exc.DBAPIError):
+            if self._log.stat().st_size > CHECKPOINT_BYTES:
+                with self._holding_write_lock(), self.engine.connect() as other:
+                    other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+
+
+def _driver(connection: Connection) -> sqlite3.Connection:
+    driver = connection.connection.driver_connection
+    assert driver is not None
+    return driver  # type: ignore[no-any-return]
+
+
+def _configure(connection: sqlite3.Connection, record: object) -> None:
+    for pragma in (
+        "synchronous = FULL",
+        "fullfsync = ON",
+        "foreign_keys = ON",
+        "wal_autocheckpoint = 0",
+        # The log is cut back to this after a checkpoint, so that a larger one is due for the next.
+        f"journal_size_limit = {CHECKPOINT_BYTES}",
+    ):
+        connection.execute(f"PRAGMA {pragma}")

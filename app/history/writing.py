@@ -1,0 +1,230 @@
+"""Stores the records of many requests in one commit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Insert, select
+
+from app.errors import ConflictError, UnavailableError
+from app.history.audit import read_revision
+from app.history.database import Database, Row
+from app.history.tables.records import idempotency_keys, predictions
+from app.models.result import ModelIdentity, Result
+from app.spectra.spectrum import Spectrum
+
+encode_json = msgspec.json.Encoder().encode
+
+
+class OutdatedRulesError(UnavailableError):
+    """Keys, settings or models changed after these results were made, so they were not stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A caller's idempotency key, with a digest of what was asked under it."""
+
+    caller: str
+    key: str
+    digest: str
+
+
+@dataclass(slots=True)
+class Entry:
+    """One request's records and reply, which are stored whole or not at all.
+
+    `revision` is that of the rules that were applied. `also` writes what else belongs with them.
+    """
+
+    rows: list[Row]
+    reply: bytes
+    revision: int | None = None
+    claim: Claim | None = None
+    also: Callable[[Connection], None] | None = None
+
+
+def stored_time(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(" ", "microseconds")[:-6]
+
+
+def spectrum_rows(
+    received_at: datetime,
+    model: ModelIdentity,
+    caller: str,
+    source: str,
+    spectra: Sequence[Spectrum],
+    results: Sequence[Result],
+) -> list[Row]:
+    """Rows of `predictions`, in the order of its columns."""
+    request = (
+        stored_time(received_at),
+        model.task,
+        int(model.version),
+        model.sha256,
+        model.trained_on,
+        caller,
+        source,
+    )
+    return [
+        (
+            result.id,
+            *request,
+            spectrum.sample_id,
+            spectrum.instrument_id,
+            spectrum.lot,
+            None if spectrum.measured_at is None else stored_time(spectrum.measured_at),
+            result.status,
+            result.verdict,
+            encode_json(result).decode(),
+            _other_fields(spectrum),
+            spectrum.values.itemsize,
+            spectrum.values.tobytes(),
+            None if spectrum.axis is None else spectrum.axis.astype("<f8", copy=False).tobytes(),
+        )
+        for spectrum, result in zip(spectra, results, strict=True)
+    ]
+
+
+def other_row(
+    received_at: datetime,
+    model: ModelIdentity,
+    caller: str,
+    source: str,
+    *,
+    result: dict[str, Any],
+    request: dict[str, Any],
+) -> Row:
+    """A row of `predictions` for a measurement that is not one spectrum, such as a cube.
+
+    `result` has the fields of a `Result`, and any more. `request` may name the sample, instrument,
+    lot and time of measurement, as a spectrum does.
+    """
+    others = dict(request)
+    measured_at = others.pop("measured_at", None)
+    row = {
+        **msgspec.structs.asdict(model),
+        **{name: others.pop(name, None) for name in ("sample_id", "instrument_id", "lot")},
+        **{name: result.get(name) for name in ("id", "status", "verdict")},
+        "version": int(model.version),
+        "received_at": stored_time(received_at),
+        "measured_at": measured_at and stored_time(measured_at),
+        "caller": caller,
+        "source": source,
+        "result": encode_json(result).decode(),
+        "request": encode_json(others).decode(),
+    }
+    return tuple(row.get(column.name) for column in predictions.columns)
+
+
+def _other_fields(spectrum: Spectrum) -> str | None:
+    if not (spectrum.axis_unit or spectrum.quantity or spectrum.covariates):
+        return None
+    fields = {
+        "axis_unit": spectrum.axis_unit,
+        "quantity": spectrum.quantity,
+        "covariates": spectrum.covariates,
+    }
+    return encode_json({name: value for name, value in fields.items() if value}).decode()
+
+
+def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | Exception]:
+    """For each entry, the reply to send (an earlier one, for a retry) or its own failure."""
+    try:
+        with database.write() as connection:
+            outcomes = _write(database, connection, entries)
+    except Exception as error:
+        if len(entries) == 1 or isinstance(error, UnavailableError):
+            return [error] * len(entries)
+        # Whatever is wrong with one entry must not fail the others.
+        return [write_entries(database, [entry])[0] for entry in entries]
+    return outcomes
+
+
+def first_reply(connection: Connection, claim: Claim) -> bytes | ConflictError | None:
+    """What a request under this key gets, if the key has been used."""
+    earlier = _earlier_claims(connection, [claim]).get((claim.caller, claim.key))
+    return None if earlier is None else _repeat(claim, *earlier)
+
+
+def _write(
+    database: Database, connection: Connection, entries: Sequence[Entry]
+) -> list[bytes | Exception]:
+    revision = read_revision(connection)
+    outcomes: dict[int, bytes | Exception] = {
+        index: OutdatedRulesError("The settings keep changing.", "Try again.")
+        for index, entry in enumerate(entries)
+        if entry.revision not in (None, revision)
+    }
+    claimed = {
+        index: (entry.claim, entry)
+        for index, entry in enumerate(entries)
+        if entry.claim and index not in outcomes
+    }
+    if claimed:
+        outcomes |= _settle_claims(connection, claimed)
+    new = [entry for index, entry in enumerate(entries) if index not in outcomes]
+    database.insert_rows(connection, predictions, [row for entry in new for row in entry.rows])
+    for entry in new:
+        if entry.also:
+            entry.also(connection)
+    return [outcomes.get(index, entry.reply) for index, entry in enumerate(entries)]
+
+
+def _settle_claims(
+    connection: Connection, claimed: dict[int, tuple[Claim, Entry]]
+) -> dict[int, bytes | Exception]:
+    """Take each key that is free. Returns the outcomes of the entries whose key was not."""
+    firsts: dict[tuple[str, str], tuple[Claim, Entry]] = {}
+    for claim, entry in claimed.values():
+        firsts.setdefault((claim.caller, claim.key), (claim, entry))
+    # In sorted order, so that two replicas cannot deadlock over the same keys.
+    rows = [
+        {
+            "caller": claim.caller,
+            "key": claim.key,
+            "digest": claim.digest,
+            "record_id": entry.rows[0][0],
+            "reply": entry.reply,
+        }
+        for claim, entry in (firsts[name] for name in sorted(firsts))
+    ]
+    taken = {row.record_id for row in connection.execute(_claiming(connection.dialect.name), rows)}
+    repeats = {
+        index: claim for index, (claim, entry) in claimed.items() if entry.rows[0][0] not in taken
+    }
+    earlier = _earlier_claims(connection, list(repeats.values())) if repeats else {}
+    return {
+        index: _repeat(claim, *earlier[claim.caller, claim.key]) for index, claim in repeats.items()
+    }
+
+
+@cache
+def _claiming(dialect: str) -> Insert:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(idempotency_keys)
+    return insert.on_conflict_do_nothing().returning(idempotency_keys.c.record_id)  # type: ignore[no-any-return]
+
+
+def _earlier_claims(
+    connection: Connection, claims: Sequence[Claim]
+) -> dict[tuple[str, str], tuple[str, bytes]]:
+    columns = idempotency_keys.c
+    query = select(idempotency_keys).where(
+        # Two lists rather than one of pairs, for which SQLite would not use the index.
+        columns.caller.in_({claim.caller for claim in claims}),
+        columns.key.in_({claim.key for claim in claims}),
+    )
+    return {(row.caller, row.key): (row.digest, row.reply) for row in connection.execute(query)}
+
+
+def _repeat(claim: Claim, digest: str, reply: bytes) -> bytes | ConflictError:
+    if digest == claim.digest:
+        return reply
+    return ConflictError(
+        "This Idempotency-Key was already used for a request with other content.",
+        "Give each measurement a key of its own, and repeat it only in a retry.",
+        field="Idempotency-Key",
+    )

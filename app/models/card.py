@@ -1,0 +1,65 @@
+"""What a caller may want to know about a model."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from app.models.manifest import Check, ClassTarget, Covariate, Envelope, TrainedOn, ValueTarget
+from app.models.model import Model
+from app.spectra.spectrum import AxisUnit, Quantity
+
+
+class ModelSummary(BaseModel):
+    task: str
+    version: str
+    sha256: str
+    trained_on: TrainedOn
+    recipe: str
+    created_at: datetime
+    fit_for_use: bool
+    fitness: str
+    points: int
+    axis_range: tuple[float, float]
+    axis_unit: AxisUnit
+    quantity: Quantity
+    covariates: list[Covariate]
+    targets: list[ValueTarget | ClassTarget]
+
+
+class ModelCard(ModelSummary):
+    scans: int
+    samples: int
+    seed: int
+    checks: list[Check]
+    axis: list[float]
+    envelope: Envelope
+
+
+def model_card(model: Model) -> ModelCard:
+    manifest = model.manifest
+    return ModelCard(
+        **dict(manifest),
+        task=model.identity.task,
+        version=model.identity.version,
+        points=len(manifest.axis),
+        axis_range=(min(manifest.axis), max(manifest.axis)),
+        scans=manifest.data.scans,
+        samples=manifest.data.samples,
+    )
+
+
+def example_request(model: Model) -> dict[str, Any]:
+    """A body that works as it is: one of the calibration's own scans."""
+    manifest = model.manifest
+    known = manifest.known_answers[0]
+    body = {
+        "values": known.values,
+        "axis": manifest.axis,
+        "axis_unit": manifest.axis_unit,
+        "quantity": manifest.quantity,
+        "sample_id": "simulated example" if manifest.trained_on == "simulated" else "example",
+    }
+    if covariates := dict(zip(model.aligner.covariate_names, known.covariates, strict=True)):
+        return {**body, "covariates": covariates}
+    return body

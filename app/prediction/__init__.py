@@ -1,0 +1,1 @@
+"""The one way that a spectrum travels: align, infer, judge, record, reply."""

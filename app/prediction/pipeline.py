@@ -1,0 +1,103 @@
+"""From spectra to results: align, correct, infer, judge. Nothing here waits or stores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import excerpt
+from app.models.graph import Outputs
+from app.models.model import Model
+from app.models.result import Result
+from app.prediction.rules import NO_RULES, TaskRules, Versioned
+from app.quality.correction import Correction
+from app.spectra.spectrum import Floats, Indices, Spectrum
+
+
+@dataclass(slots=True)
+class Job:
+    """One request's spectra, ready for the graph. `corrected` says which rows were changed how."""
+
+    spectra: Sequence[Spectrum]
+    rules: TaskRules
+    values: Floats
+    covariates: Floats
+    corrected: list[tuple[Indices, Versioned[Correction]]]
+
+
+def predict(model: Model, spectra: Sequence[Spectrum], rules: TaskRules = NO_RULES) -> list[Result]:
+    return evaluate(model, [prepare(model, spectra, rules)])[0]
+
+
+def prepare(model: Model, spectra: Sequence[Spectrum], rules: TaskRules) -> Job:
+    """Everything that a request can be refused for happens here, before it joins a batch."""
+    values, covariates = model.aligner(spectra)
+    corrected = []
+    if rules.corrections:
+        by_instrument = defaultdict(list)
+        for row, spectrum in enumerate(spectra):
+            by_instrument[spectrum.instrument_id or ""].append(row)
+        for instrument, rows in by_instrument.items():
+            if correction := rules.corrections.get((model.identity.sha256, instrument)):
+                with np.errstate(all="ignore"):  # What overflows is rejected as not finite.
+                    values[rows] = correction.rule.before(values[rows])
+                corrected.append((np.array(rows), correction))
+    return Job(spectra, rules, values, covariates, corrected)
+
+
+def evaluate(model: Model, jobs: Sequence[Job]) -> list[list[Result]]:
+    """Each job's results, from one run of the graph."""
+    if len(jobs) == 1:
+        values, covariates = jobs[0].values, jobs[0].covariates
+    else:
+        values = np.concatenate([job.values for job in jobs])
+        covariates = np.concatenate([job.covariates for job in jobs])
+    outputs = model.run(values, covariates)
+
+    start = 0
+    for job in jobs:
+        for rows, correction in job.corrected:
+            _correct(outputs, start + rows, correction.rule)
+        start += len(job.spectra)
+    judged = iter(model.judge(outputs, covariates))
+    return [_conclude(model, job, [next(judged) for _ in job.spectra]) for job in jobs]
+
+
+def _correct(outputs: Outputs, rows: Indices, correction: Correction) -> None:
+    with np.errstate(all="ignore"):
+        adjusted = correction.after({name: output[rows] for name, output in outputs.items()})
+        for name, output in adjusted.items():
+            outputs[name][rows] = output
+
+
+def _conclude(model: Model, job: Job, results: list[Result]) -> list[Result]:
+    for spectrum, result in zip(job.spectra, results, strict=True):
+        result.sample_id = spectrum.sample_id
+    if job.rules.corrections:
+        for rows, correction in job.corrected:
+            for row in rows:
+                results[row].correction = correction.version
+        for spectrum, result in zip(job.spectra, results, strict=True):
+            if result.correction is None:
+                _doubt_instrument(result, spectrum.instrument_id)
+    if specification := job.rules.specification:
+        decides = model.manifest.trained_on == "measured" and model.manifest.fit_for_use
+        for result in results:
+            result.specification = specification.version
+            result.verdict = specification.rule.verdict(result) if decides else "review"
+    return results
+
+
+def _doubt_instrument(result: Result, instrument_id: str | None) -> None:
+    if result.status == "ok":
+        result.status = "suspect"
+    reason = (
+        "This task corrects for each instrument, and has no correction for "
+        f"{excerpt(instrument_id)} under this model. "
+        "Check the id, or have the instrument standardised."
+        if instrument_id
+        else "This task corrects for each instrument, but the spectrum names none. "
+        "Send its instrument_id."
+    )
+    result.reasons = [*result.reasons, reason]

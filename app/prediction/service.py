@@ -1,0 +1,129 @@
+"""What a worker owns: its models, its snapshot of the rules, and the queues between them."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+from app.errors import BrokenModelError, InvalidInputError, NotFoundError, UnavailableError
+from app.history.audit import read_revision
+from app.history.database import Database
+from app.history.writing import Claim, first_reply
+from app.models.model import Model
+from app.models.result import Reply, decode_reply
+from app.models.store import ModelStore
+from app.prediction.batching import Batcher
+from app.prediction.catalogue import Catalogue
+from app.prediction.lane import Lane
+from app.prediction.pipeline import Job, prepare
+from app.prediction.recorder import DatabaseThread, Recorder
+from app.prediction.rules import Rules, load_rules
+from app.prediction.submission import Submission, admit, make_entry
+
+WATCH_SECONDS = 0.5
+# A request of more spectra is worked on off the event loop.
+MOST_INLINE_SPECTRA = 32
+
+Value = TypeVar("Value")
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Answer:
+    """A stored reply as JSON. `fresh` is None where it is the first answer to a retried request."""
+
+    body: bytes
+    fresh: Reply | None
+
+    @property
+    def reply(self) -> Reply:
+        return self.fresh or decode_reply(self.body)
+
+
+class Service:
+    def __init__(self, store: ModelStore, database: Database) -> None:
+        self.store = store
+        self.database = database
+        self.catalogue = Catalogue(store)
+        self.recorder = Recorder(database)
+        self._checks: Batcher[None, None] = Batcher(self._check, capacity=10_000)
+        self._checking = DatabaseThread("rules")
+        self._bulk = ThreadPoolExecutor(2, "bulk")
+        with database.read() as connection:
+            self.rules = load_rules(connection)
+        self.catalogue.refresh()
+
+    async def predict(self, submission: Submission) -> Answer:
+        """Raises `OutdatedRulesError`, having stored nothing, if the rules changed meanwhile."""
+        rules = self.rules  # Before the model: a promotion loads its model, then sets the rules.
+        many = len(submission.spectra) > MOST_INLINE_SPECTRA
+        try:
+            lane = await self.lane(submission.task, submission.version)
+            arguments = (submission, lane.model, rules)
+            job = await self.in_bulk(_prepare, *arguments) if many else _prepare(*arguments)
+        except (InvalidInputError, NotFoundError, BrokenModelError):
+            # A retry gets its first answer even if the model that gave it has since gone.
+            claim = submission.claim()
+            if claim and (body := await self._checking.run(self._first_reply, claim)):
+                return Answer(body, None)
+            raise
+        answered = (*arguments, job.spectra, await lane.submit(job))
+        reply, entry = await self.in_bulk(make_entry, *answered) if many else make_entry(*answered)
+        body = await self.recorder.store(entry)
+        return Answer(body, reply if body is entry.reply else None)
+
+    async def lane(self, task: str, version: int | None = None) -> Lane:
+        lane = self.catalogue.serving.get(task)
+        if lane is None or (version is not None and str(version) != lane.model.identity.version):
+            return await asyncio.to_thread(self.catalogue.lane, task, version)
+        return lane
+
+    def model(self, task: str, version: int | None = None) -> Model:
+        """The serving version, or another. This may load it, so call it off the event loop."""
+        serving = self.catalogue.serving.get(task) if version is None else None
+        return (serving or self.catalogue.lane(task, version)).model
+
+    async def in_bulk(self, call: Callable[..., Value], *arguments: object) -> Value:
+        """Run long work on the few threads that are kept for it."""
+        return await asyncio.get_running_loop().run_in_executor(self._bulk, call, *arguments)
+
+    async def refresh_rules(self) -> None:
+        """Return once every change that was committed before this call is in force here."""
+        await self._checks.submit(None)
+
+    async def watch(self) -> None:
+        """Notice new models and settings while no request does."""
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            try:
+                await asyncio.to_thread(self.catalogue.refresh)
+                with suppress(UnavailableError):
+                    await self.refresh_rules()
+            except Exception:
+                log.exception("models or settings could not be refreshed")
+
+    async def _check(self, waiting: list[None]) -> list[None]:
+        if rules := await self._checking.run(self._newer_rules):
+            await asyncio.to_thread(self.catalogue.refresh)
+            self.rules = rules
+        return waiting
+
+    def _newer_rules(self) -> Rules | None:
+        with self.database.read() as connection:
+            if read_revision(connection) == self.rules.revision:
+                return None
+            return load_rules(connection)
+
+    def _first_reply(self, claim: Claim) -> bytes | None:
+        with self.database.read() as connection:
+            reply = first_reply(connection, claim)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+def _prepare(submission: Submission, model: Model, rules: Rules) -> Job:
+    return prepare(model, admit(submission, model), rules.for_task(submission.task))

@@ -1,0 +1,117 @@
+"""A request for predictions, and the history entry that it becomes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from app.errors import ForbiddenError, InvalidInputError, TooLargeError, excerpt
+from app.history.ids import new_ids
+from app.history.writing import Claim, Entry, encode_json, spectrum_rows
+from app.models.model import Model
+from app.models.result import Reply, Result
+from app.names import check_text
+from app.prediction.rules import Rules
+from app.roles import Caller
+from app.spectra.readers.json_body import MAX_SPECTRA
+from app.spectra.spectrum import Spectrum
+
+MAX_COVARIATES = 100
+
+
+@dataclass(slots=True)
+class Submission:
+    """`source` names the way in: json, file, open-inference or cli."""
+
+    task: str
+    spectra: Sequence[Spectrum]
+    caller: Caller
+    source: str
+    version: int | None = None
+    idempotency_key: str | None = None
+
+    def claim(self) -> Claim | None:
+        """Parsed content is compared, since a multipart retry has a new boundary."""
+        if self.idempotency_key is None:
+            return None
+        digest = hashlib.sha256(encode_json([self.task, self.version]))
+        for each in self.spectra:
+            names = (each.sample_id, each.instrument_id, each.lot, each.measured_at)
+            about = (len(each.values), each.axis_unit, each.quantity, each.covariates, each.columns)
+            digest.update(msgspec.json.encode([names, about], order="sorted"))
+            for array in (each.values, each.axis):
+                digest.update(b"" if array is None else array.astype("<f8").tobytes())
+        return Claim(self.caller.name, self.idempotency_key, digest.hexdigest())
+
+
+def admit(submission: Submission, model: Model) -> list[Spectrum]:
+    """The spectra as they will be recorded, or the reason why they cannot be."""
+    if len(submission.spectra) > MAX_SPECTRA:
+        raise TooLargeError(
+            f"There are {len(submission.spectra):,} spectra.",
+            f"Send at most {MAX_SPECTRA:,} at a time.",
+        )
+    admitted = []
+    for index, spectrum in enumerate(submission.spectra):
+        try:
+            admitted.append(_admit(spectrum, submission.caller, model))
+        except InvalidInputError as error:
+            raise error.in_spectrum(index, len(submission.spectra), spectrum.sample_id) from error
+    return admitted
+
+
+def own_instrument(caller: Caller, instrument_id: str | None) -> str | None:
+    """The instrument of a measurement, which a key that is tied to one may not misstate."""
+    if caller.instrument_id is None:
+        return instrument_id
+    if instrument_id not in (None, caller.instrument_id):
+        raise ForbiddenError(
+            f"This key is for the instrument {excerpt(caller.instrument_id)}, "
+            f"not {excerpt(instrument_id)}.",
+            "Send that id, or use the other instrument's own key.",
+            field="instrument_id",
+        )
+    return caller.instrument_id
+
+
+def _admit(spectrum: Spectrum, caller: Caller, model: Model) -> Spectrum:
+    if spectrum.sample_id:
+        check_text(spectrum.sample_id, "sample_id")
+    if spectrum.instrument_id:
+        check_text(spectrum.instrument_id, "instrument_id")
+    if spectrum.lot:
+        check_text(spectrum.lot, "lot")
+    if spectrum.covariates:
+        if len(spectrum.covariates) > MAX_COVARIATES:
+            raise InvalidInputError(
+                f"There are more than {MAX_COVARIATES} covariates.", field="covariates"
+            )
+        for name in spectrum.covariates:
+            check_text(name, "covariates")
+    if caller.instrument_id is not None:
+        instrument_id = own_instrument(caller, spectrum.instrument_id)
+        spectrum = msgspec.structs.replace(spectrum, instrument_id=instrument_id)
+    if spectrum.columns and (names := model.aligner.covariate_names):
+        # A table's other columns are not kept, so those that the model reads become covariates.
+        read = dict(zip(names, model.aligner.covariates(spectrum), strict=True))
+        spectrum = msgspec.structs.replace(spectrum, covariates={**spectrum.covariates, **read})
+    return spectrum
+
+
+def make_entry(
+    submission: Submission,
+    model: Model,
+    rules: Rules,
+    spectra: Sequence[Spectrum],
+    results: list[Result],
+) -> tuple[Reply, Entry]:
+    """Give the results their ids, and lay out what must be stored before they may be shown."""
+    now, ids = new_ids(len(results))
+    for result, record_id in zip(results, ids, strict=True):
+        result.id = record_id
+    reply = Reply(model.identity, results)
+    rows = spectrum_rows(
+        now, model.identity, submission.caller.name, submission.source, spectra, results
+    )
+    return reply, Entry(rows, encode_json(reply), rules.revision, submission.claim())

@@ -1,0 +1,191 @@
+"""Spectra as JSON: one object, or `{"spectra": [...]}`."""
+
+import re
+import struct
+from codecs import BOM_UTF8
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.spectra.spectrum import MAX_POINTS, AxisUnit, Floats, Quantity, Spectrum
+
+MAX_SPECTRA = 10_000
+JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+# What Python and others write for numbers that JSON does not have.
+NOT_A_NUMBER = re.compile(rb"-?\b(?:NaN|nan|Infinity|inf)\b")
+SHAPE = 'Send {"values": [...]} or {"spectra": [{"values": [...]}, ...]}.'
+
+Name = str | int | None
+
+
+def _one_of(choices: object) -> Meta:
+    return Meta(extra_json_schema={"enum": list(get_args(choices))})
+
+
+class Description(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, gc=False):
+    """What can be said about a spectrum beside its values."""
+
+    axis_unit: Annotated[str, _one_of(AxisUnit)] | None = None
+    quantity: Annotated[str, _one_of(Quantity)] | None = None
+    covariates: dict[str, float] | None = None
+    sample_id: Name = None
+    instrument_id: Name = None
+    lot: Name = None
+    measured_at: Annotated[datetime, Meta(tz=True)] | None = None
+
+    def spectrum(self, values: Floats, axis: Floats | None = None) -> Spectrum:
+        return Spectrum(
+            values,
+            axis,
+            None if self.axis_unit is None else _choice(self.axis_unit, AxisUnit, "axis_unit"),
+            None if self.quantity is None else _choice(self.quantity, Quantity, "quantity"),
+            self.covariates or {},
+            None if self.sample_id is None else str(self.sample_id),
+            None if self.instrument_id is None else str(self.instrument_id),
+            None if self.lot is None else str(self.lot),
+            None if self.measured_at is None else _in_utc(self.measured_at),
+        )
+
+
+class SpectrumBody(Description, kw_only=True, gc=False):
+    """One scan. Without `axis`, `values` must have the model's length."""
+
+    values: list[float]
+    axis: list[float] | None = None
+
+
+class _Body(Description, kw_only=True, gc=False):
+    values: list[float] | None = None
+    axis: list[float] | None = None
+    # Parsed one at a time, which keeps memory low and lets other threads run in between.
+    spectra: list[msgspec.Raw] | None = None
+
+
+_decode_body = msgspec.json.Decoder(_Body).decode
+_decode_spectrum = msgspec.json.Decoder(SpectrumBody).decode
+
+
+def is_json(content: bytes) -> bool:
+    return JSON_START.match(content) is not None
+
+
+def read_json(content: bytes, *, max_values: int = 100_000_000) -> list[Spectrum]:
+    # Counted before parsing, since a parsed number takes up to sixteen times its text.
+    if len(content) > 2 * max_values and content.count(b",") > max_values:
+        raise TooLargeError(
+            f"The JSON holds more than {max_values:,} numbers.", "Send it in several parts."
+        )
+    content = content.removeprefix(BOM_UTF8)
+    try:
+        return _read(content)
+    except msgspec.DecodeError as error:
+        # As a number out of range, the parser says in which spectrum and at which point it is.
+        if (marked := NOT_A_NUMBER.sub(b"1e999", content)) != content:
+            with suppress(msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+                _read(marked)
+        cause = str(error).removeprefix("JSON is malformed: ")
+        raise InvalidInputError(f"The body is not valid JSON: {cause}.", SHAPE) from error
+    except UnicodeDecodeError as error:
+        raise InvalidInputError("The JSON is not UTF-8 text.", "Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise InvalidInputError("The JSON is nested too deeply.", SHAPE) from error
+
+
+def spectrum_as_json(spectrum: Spectrum) -> dict[str, Any]:
+    """The spectrum in the shape that `read_json` takes, without the fields that it lacks."""
+    fields = {name: getattr(spectrum, name) for name in Description.__struct_fields__}
+    arrays = {"values": spectrum.values, "axis": spectrum.axis}
+    return {
+        **{name: array.tolist() for name, array in arrays.items() if array is not None},
+        **msgspec.to_builtins({name: value for name, value in fields.items() if value}),
+    }
+
+
+def invalid_field(error: msgspec.ValidationError, prefix: str = "") -> InvalidInputError:
+    """msgspec's complaint as ours: short, and with the field's whole path."""
+    cause, _, path = str(error).partition(" - at `$")
+    if named := re.fullmatch(r"Object (?:contains|missing) \w+ field `(.*)`", cause, re.DOTALL):
+        path = f"{path.rstrip('`')}.{named[1][:60]}"
+    field = f"{prefix}{path.rstrip('`')[:100]}".lstrip(".") or None
+    if cause.startswith("Object contains"):
+        fields = ", ".join(SpectrumBody.__struct_fields__)
+        return InvalidInputError(
+            f"The field {excerpt(field)} is unknown.", f"A spectrum has {fields}.", field=field
+        )
+    if cause == "Number out of range":
+        return InvalidInputError(
+            f"{field} is NaN or infinite.", "Send finite numbers.", field=field
+        )
+    is_time = "measured_at" in path
+    fix = "Write times with their zone, as in 2027-01-02T08:30:00Z." if is_time else SHAPE
+    return InvalidInputError(f"{field or 'The body'}: {cause[:120]}.", fix, field=field)
+
+
+def _read(content: bytes) -> list[Spectrum]:
+    try:
+        body = _decode_body(content)
+    except msgspec.ValidationError as error:
+        raise invalid_field(error) from error
+    if body.spectra is None:
+        if body.values is None:
+            raise InvalidInputError("The body has no values.", SHAPE, field="values")
+        return [body.spectrum(_array(body.values, "values"), _axis(body.axis))]
+    if beside := [f for f in SpectrumBody.__struct_fields__ if getattr(body, f) is not None]:
+        raise InvalidInputError(
+            f"{beside[0]} stands beside spectra.", "Put it inside each spectrum.", field=beside[0]
+        )
+    if not body.spectra:
+        raise InvalidInputError("The list of spectra is empty.", SHAPE, field="spectra")
+    if len(body.spectra) > MAX_SPECTRA:
+        raise TooLargeError(
+            f"There are {len(body.spectra):,} spectra.",
+            f"Send at most {MAX_SPECTRA:,} at a time.",
+            field="spectra",
+        )
+    return [_listed(raw, index, len(body.spectra)) for index, raw in enumerate(body.spectra)]
+
+
+def _listed(raw: msgspec.Raw, index: int, count: int) -> Spectrum:
+    try:
+        body = _decode_spectrum(raw)
+        return body.spectrum(_array(body.values, "values"), _axis(body.axis))
+    except msgspec.ValidationError as error:
+        raise invalid_field(error, f"spectra[{index}]") from error
+    except (InvalidInputError, TooLargeError) as error:
+        raise error.in_spectrum(index, count) from error
+
+
+def _axis(numbers: list[float] | None) -> Floats | None:
+    return None if numbers is None else _array(numbers, "axis")
+
+
+def _array(numbers: list[float], field: str) -> Floats:
+    if len(numbers) > MAX_POINTS:
+        raise TooLargeError(
+            f"{field} has {len(numbers):,} points.", f"Send at most {MAX_POINTS:,}.", field=field
+        )
+    # Three times quicker than np.array on a list.
+    return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
+
+
+def _choice(text: str, choices: object, field: str) -> Any:
+    if (choice := text.strip().lower()) in get_args(choices):
+        return choice
+    raise InvalidInputError(
+        f"{field} is {excerpt(text)}.", f"Use one of: {', '.join(get_args(choices))}.", field=field
+    )
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1900 < moment.year < 3000:
+        raise InvalidInputError(
+            f"measured_at is in the year {moment.year}.",
+            "Check the instrument's clock.",
+            field="measured_at",
+        )
+    return moment.astimezone(UTC)
