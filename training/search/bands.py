@@ -1,0 +1,34 @@
+"""Learning which bands carry the signal, by automatic relevance determination."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from app.spectra.spectrum import Floats, Indices
+from training.search.ridge import Ridge, fit_ridge
+
+
+def reweighted_ridges(
+    features: Floats, responses: Floats, groups: Indices, points: int, smoothing: float
+) -> Iterator[tuple[Floats, Ridge]]:
+    """Endless rounds of (a gain for each feature, the ridge on features times gains).
+
+    Each round is MacKay's update of the coefficients' prior variances, pooled over `smoothing`
+    neighbouring points because an absorption band spans many. Bands that do not help fade out.
+    The first `points` features are the spectrum.
+    """
+
+    def pooled(values: Floats) -> Floats:
+        return np.concatenate([gaussian_filter1d(values[:points], smoothing), values[points:]])
+
+    variances = features.var(axis=0)
+    gains = np.ones(features.shape[1])
+    while True:
+        weighted = features * gains
+        ridge = fit_ridge(weighted, responses, groups)
+        yield gains, ridge
+        energy = pooled(np.square(ridge.coefficients).sum(axis=1) * np.square(gains))
+        relevance = energy / (pooled(ridge.determination(weighted)) + 1e-300)
+        if (total := relevance @ variances) > 0:
+            gains = np.sqrt((relevance + 1e-9 * relevance.mean()) / total)
