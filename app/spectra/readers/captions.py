@@ -1,0 +1,81 @@
+"""The units and quantities that files state in words, such as `Reflectance (%)`."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+from app.spectra.spectrum import AxisUnit, Floats, Quantity
+
+StatedUnit = Literal["nm", "um", "cm-1"]
+
+UNIT_PATTERNS: dict[StatedUnit, str] = {
+    "nm": r"nm|nanomet(?:er|re)s?",
+    "um": r"[uµμ]m|microns?|micromet(?:er|re)s?",
+    "cm-1": r"cm ?\^?[-−–.]1|cm⁻¹|1/cm|wave ?numbers?|波数",
+}
+_UNITS = {
+    unit: re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.I)
+    for unit, pattern in UNIT_PATTERNS.items()
+}
+_AXIS = re.compile(r"wave ?length|wellenl|longueur d|longitud de|lambda|λ|波长|^(?:x|v1|wl)$", re.I)
+
+_QUANTITY_PATTERNS: dict[Quantity, str] = {
+    "absorbance": r"absorbance|absorbanz|absorption|abs|log(?:10)? ?\(?1/[rt]\)?|吸光度",
+    "reflectance": r"reflectance|reflection|% ?r|r ?%|反射率",
+    "transmittance": r"transmittance|transmission|% ?t|t ?%|透射率|透过率",
+    "kubelka_munk": r"kubelka[ _-]?munk",
+    "counts": r"counts|(?:sample|reference) signal|single[ _-]?(?:beam|channel)",
+}
+_QUANTITIES = {
+    quantity: re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.I)
+    for quantity, pattern in _QUANTITY_PATTERNS.items()
+}
+_VALUES_CAPTION = re.compile(
+    rf"%? ?(?:{'|'.join(_QUANTITY_PATTERNS.values())}|intensity|signal|values?|y|v2)"
+    r"[ _]?(?:%|percent|units|[(\[][^()]*[)\]])?",
+    re.I,
+)
+
+# No fraction of the light stays above the first over a tenth of a scan, and no percentage above
+# the second over half of it.
+HIGHEST_FRACTION = 2
+HIGHEST_PERCENT = 500
+
+
+def stated_unit(caption: str) -> StatedUnit | None:
+    units = [unit for unit, pattern in _UNITS.items() if pattern.search(caption)]
+    return units[0] if len(units) == 1 else None
+
+
+def names_an_axis(caption: str) -> bool:
+    return bool(_AXIS.search(caption) or stated_unit(caption))
+
+
+def names_the_values(caption: str) -> bool:
+    """True for `Absorbance (AU)`, and false for a sample's name such as `ABS pellet`."""
+    # In capitals, ABS is the polymer.
+    return caption != "ABS" and bool(_VALUES_CAPTION.fullmatch(caption))
+
+
+def in_contract_unit(axis: Floats, unit: StatedUnit | None) -> tuple[Floats, AxisUnit | None]:
+    return (np.round(axis * 1000, 9), "nm") if unit == "um" else (axis, unit)
+
+
+def stated_quantity(caption: str, values: Floats) -> Quantity | None:
+    """The quantity that a caption names, unless the values rule it out.
+
+    Writers put the one word `transmittance` over fractions, percentages and even raw counts.
+    """
+    named = [quantity for quantity, pattern in _QUANTITIES.items() if pattern.search(caption)]
+    if len(named) == 1 and named[0] not in ("reflectance", "transmittance"):
+        return named[0]
+    if not values.size or not (named or re.search("intensity|signal", caption, re.I)):
+        return None
+    if np.mean(values > HIGHEST_PERCENT) > 0.5:
+        return "counts"
+    if len(named) != 1:
+        return None
+    if re.search("%|percent", caption, re.I) or np.mean(values > HIGHEST_FRACTION) > 0.1:
+        return "reflectance_percent" if named == ["reflectance"] else "transmittance_percent"
+    return named[0]

@@ -1,0 +1,78 @@
+"""CSV and its relatives: UTF-8 text split by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+
+from app.errors import TooLargeError
+from app.spectra.readers.cells import is_number
+from app.spectra.readers.faults import NoSpectraError
+from app.spectra.readers.limits import MAX_LINE_LENGTH
+from app.spectra.readers.sheet import Sheet
+
+# In order of preference: a comma may be a decimal mark.
+SEPARATORS = "\t;| ,"
+
+
+def open_delimited(content: bytes) -> Sheet:
+    separator = _find_separator(content)
+    return Sheet(
+        _split(content, separator),
+        separator=separator,
+        ends_abruptly=not content.endswith((b"\n", b"\r")),
+    )
+
+
+def _split(content: bytes, separator: str) -> Iterator[list[str]]:
+    count = 0
+    try:
+        for cells in csv.reader(
+            _lines(content), delimiter=separator, skipinitialspace=True, strict=True
+        ):
+            count += 1
+            yield cells
+    except UnicodeDecodeError:
+        raise NoSpectraError(
+            "The file is neither UTF-8 text nor in a known instrument format.",
+            'Save a table as "CSV UTF-8" or as an Excel workbook; '
+            "export other files as JCAMP-DX or SPC.",
+        ) from None
+    except csv.Error as error:
+        raise NoSpectraError(
+            f"Row {count + 1} cannot be split into cells: {error}.",
+            "Check that the file is complete, and that its quotation marks are paired.",
+        ) from None
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    with io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="") as text:
+        while line := text.readline(MAX_LINE_LENGTH + 1):
+            if len(line) > MAX_LINE_LENGTH:
+                raise TooLargeError(f"A line is longer than {MAX_LINE_LENGTH:,} characters.")
+            yield line
+
+
+def _find_separator(content: bytes) -> str:
+    """The one that frees the most numbers in a sample of lines, then the most regular one."""
+    lines = [line for line in content[:200_000].splitlines()[:200] if line.strip()]
+    # Only the ASCII signs matter here, so a character that the cut splits does no harm.
+    sample = [line[:400].decode("ascii", "replace") for line in lines[:: 1 + len(lines) // 12]]
+    present = [sign for sign in SEPARATORS if any(sign in line for line in sample)] or [","]
+    if len(present) == 1:
+        return present[0]
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = [
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in sample
+        ]
+        split = [row for row in rows if len(row) > 1]
+        numbers = [sum(map(is_number, row)) for row in split]
+        if separator == " ":
+            # Names and titles have spaces too, so only rows of little but numbers count.
+            pairs = zip(numbers, split, strict=True)
+            found = sum(count for count, row in pairs if count >= max(2, 0.8 * len(row) - 1))
+            return (found, len(sample)) if found else (-1, 0)
+        return sum(numbers), max(Counter(map(len, split)).values(), default=0)
+
+    return max(present, key=merit)

@@ -1,0 +1,153 @@
+"""Sorts a table's other columns into a spectrum's fields and its lab values."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import get_args
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.readers.captions import in_contract_unit, stated_unit
+from app.spectra.readers.cells import Cell, Mark, as_text, read_column
+from app.spectra.spectrum import Quantity, Spectrum
+
+NAME = "sample_id"
+# Headers as `plain_header` gives them, the surest first.
+FIELD_HEADERS = {
+    NAME: (
+        *("sampleid", "samplename", "sample", "sampleno", "samplenumber", "samplecode", "samples"),
+        *("样品编号", "样品名称", "样品名", "样品号", "样品", "样本编号", "样本名称", "样本"),
+        *("probenname", "probennummer", "échantillon", "muestra", "specimen", "specimenid"),
+        *("id", "name", "编号", "名称", "spectrum", "spectrumname", "filename", "file"),
+    ),
+    "instrument_id": ("instrumentid", "instrumentserialnumber"),
+    "lot": ("lot", "lotid", "lotno", "lotnumber", "批号"),
+    "measured_at": ("measuredat",),
+    "timestamp": ("timestamp",),
+    "quantity": ("quantity",),
+    "axis_unit": ("axisunit",),
+}
+QUANTITIES: dict[str, Quantity] = {name.replace("_", ""): name for name in get_args(Quantity)}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One cell for each sample. `locate(sample)` says where it is, for messages."""
+
+    header: str
+    cells: Sequence[Cell]
+    locate: Callable[[int], str]
+
+
+def plain_header(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+def is_name_header(header: str) -> bool:
+    return plain_header(header) in FIELD_HEADERS[NAME]
+
+
+def is_unnamed(header: str) -> bool:
+    """Blank, or what pandas and R call a blank header."""
+    return header in ("", "Unnamed: 0", "...1", "X")
+
+
+def find_fields(headers: Sequence[str]) -> dict[str, str]:
+    """Field -> the header of the column that fills it."""
+    by_plain = {plain_header(header): header for header in reversed(headers)}
+    return {
+        field: found[0]
+        for field, known in FIELD_HEADERS.items()
+        if (found := [by_plain[plain] for plain in known if plain in by_plain])
+    }
+
+
+def read_cells(columns: Sequence[Column], count: int, mark: Mark) -> list[dict[str, str]]:
+    """Each sample's filled cells by header. Names are never taken for numbers or for NA."""
+    fields = find_fields([column.header for column in columns])
+    names = {fields.get(field) for field in (NAME, "instrument_id", "lot")}
+    samples: list[dict[str, str]] = [{} for _ in range(count)]
+    for column in columns:
+        if column.header in names:
+            texts = [as_text(cell) for cell in column.cells]
+        else:
+            texts = read_column(column.cells, mark, column.locate)
+        for index, (cells, text) in enumerate(zip(samples, texts, strict=True)):
+            if text and cells.setdefault(column.header, text) != text:
+                raise InvalidInputError(
+                    f"{column.locate(index)} holds {excerpt(text)}, but another cell under "
+                    f"the same header holds {excerpt(cells[column.header])}.",
+                    "Give each a header of its own.",
+                )
+    return samples
+
+
+def add_fields(scans: Sequence[Spectrum], columns: Sequence[Column], mark: Mark) -> list[Spectrum]:
+    """The bare scans of a table, with what its other columns say of each."""
+    fields = find_fields([column.header for column in columns])
+    locate = {column.header: column.locate for column in columns}
+
+    def describe(index: int, scan: Spectrum, cells: Mapping[str, str]) -> Spectrum:
+        given = {field: cells[header] for field, header in fields.items() if header in cells}
+        refuse = partial(_refusal, given, lambda field: locate[fields[field]](index))
+        axis, unit = scan.axis, scan.axis_unit
+        if "axis_unit" in given and axis is not None:
+            stated = stated_unit(given["axis_unit"])
+            if stated is None or unit not in (None, stated):
+                raise refuse("axis_unit", f"Write {unit or 'nm or cm-1'}.")
+            axis, unit = in_contract_unit(axis, stated)
+        return Spectrum(
+            scan.values,
+            axis,
+            unit,
+            _quantity(given, refuse) or scan.quantity,
+            sample_id=given.get(NAME),
+            instrument_id=given.get("instrument_id"),
+            lot=given.get("lot"),
+            measured_at=_measured_at(given, refuse),
+            columns=cells,
+        )
+
+    samples = zip(scans, read_cells(columns, len(scans), mark), strict=True)
+    return [describe(index, scan, cells) for index, (scan, cells) in enumerate(samples)]
+
+
+def parse_time(text: str) -> datetime | None:
+    """A time in UTC, from ISO 8601 or with slashes after the year. None without its zone."""
+    try:
+        time = datetime.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        return None
+    return time.astimezone(UTC) if time.tzinfo and 1900 < time.year < 2999 else None
+
+
+Refuse = Callable[[str, str], InvalidInputError]
+
+
+def _refusal(
+    given: Mapping[str, str], locate: Callable[[str], str], field: str, fix: str
+) -> InvalidInputError:
+    return InvalidInputError(f"{locate(field)} holds {excerpt(given[field])}.", fix)
+
+
+def _quantity(given: Mapping[str, str], refuse: Refuse) -> Quantity | None:
+    text = given.get("quantity", "")
+    # A number under this header is an amount of sample.
+    if not text or text[0].isdigit():
+        return None
+    plain = plain_header(text.replace("%", "percent"))
+    if plain not in QUANTITIES:
+        raise refuse("quantity", f"Write one of {', '.join(QUANTITIES.values())}.")
+    return QUANTITIES[plain]
+
+
+def _measured_at(given: Mapping[str, str], refuse: Refuse) -> datetime | None:
+    if "measured_at" not in given:
+        return parse_time(given.get("timestamp", ""))
+    if (time := parse_time(given["measured_at"])) is None:
+        raise refuse(
+            "measured_at",
+            "Write times with their zone, as in 2027-01-02T08:30:00Z, or rename the column.",
+        )
+    return time

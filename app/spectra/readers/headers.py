@@ -1,0 +1,67 @@
+"""Gathers the columns that are not spectral, under headers that say what they hold."""
+
+from collections.abc import Sequence
+
+from app.errors import TooLargeError, excerpt
+from app.spectra.readers.cells import Cell, Locate
+from app.spectra.readers.fields import NAME, Column, is_name_header, is_unnamed, plain_header
+from app.spectra.readers.limits import MAX_OTHER_COLUMNS
+from app.spectra.readers.sheet import Row
+
+
+class OtherColumns:
+    """Keeps, row by row, the cells outside the columns `points`."""
+
+    def __init__(self, headers: Sequence[str], points: Sequence[int] = ()) -> None:
+        self._indices = sorted(set(range(len(headers))) - set(points))
+        check_other_columns(len(self._indices))
+        self._headers = [headers[index] for index in self._indices]
+        self._first_point = points[0] if points else len(headers)
+        self._numbers: list[int] = []
+        self._cells: list[list[Cell]] = [[] for _ in self._indices]
+
+    def add(self, row: Row) -> None:
+        self._numbers.append(row.number)
+        for index, cells in zip(self._indices, self._cells, strict=True):
+            cells.append(row.cells[index])
+
+    def columns(self) -> list[Column]:
+        filled = [
+            (index, header, cells)
+            for index, header, cells in zip(self._indices, self._headers, self._cells, strict=True)
+            if header or cells.count("") < len(cells)
+        ]
+        headers = [header or f"column {index + 1}" for index, header, _ in filled]
+        if filled and filled[0][0] < self._first_point and is_unnamed(filled[0][1]):
+            headers[0] = headers[0] if any(map(is_name_header, headers)) else NAME
+        return [
+            Column(header, cells, self._locator(header))
+            for header, (_, _, cells) in zip(rename_micronir(headers), filled, strict=True)
+        ]
+
+    def _locator(self, header: str) -> Locate:
+        return lambda sample: f"Row {self._numbers[sample]}, column {excerpt(header)}"
+
+
+def cell_locator(row: Row, headers: Sequence[str]) -> Locate:
+    return lambda column: f"Row {row.number}, column {excerpt(headers[column])}"
+
+
+def check_other_columns(count: int) -> None:
+    if count > MAX_OTHER_COLUMNS:
+        raise TooLargeError(
+            f"The table has {count:,} headers that are not wavelengths or wavenumbers, "
+            f"and the limit is {MAX_OTHER_COLUMNS:,}."
+        )
+
+
+def rename_micronir(headers: list[str]) -> list[str]:
+    """MicroNIR's Temperature is the instrument's, and must not pass for the sample's."""
+    plain = [plain_header(header) for header in headers]
+    for index, header in enumerate(plain):
+        if header in ("temperature", "temperaturec") and (
+            "instrumentserialnumber" in plain[:index]
+            or plain[index + 1 : index + 3] == ["notes", "timestamp"]
+        ):
+            return [*headers[:index], "instrument_temperature", *headers[index + 1 :]]
+    return headers

@@ -1,0 +1,93 @@
+"""A grid of cells, from delimited text or a workbook, read one row at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.spectra.readers.cells import Cell, Mark, as_text, decimal_mark
+from app.spectra.readers.limits import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FILE, check_points
+
+# The header is looked for within this many rows, or cells, of the top.
+HEAD_ROWS = 200
+HEAD_CELLS = 50_000
+
+
+class Row(NamedTuple):
+    """`width` counts the cells up to the last one that is filled."""
+
+    number: int
+    cells: Sequence[Cell]
+    width: int
+
+    def text(self, column: int) -> str:
+        return as_text(self.cells[column]) if column < self.width else ""
+
+    def texts(self) -> list[str]:
+        return [as_text(cell) for cell in self.cells[: self.width]]
+
+    def is_comment(self) -> bool:
+        """A remark fills few cells, which tells it from a sample named `#12`."""
+        return self.width <= 2 and self.text(0).startswith(("#", ";", "//", "```"))
+
+    def check_fits(self, width: int) -> None:
+        """A cell too many or too few would put every later one under the wrong header."""
+        if len(self.cells) < width or self.width > width:
+            count = len(self.cells) if len(self.cells) < width else self.width
+            raise InvalidInputError(
+                f"Row {self.number} ({excerpt(self.text(0), 30)}) has {count} cells, "
+                f"but the table has {width} columns.",
+                "Check that the file is complete, that every column has a header, "
+                "and that no cell holds the separator without quotes.",
+            )
+
+
+class Sheet:
+    """Empty rows are left out. `head` can be looked at freely; `rows` runs through once.
+
+    `separator` is empty for a workbook. `ends_abruptly` means no line end after the last row.
+    """
+
+    def __init__(
+        self,
+        rows: Iterable[Sequence[Cell]],
+        *,
+        name: str = "",
+        separator: str = "",
+        ends_abruptly: bool = False,
+    ) -> None:
+        self.name = name
+        self.separator = separator
+        self.ends_abruptly = ends_abruptly
+        self._rest = _filled_rows(rows)
+        self.head: list[Row] = []
+        cell_count = 0
+        for row in self._rest:
+            self.head.append(row)
+            cell_count += row.width
+            if len(self.head) >= HEAD_ROWS or (cell_count > HEAD_CELLS and len(self.head) > 4):
+                break
+
+    def rows(self, start: int) -> Iterator[Row]:
+        """From `head[start]` to the end of the sheet."""
+        return chain(self.head[start:], self._rest)
+
+    def decimal_mark(self, start: int) -> Mark:
+        """The mark used from `head[start]` on. Semicolons are what decimal commas come with."""
+        rows = self.head[start : start + 20]
+        cells = (cell for row in rows for cell in row.cells[:: 1 + row.width // 20])
+        return decimal_mark(cells, "," if self.separator == ";" else ".")
+
+
+def _filled_rows(rows: Iterable[Sequence[Cell]]) -> Iterator[Row]:
+    for number, cells in enumerate(rows, 1):
+        if number > MAX_ROWS:
+            raise TooLargeError(f"There are more than {MAX_ROWS:,} rows.", SPLIT_THE_FILE)
+        width = len(cells)
+        check_points(width - MAX_OTHER_COLUMNS)
+        if cells.count("") == width:
+            continue
+        while width and (cells[width - 1] == "" or not as_text(cells[width - 1])):
+            width -= 1
+        if width:
+            yield Row(number, cells, width)

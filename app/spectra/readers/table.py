@@ -1,0 +1,36 @@
+"""Reads the spectra of a table, whichever way it lies."""
+
+from collections.abc import Iterable
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.readers.faults import NoSpectraError
+from app.spectra.readers.layout import InRows, find_layout
+from app.spectra.readers.limits import Allowance
+from app.spectra.readers.nirscan import is_nirscan, read_nirscan
+from app.spectra.readers.sheet import Sheet
+from app.spectra.readers.table_columns import read_columns
+from app.spectra.readers.table_rows import read_rows
+from app.spectra.spectrum import Spectrum
+
+
+def read_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Spectrum]:
+    """The spectra of the one sheet that has any."""
+    found = [(sheet, layout) for sheet in sheets if (layout := find_layout(sheet.head))]
+    if not found:
+        raise NoSpectraError(
+            "No row or column of wavelengths or wavenumbers was found.",
+            "Head each spectral column with its position, such as 908.1, "
+            "or put the positions in the first column.",
+        )
+    (sheet, layout), *others = found
+    if others:
+        # They may be raw and treated copies of the same scans, or a training and a test set.
+        raise InvalidInputError(
+            f"The sheets {excerpt(sheet.name)} and {excerpt(others[0][0].name)} both hold spectra.",
+            "Save the one that you mean as a file of its own, or hide the others.",
+        )
+    if isinstance(layout, InRows):
+        return read_rows(sheet, layout, allowance)
+    if is_nirscan(sheet, layout):
+        return read_nirscan(sheet, layout, allowance)
+    return read_columns(sheet, layout, allowance)

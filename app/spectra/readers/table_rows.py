@@ -1,0 +1,97 @@
+"""A table with a spectrum in each row, under headers that are its axis."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+import numpy as np
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.axes import check_axis
+from app.spectra.readers.captions import (
+    in_contract_unit,
+    names_an_axis,
+    names_the_values,
+    stated_quantity,
+    stated_unit,
+)
+from app.spectra.readers.cells import Cell, is_number, read_numbers
+from app.spectra.readers.faults import damaged
+from app.spectra.readers.fields import add_fields, plain_header
+from app.spectra.readers.headers import OtherColumns, cell_locator
+from app.spectra.readers.layout import InRows
+from app.spectra.readers.limits import Allowance
+from app.spectra.readers.sheet import Row, Sheet
+from app.spectra.spectrum import Floats, Spectrum
+
+SUMMARIES = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
+# This many values with the same number of decimals were written to a fixed format.
+FIXED_FORMAT_RUN = 80
+
+
+def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectrum]:
+    header = sheet.head[layout.header]
+    mark = sheet.decimal_mark(layout.header + 1)
+    positions = read_numbers(
+        layout.axis.numbers,
+        mark,
+        lambda point: f"Row {header.number}, column {layout.axis.columns[point] + 1}",
+    )
+    check_axis(positions)
+
+    headers, points = header.texts(), layout.axis.columns
+    if points[0] == 0 and _has_row_names(sheet.head[layout.header + 1 :], header):
+        headers, points = ["", *headers], [column + 1 for column in points]
+    caption = headers[0] if points[0] and _is_caption(headers[0]) else ""
+    others = OtherColumns(["" if caption else headers[0], *headers[1:]], points)
+    pick, point_headers = itemgetter(*points), [headers[column] for column in points]
+
+    scans: list[Floats] = []
+    for row in sheet.rows(layout.header + 1):
+        # Files that were joined end to end repeat their header.
+        if row.is_comment() or row.cells == header.cells:
+            continue
+        row.check_fits(len(headers))
+        allowance.take_spectra(1, len(points))
+        allowance.take_values(len(headers) - len(points))
+        scans.append(read_numbers(pick(row.cells), mark, cell_locator(row, point_headers)))
+        _check_is_a_sample(row, scans, positions)
+        others.add(row)
+        last = row
+    if not scans:
+        raise damaged(f"There are no spectra under the header in row {header.number}.")
+    if sheet.ends_abruptly and points[-1] == len(last.cells) - 1 and _is_cut(pick(last.cells)):
+        raise damaged(f"Row {last.number} stops in the middle of its last number.")
+
+    axis, unit = in_contract_unit(positions, layout.axis.unit or stated_unit(caption))
+    quantity = stated_quantity(caption, np.array(scans[:100])) if caption else None
+    bare = [Spectrum(values, axis, unit, quantity) for values in scans]
+    return add_fields(bare, others.columns(), mark)
+
+
+def _is_caption(corner: str) -> bool:
+    """The corner may describe the table instead of heading the names."""
+    return names_an_axis(corner) or names_the_values(corner)
+
+
+def _has_row_names(rows: list[Row], header: Row) -> bool:
+    """R writes no header over its row names."""
+    return all(row.width == header.width + 1 and not is_number(row.cells[0]) for row in rows)
+
+
+def _check_is_a_sample(row: Row, scans: list[Floats], axis: Floats) -> None:
+    if len(scans) > 2 and plain_header(row.text(0)) in SUMMARIES:
+        raise InvalidInputError(
+            f"Row {row.number} ({excerpt(row.text(0))}) sums up the rows above it.",
+            "Delete it, or rename it if it is a sample.",
+        )
+    values = scans[-1]
+    if abs(values[0] / axis[0] - 1) < 0.01 and np.allclose(values, axis, rtol=0.01, atol=0):
+        raise InvalidInputError(
+            f"Row {row.number} is a second header, which differs from the first.",
+            "Keep tables with different columns in separate files.",
+        )
+
+
+def _is_cut(cells: Sequence[Cell]) -> bool:
+    *others, last = (len(str(cell).strip().replace(",", ".").partition(".")[2]) for cell in cells)
+    return len(others) >= FIXED_FORMAT_RUN and last < min(others) == max(others)
