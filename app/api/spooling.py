@@ -1,0 +1,105 @@
+"""Streams the parts of a large multipart body to disk, hashing them on the way."""
+
+import asyncio
+import hashlib
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.requests import Request
+
+from app.api.uploads import is_multipart
+from app.errors import InvalidInputError, UnavailableError, excerpt
+from app.prediction.cubes import Part
+
+# Handing less than this to a thread costs more than writing it.
+BATCH_BYTES = 2**20
+
+
+@asynccontextmanager
+async def spooled_parts(request: Request, names: Sequence[str]) -> AsyncIterator[dict[str, Part]]:
+    """The parts by their `names`, in files that vanish after the block, or with the process."""
+    how = f"Send files as parts named {', '.join(names)}, and any other field in the query."
+    boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
+    if not is_multipart(request) or not boundary:
+        raise InvalidInputError("The body is not multipart/form-data.", how, field="Content-Type")
+    files = ExitStack()
+    try:
+        try:
+            spool = Spool(boundary, names, how, files)
+            await _receive(request, spool)
+        except FormParserError as error:
+            cause = f"The multipart body is invalid: {str(error)[:200]}"
+            raise InvalidInputError(cause, how) from error
+        except OSError as error:
+            raise UnavailableError(
+                f"The upload could not be written to the server's disk: {error.strerror}.",
+                "Make room in its temporary folder (TMPDIR), then try again.",
+            ) from error
+        yield spool.parts
+    finally:
+        await asyncio.to_thread(files.close)  # Freeing a large file takes a while.
+
+
+class Spool:
+    """Receives a multipart parser's calls."""
+
+    def __init__(self, boundary: bytes, names: Sequence[str], how: str, files: ExitStack) -> None:
+        self.parts: dict[str, Part] = {}
+        self.complete = False
+        self._names, self._how, self._files = names, how, files
+        self._headers: list[list[bytes]] = []
+        self._parser = MultipartParser(
+            boundary,
+            {
+                "on_part_begin": self._headers.clear,
+                "on_header_begin": lambda: self._headers.append([b"", b""]),
+                "on_header_field": lambda data, start, end: self._extend(0, data[start:end]),
+                "on_header_value": lambda data, start, end: self._extend(1, data[start:end]),
+                "on_headers_finished": self._open_part,
+                "on_part_data": self._write_part,
+                "on_part_end": self._close_part,
+                "on_end": lambda: setattr(self, "complete", True),
+            },
+        )
+
+    def write(self, chunks: list[bytes]) -> None:
+        self._parser.write(b"".join(chunks))
+
+    def _extend(self, side: int, text: bytes) -> None:
+        self._headers[-1][side] += text
+
+    def _open_part(self) -> None:
+        headers = {name.lower(): value for name, value in self._headers}
+        options = parse_options_header(headers.get(b"content-disposition"))[1]
+        name = options.get(b"name", b"").decode(errors="replace")
+        if name not in self._names or name in self.parts:
+            fault = "is sent twice" if name in self.parts else "is unknown"
+            raise InvalidInputError(f"The part {excerpt(name)} {fault}.", self._how)
+        self._name, self._digest = name, hashlib.sha256()
+        self._filename = options.get(b"filename", b"").decode(errors="replace")
+        self._file = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+
+    def _write_part(self, data: bytes, start: int, end: int) -> None:
+        piece = memoryview(data)[start:end]
+        self._digest.update(piece)
+        self._file.write(piece)
+
+    def _close_part(self) -> None:
+        self._file.flush()
+        size = self._file.tell()
+        self.parts[self._name] = Part(self._file, self._filename, size, self._digest.hexdigest)
+
+
+async def _receive(request: Request, spool: Spool) -> None:
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size >= BATCH_BYTES or not chunk:  # The stream ends with an empty chunk.
+            await asyncio.to_thread(spool.write, chunks)
+            chunks, size = [], 0
+    if not spool.complete:
+        raise InvalidInputError("The multipart body breaks off.", "Send it again.")

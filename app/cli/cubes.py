@@ -1,0 +1,125 @@
+"""The part of `overtone predict` that takes cubes."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import typer
+
+from app.cli.terminal import local_actor, plain
+from app.durable import replacing
+from app.errors import InvalidInputError, excerpt
+from app.history.database import Database
+from app.history.writing import write_entries
+from app.imaging.envi import find_data_file
+from app.imaging.frames import CubeFiles, without_frames
+from app.imaging.result import CubeResult
+from app.models.model import Model
+from app.names import storable
+from app.prediction.cubes import CubeSubmission, Part, admit_description, answer_cube
+from app.prediction.rules import load_rules
+from app.roles import Caller, Role
+from app.spectra.spectrum import Spectrum
+
+
+def predict_cubes(
+    database: Database,
+    model: Model,
+    headers: Sequence[Path],
+    *,
+    description: Spectrum,
+    white: Path | None,
+    dark: Path | None,
+    map_path: Path | None,
+    as_json: bool,
+    target: str | None = None,
+) -> None:
+    """Store and print each cube's result; as JSON, one a line. `map_path` may be a folder."""
+    task, caller = model.identity.task, Caller(local_actor(), Role.ADMIN)
+    description = admit_description(description, caller, model)
+    cubes = without_frames([CubeFiles.find(header, white, dark) for header in headers])
+    maps = _map_paths(map_path, [files.header for files in cubes])
+    with database.read() as connection:
+        rules = load_rules(connection).for_task(task)
+
+    for files, destination in zip(cubes, maps, strict=True):
+        # Frames that merely lie beside the cube must not overrule what the user asked for.
+        if description.quantity not in (None, "counts"):
+            files = replace(files, white=white, dark=dark)
+        elif model.manifest.quantity == "counts":
+            files = replace(files, white=white)
+        name = description.sample_id or storable(files.header.stem)
+        named = msgspec.structs.replace(description, sample_id=name)
+        with _opened(files) as parts:
+            submission = CubeSubmission(task, None, target, named, parts, caller, None)
+            answer = answer_cube(submission, model, rules)
+        (stored,) = write_entries(database, [answer.entry])
+        if isinstance(stored, Exception):
+            raise stored
+        typer.echo(stored if as_json else _describe(answer.result, files))
+        if destination:
+            with replacing(destination) as staging:
+                staging.write_bytes(answer.png)
+
+
+@contextmanager
+def _opened(files: CubeFiles) -> Iterator[dict[str, Part]]:
+    """Hashing reads every byte, which takes as long as the analysis, so it runs beside it."""
+    with ExitStack() as stack, ThreadPoolExecutor(1) as hasher:
+
+        def part(path: Path) -> Part:
+            file = stack.enter_context(path.open("rb"))
+            return Part(file, path.name, path.stat().st_size, hasher.submit(_sha256, path).result)
+
+        parts = {}
+        for prefix, header in (("", files.header), ("white_", files.white), ("dark_", files.dark)):
+            if header:
+                parts[f"{prefix}header"] = part(header)
+                parts[f"{prefix}data"] = part(find_data_file(header))
+        yield parts
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _map_paths(path: Path | None, headers: Sequence[Path]) -> Sequence[Path | None]:
+    if path is None:
+        return [None] * len(headers)
+    if not path.is_dir() and (path.suffix.lower() != ".png" or not path.parent.is_dir()):
+        raise InvalidInputError(
+            f"A map cannot be written to {excerpt(path)}.",
+            "Give --map a folder that exists, or a name in one that ends in .png.",
+        )
+    paths = [path / f"{header.stem}.png" if path.is_dir() else path for header in headers]
+    if len(set(paths)) < len(paths):
+        raise InvalidInputError(
+            "Several cubes would write the same map.",
+            "Give --map a folder, and the cubes different names.",
+        )
+    return paths
+
+
+def _describe(result: CubeResult, files: CubeFiles) -> str:
+    model, cube = result.model, result.cube
+    shares = [*result.fractions.items(), ("no known class", result.unknown_fraction)]
+    width = max(len(name) for name, _ in shares)
+    frames = " and ".join(path.name for path in (files.white, files.dark) if path)
+    lines = [
+        f"{result.sample_id}{' (simulated)' if cube.simulated else ''}: {result.status}",
+        *result.reasons,
+        f"{model.task} version {model.version}, trained on {model.trained_on} data",
+        f"{cube.samples} x {cube.lines} pixels, {cube.bands} bands"
+        + (f", corrected by {frames}" if frames else ""),
+        f"{result.pixels.sample:,} pixels of sample; {result.masked_fraction:.1%} masked",
+        *(f"  {name:<{width}}  {share:7.2%}" for name, share in shares),
+        result.note,
+    ]
+    if found := result.adulteration:
+        lines.append(f"Finding: {found.finding.replace('_', ' ')}. {found.summary}")
+    return "\n".join(map(plain, lines)) + "\n"

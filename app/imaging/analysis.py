@@ -1,0 +1,181 @@
+"""From a cube to a class for each pixel, the classes' shares, and a finding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.errors import InvalidInputError, excerpt
+from app.imaging.adulteration import Tally, judge_adulteration, mirror
+from app.imaging.background import find_background, with_fringe
+from app.imaging.bulk import BulkReview, review_bulk
+from app.imaging.class_map import class_colours
+from app.imaging.classifiers import (
+    BACKGROUND,
+    DEFECTIVE,
+    UNKNOWN,
+    Classifier,
+    main_graph_classifier,
+    pixel_graph_classifier,
+)
+from app.imaging.correction import Correction
+from app.imaging.result import CubeResult, CubeSummary, PixelCounts
+from app.imaging.scene import Scene
+from app.imaging.survey import survey
+from app.models.manifest import ClassTarget
+from app.models.model import Model
+from app.models.result import Status
+from app.spectra.spectrum import Floats, Indices, Quantity, Spectrum
+
+Labels = NDArray[np.int16]
+
+# Shares of the sample that match no class.
+SUSPECT_ABOVE = 0.05
+REJECT_ABOVE = 0.5
+LEAST_ACCURACY = 0.9
+
+
+@dataclass(frozen=True)
+class CubeOptions:
+    """`target` chooses among several class targets; the first is the default."""
+
+    quantity: Quantity | None = None
+    covariates: Mapping[str, float] = field(default_factory=dict)
+    target: str | None = None
+
+
+def analyse_cube(
+    model: Model, correction: Correction, options: CubeOptions | None = None
+) -> tuple[CubeResult, Labels]:
+    """The result, and the labels [lines, samples] from which its map is drawn."""
+    options = options or CubeOptions()
+    target = class_target(model, options.target)
+    named = Spectrum(np.empty(0), covariates=options.covariates)
+    covariates = np.array([model.aligner.covariates(named)], np.float32)
+    scene = Scene(correction, model.aligner, model.name, options.quantity)
+
+    brightness = scene.brightness()
+    background = find_background(brightness)
+    surveyed = survey(scene, np.isfinite(brightness) & ~background)
+    if model.pixel_graph and model.pixel_graph.manifest.target == target.name:
+        classifier = pixel_graph_classifier(model.pixel_graph, surveyed)
+    else:
+        classifier = main_graph_classifier(model, target.name, covariates)
+    bulk = review_bulk(model, target, covariates, surveyed, classifier)
+
+    pure = None if target.pure_class is None else target.classes.index(target.pure_class)
+    labels, mirrored = _label_pixels(scene, classifier, pure, bulk.means)
+    labels[np.isin(labels, bulk.foreign)] = UNKNOWN
+    # Whatever the model recognises is sample, however dark it is.
+    labels[(labels < 0) & with_fringe(background)] = BACKGROUND
+    tally = Tally(_count(labels, target), _count(mirrored[labels == pure], target))
+    return _summarise(model, target, scene, classifier, bulk, labels, tally), labels
+
+
+def class_target(model: Model, name: str | None) -> ClassTarget:
+    targets = [each for each in model.manifest.targets if isinstance(each, ClassTarget)]
+    if not targets:
+        raise InvalidInputError(
+            f"{model.name} predicts values, and a cube needs a model of classes.",
+            "Use overtone extract to get spectra from the cube.",
+            field="task",
+        )
+    for target in targets:
+        if name in (None, target.name):
+            return target
+    raise InvalidInputError(
+        f"{model.name} has no class target {excerpt(name)}.",
+        f"It has: {', '.join(target.name for target in targets)}.",
+        field="target",
+    )
+
+
+def _label_pixels(
+    scene: Scene, classifier: Classifier, pure: int | None, means: Mapping[int, Floats]
+) -> tuple[Labels, Labels]:
+    """Each pixel's label and, for those of the pure class, the label of its mirror image."""
+    labels = np.empty((scene.cube.lines, scene.cube.samples), np.int16)
+    mirrored = np.full_like(labels, DEFECTIVE)
+    read = scene.reader(classifier.points)
+    for lines in scene.cube.blocks():
+        pixels = read(lines)
+        found = classifier(pixels)
+        labels[lines].ravel()[:] = found
+        if pure in means and (own := found == pure).any():
+            images = mirror(pixels[own], means[pure][classifier.points])
+            mirrored[lines].ravel()[own] = classifier(images)
+    return labels, mirrored
+
+
+def _count(labels: Labels, target: ClassTarget) -> Indices:
+    """Pixels of each class, and last the unknown ones."""
+    counts = np.bincount(labels[labels >= 0], minlength=len(target.classes))
+    return np.append(counts, np.count_nonzero(labels == UNKNOWN))
+
+
+def _summarise(
+    model: Model,
+    target: ClassTarget,
+    scene: Scene,
+    classifier: Classifier,
+    bulk: BulkReview,
+    labels: Labels,
+    tally: Tally,
+) -> CubeResult:
+    sample, defective = int(tally.seen.sum()), int(np.count_nonzero(labels == DEFECTIVE))
+    if not sample:
+        raise InvalidInputError(
+            "No pixel of the sample has a value in every band that is needed: "
+            "each is saturated, dead, missing or black.",
+            "Check the exposure, and the white and dark frames.",
+            field="data",
+        )
+    *shares, unknown = (tally.seen / sample).tolist()
+    doubts = _doubts(model, classifier, unknown, defective / (sample + defective)) + bulk.doubts
+    reasons = doubts + bulk.remarks
+    if classifier.level and classifier.level.accuracy < LEAST_ACCURACY:
+        wrong = 1 - classifier.level.accuracy
+        reasons.append(f"At this noise, up to {wrong:.0%} of pixels may get the wrong class.")
+    status: Status = "rejected" if unknown > REJECT_ABOVE else "suspect" if reasons else "ok"
+
+    adulteration = None
+    if target.pure_class is not None:
+        if not bulk.means:
+            doubts = [*doubts, "The sample has too few pixels for a finding."]
+        if not model.manifest.fit_for_use:
+            doubts = [*doubts, f"The validation of {model.name} found it unfit for use."]
+        pure, doubt = target.classes.index(target.pure_class), next(iter(doubts), None)
+        adulteration = judge_adulteration(target.classes, pure, tally, classifier.level, doubt)
+        if model.manifest.trained_on == "simulated":
+            adulteration.summary += " The model is simulated: this says nothing of real samples."
+
+    cube = scene.cube
+    return CubeResult(
+        model=model.identity,
+        status=status,
+        reasons=reasons,
+        target=target.name,
+        fractions=dict(zip(target.classes, shares, strict=True)),
+        unknown_fraction=unknown,
+        masked_fraction=1 - sample / labels.size,
+        adulteration=adulteration,
+        pixels=PixelCounts(sample, labels.size - sample - defective, defective),
+        cube=CubeSummary(cube.lines, cube.samples, cube.bands, cube.simulated),
+        legend=class_colours(target.classes),
+        diagnostics={} if classifier.noise is None else {"noise": classifier.noise},
+    )
+
+
+def _doubts(model: Model, classifier: Classifier, unknown: float, defective: float) -> list[str]:
+    doubts = []
+    if unknown > SUSPECT_ABOVE:
+        doubts.append(f"{unknown:.0%} of the sample matches no class that {model.name} knows.")
+    if defective > SUSPECT_ABOVE:
+        doubts.append(f"{defective:.0%} of the sample was left out as saturated, dead or missing.")
+    if classifier.level and classifier.noise and classifier.noise > classifier.level.noise:
+        doubts.append(
+            f"The pixels' noise is {classifier.noise:.2g}, and the model was tried only up to "
+            f"{classifier.level.noise:.2g}. Lengthen the exposure."
+        )
+    return doubts

@@ -1,0 +1,52 @@
+"""Has the main graph judge the mean spectrum of each class that makes up much of a cube.
+
+Noise can hide in every single pixel that a material is foreign. It cannot in their mean.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from app.imaging.classifiers import Classifier
+from app.models.manifest import ClassTarget
+from app.models.model import Model
+from app.models.result import ClassPrediction
+from app.spectra.spectrum import Floats
+
+BULK_SHARE = 0.2
+# As many as a calibration region holds; the mean of fewer would be rejected for its noise.
+FEWEST_PIXELS = 300
+
+
+@dataclass(frozen=True)
+class BulkReview:
+    """`means` and `foreign` go by label. A doubt rules a finding out; a remark does not."""
+
+    means: dict[int, Floats] = field(default_factory=dict)
+    foreign: list[int] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def review_bulk(
+    model: Model, target: ClassTarget, covariates: Floats, surveyed: Floats, classifier: Classifier
+) -> BulkReview:
+    review = BulkReview()
+    labels = classifier(surveyed[:, classifier.points])
+    for label, name in enumerate(target.classes):
+        own = labels == label
+        if own.sum() < max(FEWEST_PIXELS, BULK_SHARE * len(labels)):
+            continue
+        mean = surveyed[own].mean(axis=0, dtype=np.float64).astype(np.float32)
+        review.means[label] = mean
+        (result,) = model.judge(model.run(mean[None], covariates), covariates)
+        prediction = (result.predictions or {}).get(target.name)
+        about = f"The mean of the pixels that resemble {name}"
+        if not isinstance(prediction, ClassPrediction):
+            review.foreign.append(label)
+            review.doubts.append(" ".join([f"{about} is foreign.", *result.reasons]))
+        elif name != prediction.label and name not in prediction.plausible:
+            review.doubts.append(f"{about} is more like {prediction.label}.")
+        elif result.status == "suspect":
+            review.remarks.append(" ".join([f"{about} is unusual.", *result.reasons]))
+    return review

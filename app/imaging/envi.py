@@ -1,0 +1,232 @@
+"""Opens ENVI cubes: a text header beside a file of bare numbers."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any, get_args
+
+import numpy as np
+
+from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.imaging.cube import Cube
+from app.spectra.spectrum import AxisUnit, Floats, Quantity
+
+MAX_HEADER_BYTES = 4 * 2**20
+MAX_PIXELS = 16_000_000
+MAX_SIZES = {"lines": 100_000, "samples": 100_000, "bands": 10_000}
+MAX_LINE_VALUES = 8_000_000
+
+DATA_TYPES = {
+    1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8",
+}  # fmt: skip
+INTERLEAVES = {
+    "bil": ("lines", "bands", "samples"),
+    "bip": ("lines", "samples", "bands"),
+    "bsq": ("bands", "lines", "samples"),
+}
+DATA_SUFFIXES = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".cube", ".hyspex")
+
+Fields = Mapping[str, str]
+
+
+def is_header(content: bytes) -> bool:
+    """Whether a file that starts with `content` is an ENVI header."""
+    return re.match(rb"(\xef\xbb\xbf)?\s*ENVI[ \t]*[\r\n]", content[:80], re.IGNORECASE) is not None
+
+
+def open_cube(header: Path) -> Cube:
+    """Map into memory the cube whose data file lies beside `header`."""
+    with header.open("rb") as text, find_data_file(header).open("rb") as data:
+        return map_cube(text, data, excerpt(header.name))
+
+
+def map_cube(header: IO[bytes], data: IO[bytes], name: str, *, field: str | None = None) -> Cube:
+    """`name` and `field` stand for the cube in errors. The mapping outlives the open files."""
+    try:
+        fields = _read_fields(header)
+        stored = _map_data(fields, data)
+        axis, unit = _axis(fields, stored.shape[1])
+        scale = _optional_number(fields, "reflectance scale factor")
+        if scale is not None and not 0 < scale < math.inf:
+            raise InvalidInputError(f"The reflectance scale factor is {scale:g}.")
+        usable = _per_band(fields, "bbl", stored.shape[1])
+        return Cube(
+            stored,
+            axis,
+            unit,
+            _quantity(fields, stored.dtype),
+            scale or 1.0,
+            _optional_number(fields, "data ignore value"),
+            () if usable is None else tuple(np.flatnonzero(usable == 0).tolist()),
+            fields.get("origin") == "simulated",
+        )
+    except (InvalidInputError, TooLargeError) as error:
+        raise type(error)(f"{name}: {error.cause}", error.fix, field=field) from error
+
+
+def _read_fields(header: IO[bytes]) -> Fields:
+    """A header's values by their names in lower case, without braces."""
+    header.seek(0)
+    content = header.read(MAX_HEADER_BYTES + 1)
+    if not is_header(content):
+        raise InvalidInputError(
+            "This is not an ENVI header, whose first line is ENVI.", "Give the cube's .hdr file."
+        )
+    if len(content) > MAX_HEADER_BYTES:
+        raise TooLargeError(f"The header is over the limit of {MAX_HEADER_BYTES >> 20} MiB.")
+    fields = {}
+    lines = iter(content.decode(errors="replace").splitlines())
+    for line in lines:
+        key, equals, value = line.partition("=")
+        if not equals or key.lstrip().startswith(";"):
+            continue
+        key, parts = " ".join(key.lower().split()), [value.strip()]
+        while parts[0].startswith("{") and "}" not in parts[-1]:
+            if (following := next(lines, None)) is None:
+                raise InvalidInputError(
+                    f"The header ends inside the braces of {excerpt(key)}.", "Copy it again."
+                )
+            if not following.lstrip().startswith(";"):
+                parts.append(following)
+        fields[key] = " ".join(parts).removeprefix("{").partition("}")[0].strip()
+    return fields
+
+
+def find_data_file(header: Path) -> Path:
+    wanted = {(header.stem + suffix).casefold() for suffix in DATA_SUFFIXES}
+    beside = [path for path in header.parent.iterdir() if path.name.casefold() in wanted]
+    found = sorted(path for path in beside if path.is_file() and path.name != header.name)
+    if not found:
+        raise InvalidInputError(
+            f"There is no data file beside the header {excerpt(header.name)}.",
+            f"Give it the header's name, ending in one of {', '.join(DATA_SUFFIXES[1:])}.",
+        )
+    if len(found) > 1:
+        names = " and ".join(excerpt(path.name) for path in found)
+        raise InvalidInputError(f"{names} could each be the data.", "Move the wrong one away.")
+    return found[0]
+
+
+def _map_data(fields: Fields, data: IO[bytes]) -> np.ndarray[Any, Any]:
+    sizes = _sizes(fields)
+    order = INTERLEAVES.get(_required(fields, "interleave").lower())
+    if order is None:
+        raise InvalidInputError(
+            f"The interleave is {excerpt(fields['interleave'])}, not BIL, BIP or BSQ."
+        )
+    dtype = _dtype(fields)
+    offset = _whole_number(fields, "header offset") if "header offset" in fields else 0
+    line_bytes = sizes["samples"] * sizes["bands"] * dtype.itemsize
+    expected, actual = offset + sizes["lines"] * line_bytes, data.seek(0, os.SEEK_END)
+    # Some writers pad the file, but a whole line more means that the header is another cube's.
+    if not expected <= actual < expected + line_bytes:
+        raise InvalidInputError(
+            f"The header describes {expected:,} bytes of data ({sizes['samples']} samples, "
+            f"{sizes['lines']} lines, {sizes['bands']} bands of {dtype.name}), "
+            f"but the data file has {actual:,}.",
+            "Check that the two belong together, and that the copy is complete.",
+        )
+    mapped = np.memmap(data, dtype, "r", offset, tuple(sizes[name] for name in order))
+    return np.asarray(mapped).transpose([order.index(name) for name in INTERLEAVES["bil"]])
+
+
+def _sizes(fields: Fields) -> dict[str, int]:
+    sizes = {name: _whole_number(fields, name) for name in MAX_SIZES}
+    if empty := [name for name, size in sizes.items() if not size]:
+        raise InvalidInputError(f"The cube has no {empty[0]}.")
+    limits = [
+        *((name, sizes[name], limit) for name, limit in MAX_SIZES.items()),
+        ("pixels", sizes["lines"] * sizes["samples"], MAX_PIXELS),
+        ("values in a line", sizes["bands"] * sizes["samples"], MAX_LINE_VALUES),
+    ]
+    for name, size, limit in limits:
+        if size > limit:
+            raise TooLargeError(
+                f"The cube has {size:,} {name}, and the limit is {limit:,}.", "Crop or bin it."
+            )
+    return sizes
+
+
+def _dtype(fields: Fields) -> np.dtype[Any]:
+    code = _whole_number(fields, "data type")
+    if code not in DATA_TYPES:
+        raise InvalidInputError(
+            f"Data type {code} is not one of ENVI's real number types.",
+            f"They are {', '.join(map(str, DATA_TYPES))}.",
+        )
+    byte_order = _whole_number(fields, "byte order") if "byte order" in fields else 0
+    if byte_order > 1:
+        raise InvalidInputError(f"The byte order is {byte_order}, not 0 or 1.")
+    return np.dtype("<>"[byte_order] + DATA_TYPES[code])
+
+
+def _axis(fields: Fields, bands: int) -> tuple[Floats | None, AxisUnit]:
+    axis = _per_band(fields, "wavelength", bands)
+    unit = fields.get("wavelength units", "unknown").lower()
+    if axis is None or unit == "index":
+        return None, "nm"
+    if unit in ("unknown", ""):
+        # Agilent's infrared microscopes write wavenumbers without saying so.
+        if fields.get("description") == "IR Image" and fields.get("header offset") == "1020":
+            return axis, "cm-1"
+        unit = "um" if axis.max() < 100 else "nm"  # No camera sees light under 100 nm.
+    if unit.startswith(("nm", "nanomet")):
+        return axis, "nm"
+    if unit.startswith(("um", "µm", "μm", "micro")):
+        return (axis.clip(-1e12, 1e12) * 1000).round(6), "nm"
+    if unit.startswith(("wavenumber", "cm-1", "1/cm")):
+        return axis, "cm-1"
+    raise InvalidInputError(
+        f"The wavelength units are {excerpt(unit)}.", "Use nanometers, micrometers or wavenumber."
+    )
+
+
+def _quantity(fields: Fields, dtype: np.dtype[Any]) -> Quantity | None:
+    if "reflectance scale factor" in fields:
+        return "reflectance"
+    quantity: Quantity
+    for quantity in get_args(Quantity):
+        if fields.get("quantity", "").lower() == quantity:
+            return quantity
+    return None if dtype.kind == "f" else "counts"
+
+
+def _required(fields: Fields, key: str) -> str:
+    if key not in fields:
+        raise InvalidInputError(f'The header has no line "{key} = ...".', "Export the cube again.")
+    return fields[key]
+
+
+def _whole_number(fields: Fields, key: str) -> int:
+    text = _required(fields, key)
+    if not re.fullmatch(r"[0-9]{1,15}", text):
+        raise InvalidInputError(f'"{key}" is {excerpt(text)}, which is not a whole number.')
+    return int(text)
+
+
+def _number(key: str, text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InvalidInputError(f'"{key}" holds {excerpt(text)}, which is not a number.') from None
+
+
+def _optional_number(fields: Fields, key: str) -> float | None:
+    return _number(key, fields[key]) if key in fields else None
+
+
+def _per_band(fields: Fields, key: str, bands: int) -> Floats | None:
+    items = fields.get(key, "").replace(",", " ").split()
+    if not items:
+        return None
+    if len(items) != bands:
+        raise InvalidInputError(
+            f'"{key}" lists {len(items):,} numbers for {bands} bands.',
+            "List one for each band, with decimal points.",
+        )
+    numbers = np.array([_number(key, item) for item in items])
+    if not np.isfinite(numbers).all():
+        raise InvalidInputError(f'"{key}" holds a number that is not finite.')
+    return numbers

@@ -1,0 +1,83 @@
+"""Cubes with what is known about them: from the command line, or from a table that lists them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from app.errors import InvalidInputError, excerpt
+from app.imaging.envi import is_header
+from app.imaging.frames import CubeFiles, without_frames
+from app.spectra.readers import read_records
+from training.imaging.regions import Box
+
+BOX_COLUMNS = tuple(each.name for each in fields(Box))
+FILE_COLUMNS = ("cube", "white", "dark")
+
+
+@dataclass(frozen=True)
+class LabelledCube:
+    """`columns` go into each of its rows. Its regions are all one sample."""
+
+    files: CubeFiles
+    sample_id: str
+    columns: Mapping[str, str]
+    box: Box | None = None
+
+
+def gather_cubes(
+    sources: Sequence[Path], target: str, label: str | None, white: Path | None, dark: Path | None
+) -> list[LabelledCube]:
+    """A header that is given directly has `label`, or else the name of its folder."""
+    headers = [source for source in sources if _is_cube(source)]
+    cubes = [
+        LabelledCube(files, _name(files.header), {target: label or _folder(files.header)})
+        for files in without_frames([CubeFiles.find(header, white, dark) for header in headers])
+    ]
+    for table in (source for source in sources if source not in headers):
+        for record in read_records(table.read_bytes(), table.name):
+            try:
+                cubes.append(_listed_cube(record.cells, table.parent, white, dark))
+            except InvalidInputError as error:
+                where = f"{excerpt(table.name)}, row {record.row}"
+                raise InvalidInputError(f"{where}: {error.cause}", error.fix) from error
+    if not cubes:
+        raise InvalidInputError("The table lists no cubes.", "Give it a row for each.")
+    return cubes
+
+
+def _listed_cube(
+    cells: Mapping[str, str], folder: Path, white: Path | None, dark: Path | None
+) -> LabelledCube:
+    given = {header.casefold(): cell for header, cell in cells.items()}
+    if "cube" not in given:
+        raise InvalidInputError("No cube is named.", "Give its .hdr file in a column headed cube.")
+    paths = {name: folder / given[name] for name in FILE_COLUMNS if name in given}
+    files = CubeFiles.find(paths["cube"], paths.get("white", white), paths.get("dark", dark))
+    box = _box(given)
+    place = f" at {box.left},{box.top}" if box else ""
+    reserved = (*FILE_COLUMNS, *BOX_COLUMNS, "sample_id")
+    columns = {header: cell for header, cell in cells.items() if header.casefold() not in reserved}
+    return LabelledCube(files, given.get("sample_id", _name(files.header) + place), columns, box)
+
+
+def _box(given: Mapping[str, str]) -> Box | None:
+    sides = [given.get(name, "").removesuffix(".0") for name in BOX_COLUMNS]
+    if not any(sides):
+        return None
+    if not all(side.isdecimal() and len(side) < 10 for side in sides):
+        raise InvalidInputError(f"A box needs whole numbers for {', '.join(BOX_COLUMNS)}.")
+    return Box(*map(int, sides))
+
+
+def _is_cube(path: Path) -> bool:
+    with path.open("rb") as file:
+        return is_header(file.read(256)) or path.suffix.lower() == ".hdr"
+
+
+def _folder(header: Path) -> str:
+    return header.absolute().parent.name
+
+
+def _name(header: Path) -> str:
+    """Each class's folder may hold a dish1."""
+    return f"{_folder(header)}/{header.stem}"

@@ -1,0 +1,103 @@
+"""A classifier of single pixels: a Gaussian cloud for each class, widened by the cube's own noise.
+
+The calibration shows how samples vary without noise. Along that variation's principal axes, white
+noise only adds to each variance, so one graph is the exact discriminant for any camera's noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.spectra.spectrum import Floats, Indices
+from training.graph.operations import softmax
+from training.preprocessing.scatter import TINY, snv
+
+# In units of a spectrum's own spread: a pixel's slope and bow differ more than a region's do,
+TEXTURE = 0.03
+# and differences below this are rounding.
+RESOLUTION = 2e-3
+# Shade or glare may change a pixel's contrast by this factor, beyond the calibration's range.
+CONTRAST_ALLOWANCE = 2.5
+FAR = 1e6
+
+
+def scatter_rows(spectra: Floats, labels: Indices, axis: Floats) -> tuple[Floats, Floats]:
+    """The classes' mean shapes [classes, points], and rows R whose R.T @ R is their covariance."""
+    shapes = snv(spectra)
+    means = np.array([shapes[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+    within = (shapes - means[labels]) / np.sqrt(max(len(shapes) - len(means), 1))
+    position = (2 * axis - axis.min() - axis.max()) / np.ptp(axis)
+    texture = snv(np.array([position, position**2, means.mean(axis=0)]))
+    return means, np.vstack([within, TEXTURE * texture])
+
+
+@dataclass(frozen=True)
+class PixelModel:
+    """`centres` [bands, classes] and `variances` [bands] are along the columns of `rotation`.
+
+    With a pure class, its mean is the origin, so that the line from there to a class's centre
+    holds the pixels that are a mixture of the two.
+    """
+
+    origin: Floats
+    rotation: Floats
+    variances: Floats
+    centres: Floats
+    contrast: tuple[float, float]
+    pure: int | None
+
+    @classmethod
+    def fit(cls, spectra: Floats, labels: Indices, axis: Floats, pure: int | None) -> "PixelModel":
+        means, rows = scatter_rows(spectra, labels, axis)
+        variances, rotation = np.linalg.eigh(rows.T @ rows)
+        # The smallest variances are underestimated, and some are zero where scans are few.
+        floor = np.median(variances[-min(len(variances), max(len(spectra) - len(means), 1)) :])
+        origin = means.mean(axis=0) if pure is None else means[pure]
+        spreads = spectra.std(axis=1)
+        return cls(
+            origin,
+            rotation,
+            np.maximum(variances, max(floor, RESOLUTION**2)),
+            ((means - origin) @ rotation).T,
+            (spreads.min() / CONTRAST_ALLOWANCE, spreads.max() * CONTRAST_ALLOWANCE),
+            pure,
+        )
+
+    def __call__(self, pixels: Floats, noise: Floats) -> tuple[Floats, Floats]:
+        """Pixels [n, bands] and noise [n, 1] -> probabilities [n, classes] and distances [n].
+
+        The distance is the mean square, over the bands, of the pixel's standardised residual.
+        """
+        count = len(self.origin)
+        # Sums over so few columns are quickest as matrix products.
+        average = np.full((count, 1), 1 / count)
+        centred = pixels @ ((np.eye(count) - 1 / count) @ self.rotation)
+        variance = np.square(centred) @ average + TINY
+        scores = centred / np.sqrt(variance) - self.origin @ self.rotation
+        weights = 1 / (np.square(noise) / variance + self.variances)
+        weighted = scores * weights
+
+        along, lengths = weighted @ self.centres, weights @ np.square(self.centres)
+        fits = evidence = along - lengths / 2
+        if self.pure is not None:
+            fits, evidence = self._with_mixtures(along, lengths, fits)
+        distance = (weighted * scores) @ average - fits.max(axis=1, keepdims=True) * (2 / count)
+
+        # Noise alone, once scaled up, would pass for anything.
+        signal, (low, high) = variance - np.square(noise), self.contrast
+        distance = np.where((signal > low**2) & (signal < high**2), distance, FAR)
+        return softmax(evidence), distance.reshape(-1)
+
+    def _with_mixtures(
+        self, along: Floats, lengths: Floats, whole: Floats
+    ) -> tuple[Floats, Floats]:
+        """Log likelihoods, at the best fraction and over all. A mixture goes to its larger part."""
+        fraction = np.clip(along / (lengths + TINY), 0, 1)
+        fits = fraction * (along - fraction * lengths / 2)
+        # The better a line is resolved, the less of it lies near any one pixel.
+        mixed = fits - np.log(1 + lengths / (2 * np.pi)) / 2
+        major = fraction >= 0.5
+        as_pure = np.where(major, 0, mixed).max(axis=1, keepdims=True)
+        as_adulterant = np.where(major, np.maximum(whole, mixed), whole)
+        is_pure = np.arange(self.centres.shape[1]) == self.pure
+        return fits, as_adulterant + as_pure * is_pure.astype(np.float64)
