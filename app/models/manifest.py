@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from app.models.pixel_manifest import PixelManifest
 from app.spectra.spectrum import AxisUnit, Quantity
 
 MODEL_FILE = "model.onnx"
@@ -39,7 +40,8 @@ class ValueTarget(Schema):
     unit: str | None = None
     low: float
     high: float
-    metrics: dict[str, float] = {}
+    metrics: dict[str, float] = Field(default={}, description="On held-out training samples.")
+    test_metrics: dict[str, float] = Field(default={}, description="On the test set, if any.")
 
 
 class ClassTarget(Schema):
@@ -50,7 +52,8 @@ class ClassTarget(Schema):
     classes: list[str]
     plausible_above: float = Field(description="A class this probable cannot be ruled out.")
     pure_class: str | None = None
-    metrics: dict[str, float] = {}
+    metrics: dict[str, float] = Field(default={}, description="On held-out training samples.")
+    test_metrics: dict[str, float] = Field(default={}, description="On the test set, if any.")
 
 
 class Covariate(Schema):
@@ -89,6 +92,7 @@ class Provenance(Schema):
     fingerprint: str
     scans: int
     samples: int
+    group: str | None = Field(default=None, description="The column that named the samples.")
     sample_ids: list[str]
     scan_digests: list[str]
 
@@ -112,3 +116,4 @@ class Manifest(Schema):
     fitness: str = Field(description="One plain sentence on whether the model is fit for use.")
     envelope: Envelope
     known_answers: list[KnownAnswer] = Field(min_length=1)
+    pixel: PixelManifest | None = None

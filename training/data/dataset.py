@@ -40,6 +40,7 @@ class Dataset:
     covariates: Floats
     covariate_names: tuple[str, ...] = ()
     trained_on: TrainedOn = "measured"
+    group_name: str | None = None
 
     def __len__(self) -> int:
         return len(self.spectra)

@@ -23,6 +23,8 @@ class Layout:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     pure_class: str | None = None
     grading: Grading | None = None
+    usual_group: str | None = None
+    usual_kinds: Mapping[str, Kind] = field(default_factory=dict)
     usual_quantity: Quantity | None = None
     usual_units: Mapping[str, str] = field(default_factory=dict)
     usual_pure_class: str | None = None

@@ -47,7 +47,8 @@ def load_with_test(
 
     test_table = _test_table(test, references, layout, data)
     test_targets = [
-        _recode(test_table, *pair) for pair in zip(test_table.targets(), targets, strict=True)
+        recode_classes(test_table, *pair)
+        for pair in zip(test_table.targets(), targets, strict=True)
     ]
     test_data, test_labels = _assemble(test_table, test_targets, aligner)
     notes = [f"Test set: {note}" for note in test_table.notes]
@@ -85,11 +86,12 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
         table.covariates(usable),
         tuple(table.layout.covariates),
         table.origin(),
+        table.group,
     ).take(rows)
     labels = {reason: _take(keys, rows) for reason, keys in table.sample_labels()}
     groups, reasons = group_scans(data.spectra, data.targets, labels)
     table.notes.append(describe_groups(groups, reasons))
-    if targets and not table.layout.group:
+    if targets and not table.group:
         columns = {
             name: _take(table.columns.require(name).cells, rows) for name in table.columns.headers
         }
@@ -108,17 +110,19 @@ def _test_table(path: Path, references: Path | None, layout: Layout, data: Datas
         for name, target in zip(dict.fromkeys(layout.targets), data.targets, strict=True)
     }
     like_training = replace(
-        layout, kinds=layout.kinds if layout.grading else kinds, pure_class=None
+        layout,
+        kinds=layout.kinds if layout.grading else kinds,
+        group=None,
+        usual_group=data.group_name,
+        pure_class=None,
     )
     table = Table(path, None, like_training)
     if references and not all(map(table.columns.find, layout.targets)):
-        table = Table(path, references, like_training)
-    if layout.group and not table.columns.find(layout.group):
-        table.layout = replace(like_training, group=None)
+        return Table(path, references, like_training)
     return table
 
 
-def _recode(table: Table, target: Target, trained: Target) -> Target:
+def recode_classes(table: Table, target: Target, trained: Target) -> Target:
     """`target` with the training data's numbering of classes."""
     if bool(target.classes) != bool(trained.classes):
         raise InvalidInputError(

@@ -81,7 +81,7 @@ def _shape_scores(spectra: Floats) -> Floats:
 
 
 def _isolated_clusters(scores: Floats, ties: Indices) -> Iterator[Cluster]:
-    """The single-linkage clusters whose scans all have the same reference values, smallest first."""
+    """The single-linkage clusters whose scans share their reference values, smallest first."""
     order, links = _spanning_order(scores)
     changes = np.cumsum(np.diff(ties[order], prepend=-1) != 0)
     widest = np.zeros(len(order))

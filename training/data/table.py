@@ -29,6 +29,9 @@ class Table:
         if not self.spectra:
             raise InvalidInputError(f"{self.name} holds no spectra.")
         self.columns = Columns(self.name, self.spectra)
+        self.group = layout.group
+        if not self.group and layout.usual_group and self.columns.find(layout.usual_group):
+            self.group = layout.usual_group
         self.scans = tuple(
             each.sample_id or f"{path.name} scan {number}"
             for number, each in enumerate(self.spectra, 1)
@@ -72,9 +75,9 @@ class Table:
 
     def sample_labels(self) -> Iterator[tuple[str, list[str | None]]]:
         """Each reason for which scans are one sample, with a key for each scan."""
-        if self.layout.group:
-            column = self.columns.require(self.layout.group)
-            yield f"the column {excerpt(column.header)}", [c and class_key(c) for c in column.cells]
+        if self.group:
+            column = self.columns.require(self.group)
+            yield f"the column {excerpt(self.group)}", [c and class_key(c) for c in column.cells]
         yield (
             "the same name",
             [each.sample_id and fold_text(each.sample_id) for each in self.spectra],
@@ -88,23 +91,24 @@ class Table:
 
     def _target(self, name: str) -> Target:
         layout, grading = self.layout, self.layout.grading
-        kind, unit = _setting(layout.kinds, name), _setting(layout.units, name)
+        kind = _setting(layout.kinds, name) or _setting(layout.usual_kinds, name)
+        unit = _setting(layout.units, name)
         column = self._target_column(name)
         if usual := _setting(layout.usual_units, name):
             column = replace(column, unit=column.unit or usual)
         target, notes = read_target(name, column, self.scans, kind, unit)
         self.notes += notes
-        if grading and not target.classes and kind is None and len(layout.targets) == 1:
+        if grading and not target.classes and kind is None and grading.applies_to(name):
             target, note = grade(target, grading)
             self.notes.append(note)
         return target
 
     def _target_column(self, name: str) -> Column:
         grading = self.layout.grading
-        if grading and name == grading.target:
-            for candidate in (name, *grading.columns):
-                if column := self.columns.find(candidate):
-                    return column
+        if grading and name == grading.target and not self.columns.find(name):
+            percentages = [header for header in self.columns.headers if grading.applies_to(header)]
+            if len(percentages) == 1:
+                name = percentages[0]
         return self.columns.require(name, "--target names the columns to predict.")
 
 

@@ -21,12 +21,18 @@ MOST_CODES = 5
 
 @dataclass(frozen=True)
 class Grading:
-    """Makes classes of percentages. Each of `limits` is where the next of `classes` begins."""
+    """Makes classes of percentages. Each of `limits` is where the next of `classes` begins.
+
+    `header` is a pattern that the folded header of a column of such percentages holds.
+    """
 
     target: str
-    columns: tuple[str, ...]
+    header: str
     classes: tuple[str, ...]
     limits: tuple[float, ...]
+
+    def applies_to(self, header: str) -> bool:
+        return fold_text(header) == self.target or bool(re.search(self.header, fold_text(header)))
 
 
 def read_target(
@@ -46,7 +52,8 @@ def read_target(
             kind = "class"
             notes.append(
                 f"{excerpt(name)} holds only the codes {min(numbers):g} to {max(numbers):g}, so "
-                f"they were taken as classes. For a quantity, add --kind {excerpt(f'{name}=number')}."
+                "they were taken as classes. For a quantity, add "
+                f"--kind {excerpt(f'{name}=number')}."
             )
     if kind == "number":
         values = [_number(cell, scan, name) for cell, scan in zip(column.cells, scans, strict=True)]

@@ -1,0 +1,75 @@
+"""Options of the commands that read a lab's table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.errors import InvalidInputError, excerpt
+from app.spectra.spectrum import AxisUnit, Quantity
+
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A table of spectra, or a folder of their files.")
+]
+TargetOption = Annotated[
+    list[str] | None,
+    typer.Option("--target", metavar="COL", help="A column to predict. Repeat it for several."),
+]
+GroupOption = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COL", help="Scans that share this column stay together."),
+]
+CovariateOption = Annotated[
+    list[str] | None,
+    typer.Option("--covariate", metavar="COL", help="A number known at each scan. Repeatable."),
+]
+NoCovariatesOption = Annotated[
+    bool, typer.Option("--no-covariates", help="Leave out the task's own covariates.")
+]
+ReferencesOption = Annotated[
+    Path | None, typer.Option("--references", metavar="FILE", help="Lab values, kept apart.")
+]
+TestOption = Annotated[
+    Path | None,
+    typer.Option("--test", metavar="FILE", help="Other samples to score on. They steer nothing."),
+]
+QuantityOption = Annotated[
+    Quantity | None,
+    typer.Option("--quantity", case_sensitive=False, help="What the values are, if not stated."),
+]
+AxisUnitOption = Annotated[
+    AxisUnit | None,
+    typer.Option("--axis-unit", case_sensitive=False, help="The axis's unit, if not stated."),
+]
+UnitOption = Annotated[
+    list[str] | None,
+    typer.Option("--unit", metavar="TARGET=U", help="A target's unit. Repeatable."),
+]
+KindOption = Annotated[
+    list[str] | None,
+    typer.Option("--kind", metavar="TARGET=class|number", help="How to read a target's column."),
+]
+SeedOption = Annotated[
+    int, typer.Option("--seed", min=0, max=2**31 - 1, help="One seed gives one model.")
+]
+AsPublishedOption = Annotated[
+    bool, typer.Option("--as-published", help="Use the paper's own settings.")
+]
+OptionsFileOption = Annotated[
+    Path | None, typer.Option("--options", metavar="FILE.toml", help="Recipe options to change.")
+]
+
+
+def parse_pairs(
+    option: str, pairs: Sequence[str] | None, allowed: Sequence[str] = ()
+) -> dict[str, str]:
+    """`TARGET=VALUE` options as a mapping, whose values are among `allowed`, if any are."""
+    parsed = {}
+    for pair in pairs or ():
+        target, _, value = (part.strip() for part in pair.rpartition("="))
+        if not target or not value or (allowed and value not in allowed):
+            form = " or ".join(f"TARGET={each}" for each in allowed or ["VALUE"])
+            raise InvalidInputError(f"{option} cannot be {excerpt(pair)}.", f"Write it as {form}.")
+        parsed[target] = value
+    return parsed

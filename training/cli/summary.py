@@ -1,0 +1,73 @@
+"""What `overtone train` says when it is done."""
+
+from collections.abc import Iterator, Mapping
+
+from app.cli.terminal import plain, print_table
+from app.models.manifest import REPORT_FILE, ValueTarget
+from app.models.store import ModelStore
+from training.data.columns import listing
+from training.data.dataset import Dataset
+from training.train import Calibration
+from training.trust.evaluation import show_metric
+
+LISTED_REMOVALS = 10
+
+
+def print_summary(calibration: Calibration, data: Dataset) -> None:
+    for line in _describe_fits(calibration, data):
+        print(plain(line))
+    print()
+    rows = []
+    for target in calibration.manifest.targets:
+        unit = target.unit if isinstance(target, ValueTarget) else None
+        name = f"{target.name} ({unit})" if unit else target.name
+        rows.append([name, "held-out", *_figures(target.metrics, "RMSECV")])
+        if target.test_metrics:
+            rows.append([name, "test", *_figures(target.test_metrics, "RMSEP")])
+    print_table(["Target", "Samples", "Scans", "Figures"], rows)
+    print("Held-out figures are of training samples that neither the fit nor its search saw.")
+    if evaluation := calibration.evaluation:
+        counts = ", ".join(f"{count} {status}" for status, count in evaluation.statuses.items())
+        print(f"Test figures count every scan; the service would answer {counts}.")
+    print(f"\n{plain(calibration.manifest.fitness)}")
+
+
+def print_version(store: ModelStore, task: str, version: int, promote: str) -> None:
+    serving = store.pointer(task).version
+    if serving == version:
+        print(f"Stored {task} version {version}, which is now serving.")
+    else:
+        print(f"Stored {task} version {version}. Version {serving} keeps serving until you run:")
+        print(f"  {plain(promote)}")
+    print(plain(f"Report: {store.folder(task, version) / REPORT_FILE}"))
+
+
+def _describe_fits(calibration: Calibration, data: Dataset) -> Iterator[str]:
+    for target in data.targets:
+        fit, names = calibration.fits[target.name], data.for_target(target).sample_ids
+        yield f"{target.name}: {fit.summary}."
+        if target.classes:
+            yield f"  Classes: {listing(target.classes)}."
+        if blank := len(data) - len(names):
+            yield f"  {blank} scans have no value for it."
+        if fit.removed:
+            yield f"  Removed {len(fit.removed)} scans from the fit:"
+        for row in sorted(fit.removed)[:LISTED_REMOVALS]:
+            yield f"    {names[row]}: {fit.removed[row]}"
+        if len(fit.removed) > LISTED_REMOVALS:
+            yield "    The report lists the others."
+
+
+def _figures(metrics: Mapping[str, float], error: str) -> tuple[str, str]:
+    labels = {
+        "rmse": error,
+        "bias": "bias",
+        "r2": "R²",
+        "rpd": "RPD",
+        "accuracy": "accuracy",
+        "balanced_accuracy": "balanced",
+    }
+    shown = (
+        f"{label} {show_metric(metrics, key)}" for key, label in labels.items() if key in metrics
+    )
+    return show_metric(metrics, "n"), ", ".join(shown)

@@ -1,0 +1,90 @@
+"""What a task is trained with when the command does not say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from app.models.manifest import ClassTarget, Manifest, ValueTarget
+from app.models.store import ModelStore
+from app.spectra.spectrum import Quantity
+from training.data.layout import Layout
+from training.data.targets import Grading, Kind
+
+
+@dataclass(frozen=True)
+class Task:
+    recipe: str = "auto"
+    targets: tuple[str, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    covariates: tuple[str, ...] = ()
+    quantity: Quantity | None = None
+    group: str | None = None
+    pure_class: str | None = None
+    grading: Grading | None = None
+
+    def complete(self, given: Layout, *, covariates: bool = True) -> Layout:
+        """`given`, with this task's habits wherever it is silent."""
+        return replace(
+            given,
+            targets=given.targets or self.targets,
+            covariates=given.covariates or (self.covariates if covariates else ()),
+            grading=self.grading,
+            usual_group=self.group,
+            usual_quantity=self.quantity,
+            usual_units=self.units,
+            usual_kinds=self.kinds,
+            usual_pure_class=self.pure_class,
+        )
+
+
+ANALYTES = ("total_sugar", "nicotine", "chloride")
+WOOL_GRADES = Grading("grade", r"wool|percent|pct|羊毛", ("low", "medium", "high"), (30, 60))
+
+TASKS = {
+    "wool": Task("attention-unet", ("grade",), quantity="absorbance", grading=WOOL_GRADES),
+    "starch": Task(
+        "camm-cnn",
+        ("starch",),
+        kinds={"starch": "class"},
+        quantity="reflectance",
+        pure_class="lotus_root",
+    ),
+    "tobacco": Task("cnnr", ANALYTES, units=dict.fromkeys(ANALYTES, "%"), quantity="absorbance"),
+    "indigo": Task(
+        "vtarnet",
+        ("indigo",),
+        units={"indigo": "g/kg"},
+        covariates=("temperature",),
+        quantity="absorbance",
+    ),
+    "guzheng": Task("kpca-cnn", ("grade",), kinds={"grade": "class"}, quantity="absorbance"),
+}
+
+
+def find_task(name: str | None, store: ModelStore | None = None) -> Task:
+    """A task is trained again as its serving model was, unless that is one of the five demos."""
+    task = TASKS.get(name or "", Task())
+    if name and store and name in store.tasks():
+        serving = store.manifest(name)
+        if name not in TASKS or serving.trained_on == "measured":
+            return _like(serving, task)
+    return task
+
+
+def _like(model: Manifest, task: Task) -> Task:
+    values = [target for target in model.targets if isinstance(target, ValueTarget)]
+    classes = [target for target in model.targets if isinstance(target, ClassTarget)]
+    kinds: dict[str, Kind] = {target.name: "number" for target in values}
+    if not task.grading:  # A grade may come as percentages this time.
+        kinds |= {target.name: "class" for target in classes}
+    return replace(
+        task,
+        recipe=model.recipe,
+        targets=tuple(target.name for target in model.targets),
+        units={**task.units, **{target.name: target.unit for target in values if target.unit}},
+        kinds=kinds,
+        covariates=tuple(covariate.name for covariate in model.covariates),
+        quantity=None if model.quantity == "unspecified" else model.quantity,
+        group=model.data.group,
+        pure_class=next((each.pure_class for each in classes if each.pure_class), task.pure_class),
+    )
