@@ -10,6 +10,8 @@ from app.errors import BrokenModelError
 from app.models.graph import Graph, Outputs
 from app.models.judgement import Judge
 from app.models.manifest import MANIFEST_FILE, MODEL_FILE, Manifest, ValueTarget
+from app.models.pixel_graph import PixelGraph
+from app.models.pixel_manifest import PIXEL_FILE
 from app.models.result import ModelIdentity
 from app.spectra.alignment import Aligner
 from app.spectra.spectrum import Floats
@@ -43,6 +45,9 @@ class Model:
         try:
             self._graph = load_graph(folder / MODEL_FILE, manifest.sha256)
             self._replay_known_answers()
+            self.pixel_graph: PixelGraph | None = None
+            if pixel := manifest.pixel:
+                self.pixel_graph = PixelGraph(load_graph(folder / PIXEL_FILE, pixel.sha256), pixel)
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise BrokenModelError(f"{self.name} cannot serve: {error}", RESTORE) from error
 
