@@ -1,0 +1,248 @@
+"""Coverage, false alarms and missed faults, through exported models and the service's Judge.
+
+python -m benchmarks.trust [--recipe pls] [--data ../shared/data] [--time-budget SECONDS]
+"""
+
+import statistics
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from app.cli.terminal import print_table
+from app.models.model import Model
+from app.models.result import ValuePrediction
+from app.models.store import ModelStore
+from app.spectra.axes import in_unit
+from training.data.dataset import Dataset
+from training.data.loading import load_dataset
+from training.recipe import Run
+from training.train import train
+from training.trust.new_data import load_for_model
+
+
+@dataclass(frozen=True)
+class Case:
+    """`strange` are files from another instrument, or from beyond the calibrated range."""
+
+    folder: str
+    target: str
+    group: str | None = None
+    covariates: tuple[str, ...] = ()
+    strange: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.folder}, {self.target}"
+
+
+CASES = (
+    Case("corn-oil", "oil", strange=("test_mp5", "test_mp6")),
+    Case("corn-starch", "starch", strange=("test_mp5", "test_mp6")),
+    Case("diesel-bp50", "bp50"),
+    Case("tecator", "fat", strange=("test_extrapolation",)),
+    Case("tablets-idrc2002", "assay", strange=("test_instrument2",)),
+    Case("nirsoil", "Ciso"),
+    Case("nirsoil", "CEC"),
+    Case("leaf-powder", "reference", "leaf"),
+    Case("mixtures-temperature", "ethanol", "mixture", ("temperature",)),
+    Case("forages", "forage_type"),
+    Case("powders", "substance", "operator"),
+    Case("textile-fibres", "fibre", "fabric"),
+)
+UNSEEN_MATERIALS = ("powders", "textile-fibres")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """For each scan: its status, and whether its interval or plausible classes miss the truth."""
+
+    statuses: np.ndarray
+    misses: np.ndarray
+    wrong_labels: np.ndarray
+    half_widths: list[float]
+
+    @classmethod
+    def pool(cls, outcomes: list["Outcome"]) -> "Outcome":
+        return cls(
+            np.concatenate([each.statuses for each in outcomes]),
+            np.concatenate([each.misses for each in outcomes]),
+            np.concatenate([each.wrong_labels for each in outcomes]),
+            [],
+        )
+
+    def share(self, status: str) -> str:
+        return f"{np.mean(self.statuses == status):.1%}"
+
+    @property
+    def shares(self) -> list[object]:
+        return [len(self.statuses), *map(self.share, ("ok", "suspect", "rejected"))]
+
+    @property
+    def coverage(self) -> str:
+        """Of the scans that were given a value."""
+        return f"{1 - self.misses[self.statuses != 'rejected'].mean():.1%}"
+
+
+def answer(model: Model, data: Dataset) -> Outcome:
+    spectra, covariates = data.spectra.astype(np.float32), data.covariates.astype(np.float32)
+    results = model.judge(model.run(spectra, covariates), covariates)
+    target = data.target
+    misses, wrong_labels = np.zeros((2, len(data)), bool)
+    half_widths = []
+    for row, (result, truth) in enumerate(zip(results, target.values, strict=True)):
+        if result.predictions is None:
+            continue
+        prediction = result.predictions[target.name]
+        if isinstance(prediction, ValuePrediction):
+            low, high = prediction.interval
+            misses[row] = not low <= truth <= high
+            half_widths.append((high - low) / 2)
+        else:
+            misses[row] = target.classes[int(truth)] not in prediction.plausible
+            wrong_labels[row] = target.classes[int(truth)] != prediction.label
+    return Outcome(np.array([each.status for each in results]), misses, wrong_labels, half_widths)
+
+
+def faults(data: Dataset) -> dict[str, np.ndarray]:
+    """Each scan, spoiled in each way."""
+    spectra = data.spectra.astype(float)
+    rows, height = np.arange(len(spectra)), np.ptp(spectra, axis=1)
+    points = np.random.default_rng(0).integers(spectra.shape[1], size=len(spectra))
+    nanometres = in_unit(data.axis, data.axis_unit, "nm")
+    order = np.argsort(nanometres)
+
+    def spiked(share: float) -> np.ndarray:
+        spoiled = spectra.copy()
+        spoiled[rows, points] += share * height
+        return spoiled
+
+    def shifted(by: float) -> np.ndarray:
+        return np.array([np.interp(nanometres - by, nanometres[order], s[order]) for s in spectra])
+
+    return {
+        "reversed": spectra[:, ::-1],
+        "times 100": spectra * 100,
+        "divided by 100": spectra / 100,
+        "top fifth of the points clipped": np.minimum(
+            spectra, np.quantile(spectra, 0.8, axis=1)[:, None]
+        ),
+        "bottom fifth clipped": np.maximum(spectra, np.quantile(spectra, 0.2, axis=1)[:, None]),
+        "spike as tall as the spectrum": spiked(1),
+        "spike a fifth as tall": spiked(0.2),
+        "shifted by +10 nm": shifted(10),
+        "shifted by -10 nm": shifted(-10),
+        "flat": np.ones_like(spectra) * spectra.mean(axis=1, keepdims=True),
+        "all zero": np.zeros_like(spectra),
+    }
+
+
+class Bench:
+    """Trains each case once, from its training file alone."""
+
+    def __init__(self, folder: Path, store: Path, recipe: str, run: Run) -> None:
+        self._folder, self._store, self._recipe, self._run = folder, ModelStore(store), recipe, run
+        self.training = {
+            case: load_dataset(
+                folder / case.folder / "train.csv",
+                targets=[case.target],
+                group=case.group,
+                covariates=case.covariates,
+            )[0]
+            for case in CASES
+        }
+        self.models = {case: self.train(data) for case, data in self.training.items()}
+        self.tests = {case: self.read(case, "test") for case in CASES}
+
+    def train(self, data: Dataset) -> Model:
+        files = train(data, self._recipe, run=self._run).files
+        return self._store.load("bench", self._store.publish("bench", files))
+
+    def read(self, case: Case, name: str) -> Dataset:
+        data = load_for_model(self.models[case], self._folder / case.folder / f"{name}.csv")[0]
+        return data.for_target(data.target)
+
+
+def ordinary(bench: Bench) -> None:
+    rows, pools = [], defaultdict(list)
+    for case, test in bench.tests.items():
+        model = bench.models[case]
+        outcome, width = answer(model, test), ""
+        if outcome.half_widths:
+            errors = model.run(test.spectra, test.covariates)[case.target] - test.target.values
+            width = f"{statistics.median(outcome.half_widths) / np.sqrt(np.mean(errors**2)):.2f}"
+        rows.append([case, *outcome.shares, outcome.coverage, width])
+        for pool in ("all values" if width else "all classes", "all"):
+            pools[pool].append(outcome)
+    for name in ("all values", "all classes", "all"):
+        pooled = Outcome.pool(pools[name])
+        rows.append([name, *pooled.shares, pooled.coverage, ""])
+    show("Ordinary test scans", ["Coverage", "Half-width / RMSEP"], rows)
+
+
+def strange(bench: Bench) -> None:
+    rows = []
+    for case in CASES:
+        for name in case.strange:
+            outcome = answer(bench.models[case], bench.read(case, name))
+            rows.append([f"{case}, {name}", *outcome.shares, f"{outcome.misses.mean():.1%}"])
+    show("Other instruments and ranges", ["Interval misses"], rows)
+
+
+def unseen(bench: Bench) -> None:
+    """Each class in turn is left out of training, and all its scans are sent."""
+    rows = []
+    for case in (case for case in CASES if case.folder in UNSEEN_MATERIALS):
+        data, outcomes = bench.training[case], []
+        target = data.target
+        for label in range(len(target.classes)):
+            others = replace(
+                target,
+                values=np.where(
+                    target.values == label, np.nan, target.values - (target.values > label)
+                ),
+                classes=target.classes[:label] + target.classes[label + 1 :],
+            )
+            model = bench.train(data.for_target(others))
+            for scans in (data, bench.tests[case]):
+                outcomes.append(
+                    answer(model, scans.take(np.flatnonzero(scans.target.values == label)))
+                )
+        rows.append([case, *Outcome.pool(outcomes).shares])
+    show("A material left out of training", [], rows)
+
+
+def spoiled(bench: Bench) -> None:
+    outcomes = defaultdict(dict)
+    for case, test in bench.tests.items():
+        for fault, spectra in faults(test).items():
+            outcomes[fault][case] = answer(bench.models[case], replace(test, spectra=spectra))
+    rows = []
+    for fault, by_case in outcomes.items():
+        wrong = {
+            case: int(np.sum((each.statuses == "ok") & (each.misses | each.wrong_labels)))
+            for case, each in by_case.items()
+        }
+        where = "; ".join(f"{case}: {count}" for case, count in wrong.items() if count)
+        rows.append([fault, *Outcome.pool(list(by_case.values())).shares, where or 0])
+    show("Spoiled test scans", ["Ok and wrong"], rows)
+
+
+def show(title: str, columns: list[str], rows: list[list[object]]) -> None:
+    print()
+    print_table([title, "Scans", "Ok", "Suspect", "Rejected", *columns], rows)
+
+
+def main(
+    recipe: str = "pls", data: Path = Path("../shared/data"), time_budget: float | None = None
+) -> None:
+    with tempfile.TemporaryDirectory() as store:
+        bench = Bench(data, Path(store), recipe, Run(time_budget=time_budget))
+        for part in (ordinary, strange, unseen, spoiled):
+            part(bench)
+
+
+if __name__ == "__main__":
+    typer.run(main)
