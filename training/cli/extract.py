@@ -35,6 +35,14 @@ def extract(
     high: Annotated[float | None, typer.Option("--to", help="Drop bands above this.")] = None,
     quantity: Annotated[Quantity | None, typer.Option(help="Of cubes with no white frame.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="One seed gives one table.")] = 0,
+    regions_as_samples: Annotated[
+        bool,
+        typer.Option(
+            "--regions-as-samples",
+            help="For a class with only one specimen, which could not be validated otherwise. "
+            "The validation then says nothing about other specimens.",
+        ),
+    ] = False,
 ) -> None:
     """Write a training table from labelled cubes: the mean spectra of random circles."""
     from app.durable import replacing
@@ -42,11 +50,17 @@ def extract(
     from training.imaging.labelled_cubes import gather_cubes
 
     cubes = gather_cubes(sources, target, label, white, dark)
-    rows = list(extract_table(cubes, Extraction(regions, radius, low, high, quantity, seed)))
+    how = Extraction(regions, radius, low, high, quantity, seed, regions_as_samples)
+    rows = list(extract_table(cubes, how))
     if output is None:
         write_table(rows, sys.stdout)
-        return
-    with replacing(output) as staging, staging.open("w", encoding="utf-8", newline="") as file:
-        write_table(rows, file)
-    samples = len({cube.sample_id for cube in cubes})
-    typer.echo(f"Wrote {len(rows) - 1} spectra of {samples} samples to {output}.", err=True)
+    else:
+        with replacing(output) as staging, staging.open("w", encoding="utf-8", newline="") as file:
+            write_table(rows, file)
+    samples = len({row[0] for row in rows[1:]})
+    typer.echo(f"Wrote {len(rows) - 1} spectra of {samples} samples.", err=True)
+    if samples < 2 * len({tuple(cube.columns.values()) for cube in cubes}):
+        typer.echo(
+            "Training needs two samples of each class. With only one, use --regions-as-samples.",
+            err=True,
+        )

@@ -31,6 +31,7 @@ class Extraction:
     high: float | None = None
     quantity: Quantity | None = None
     seed: int = 0
+    regions_as_samples: bool = False
 
 
 def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[list[str]]:
@@ -51,9 +52,10 @@ def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[li
             name = excerpt(cube.files.header.name)
             raise InvalidInputError(f"{name}: {error.cause}", error.fix) from error
         for region in regions:
+            place = f"{cube.sample_id} line {region.line} sample {region.sample}"
             yield [
-                cube.sample_id,
-                f"{cube.sample_id} line {region.line} sample {region.sample}",
+                place if how.regions_as_samples else cube.sample_id,
+                place,
                 *(cube.columns.get(name, "") for name in names),
                 aligner.quantity,
                 "simulated" if correction.cube.simulated else "measured",
