@@ -196,7 +196,7 @@ async def refuse(request: Request, error: Exception) -> Response:
             cause=problem.cause,
         )
         await scope["overtone.service"].recorder.store_refusal(refusal)
-    response = problem.response()
+    response = problem.response(scope["path"])
     response.headers.update(getattr(error, "headers", None) or {})
     return response
 

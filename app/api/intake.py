@@ -7,8 +7,6 @@ from app.errors import InvalidInputError, TooLargeError, UnavailableError
 from app.settings import Settings
 
 MB = 2**20
-# A body that is neither a measurement nor a file is parsed by FastAPI, on the event loop.
-PLAIN_BODY_BYTES = 4 * MB
 BODIES_HELD = 4
 # A body this small is never turned away for the sake of large ones.
 SMALL_BODY_BYTES = 64 * 1024
@@ -69,9 +67,8 @@ class Admission:
         if size <= SMALL_BODY_BYTES:
             return
         if size > self._limit:
-            raise TooLargeError(
-                f"The body is larger than {self._limit // MB} MB.", "Send it in several parts."
-            )
+            fix = "Crop or bin the cube." if self._to_disk else "Send it in several parts."
+            raise TooLargeError(f"The body is larger than {self._limit // MB} MB.", fix)
         if size > self._held and not self._to_disk:
             intake = self._intake
             if intake.held_bytes + size - self._held > intake.byte_budget:

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from app.api.gateway import PUBLIC
-from app.api.problems import MEDIA_TYPE, Problem
+from app.api.problems import Problem, problem_media_type
 from app.models.card import example_request
 from app.prediction.service import Service
 
@@ -38,7 +38,7 @@ def document(api: FastAPI, service: Service) -> None:
         _add_components(spec)
         for path, operations in spec["paths"].items():
             for operation in operations.values():
-                _add_problems(operation)
+                _add_problems(operation, problem_media_type(path))
                 if not PUBLIC.fullmatch(path):
                     operation["security"] = [{"key": []}, {}]
         return spec
@@ -59,8 +59,8 @@ def _add_components(spec: dict[str, Any]) -> None:
         schemas.pop(unused, None)
 
 
-def _add_problems(operation: dict[str, Any]) -> None:
-    content = {MEDIA_TYPE: {"schema": {"$ref": REFERENCE.format(name="Problem")}}}
+def _add_problems(operation: dict[str, Any], media_type: str) -> None:
+    content = {media_type: {"schema": {"$ref": REFERENCE.format(name="Problem")}}}
     responses = operation["responses"]
     responses.pop("422", None)
     responses["4XX"] = {"description": "Refused: the cause and the fix.", "content": content}

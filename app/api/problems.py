@@ -53,8 +53,14 @@ class Problem(BaseModel):
             error=detail,
         )
 
-    def response(self) -> Response:
-        return Response(self.model_dump_json(), self.status, HEADERS.get(self.status), MEDIA_TYPE)
+    def response(self, path: str) -> Response:
+        headers = HEADERS.get(self.status)
+        return Response(self.model_dump_json(), self.status, headers, problem_media_type(path))
+
+
+def problem_media_type(path: str) -> str:
+    # KServe's client shows an error's text only under the plain type.
+    return "application/json" if path.startswith("/v2") else MEDIA_TYPE
 
 
 def describe(error: Exception) -> Problem:

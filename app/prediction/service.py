@@ -63,7 +63,7 @@ class Service:
         try:
             lane = await self.lane(submission.task, submission.version)
             arguments = (submission, lane.model, rules)
-            job = await self.in_bulk(_prepare, *arguments) if many else _prepare(*arguments)
+            job = await self.work(many, _prepare, *arguments)
         except (InvalidInputError, NotFoundError, BrokenModelError):
             # A retry gets its first answer even if the model that gave it has since gone.
             claim = submission.claim()
@@ -71,7 +71,7 @@ class Service:
                 return Answer(body, None)
             raise
         answered = (*arguments, job.spectra, await lane.submit(job))
-        reply, entry = await self.in_bulk(make_entry, *answered) if many else make_entry(*answered)
+        reply, entry = await self.work(many, make_entry, *answered)
         body = await self.recorder.store(entry)
         return Answer(body, reply if body is entry.reply else None)
 
@@ -89,6 +89,10 @@ class Service:
     async def in_bulk(self, call: Callable[..., Value], *arguments: object) -> Value:
         """Run long work on the few threads that are kept for it."""
         return await asyncio.get_running_loop().run_in_executor(self._bulk, call, *arguments)
+
+    async def work(self, long: bool, call: Callable[..., Value], *arguments: object) -> Value:
+        """Short work is done on the spot, since changing threads would cost more than it does."""
+        return await self.in_bulk(call, *arguments) if long else call(*arguments)
 
     async def refresh_rules(self) -> None:
         """Return once every change that was committed before this call is in force here."""

@@ -77,10 +77,8 @@ class Aligner:
 
     def covariates(self, spectrum: Spectrum) -> list[float]:
         """The model's covariates, from those sent or else from the table's columns."""
-        offered = {
-            name.strip().casefold(): value
-            for name, value in (*spectrum.columns.items(), *spectrum.covariates.items())
-        }
+        given: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
+        offered = {name.strip().casefold(): value for name, value in given.items()}
         return [
             self._covariate(name, offered.get(name.casefold())) for name in self.covariate_names
         ]

@@ -66,10 +66,11 @@ async def predict(request: Request) -> Response:
         source, spectra = "file", await service.in_bulk(_read_files, await uploaded_files(request))
     elif not _is_meant_as_json(request, body):
         source, spectra = "file", await service.in_bulk(_read_files, [(body, "")])
-    elif len(body) > MOST_INLINE_BYTES:
-        source, spectra = "json", await service.in_bulk(_read_json, body)
     else:
-        source, spectra = "json", _read_json(body)
+        source, spectra = (
+            "json",
+            await service.work(len(body) > MOST_INLINE_BYTES, _read_json, body),
+        )
 
     version = None
     if request.scope["query_string"]:

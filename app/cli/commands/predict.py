@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,9 +11,11 @@ from app.cli.options import (
     StoreOption,
 )
 from app.cli.terminal import local_actor, plain, print_table
+from app.errors import InvalidInputError
 from app.history.database import Database
 from app.history.schema import open_database
 from app.history.writing import encode_json, write_entries
+from app.imaging.envi import is_header
 from app.models.model import Model
 from app.models.result import ClassPrediction, Prediction, Reply
 from app.models.store import ModelStore
@@ -31,6 +33,10 @@ Text = Annotated[str | None, typer.Option(help="Replaces the file's own.")]
 Unstated = Annotated[str | None, typer.Option(help="Where the file does not say.")]
 
 
+def _for_cubes(meaning: str, *names: str) -> Any:
+    return typer.Option(*names, help=meaning, rich_help_panel="Cubes")
+
+
 @command.command()
 def predict(
     task: str,
@@ -44,6 +50,10 @@ def predict(
     quantity: Unstated = None,
     axis_unit: Unstated = None,
     covariate: Annotated[list[str] | None, typer.Option(metavar="NAME=NUMBER")] = None,
+    white: Annotated[Path | None, _for_cubes("The white frame's .hdr.")] = None,
+    dark: Annotated[Path | None, _for_cubes("The dark frame's .hdr.")] = None,
+    map_path: Annotated[Path | None, _for_cubes("A .png or a folder for maps.", "--map")] = None,
+    target: Annotated[str | None, _for_cubes("Which class target to map.")] = None,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Predict from files without a server. The results are kept in history, like any other."""
@@ -57,13 +67,40 @@ def predict(
         **dict(f"{COVARIATE_PREFIX}{each}".partition("=")[::2] for each in covariate or ()),
     }
     description = parse_description({name: x for name, x in fields.items() if x is not None}, ())
+    if _are_cubes(files):
+        from app.cli.cubes import predict_cubes
+
+        with open_database(database_url) as database:
+            return predict_cubes(
+                database,
+                model,
+                files,
+                description=description,
+                white=white,
+                dark=dark,
+                map_path=map_path,
+                as_json=as_json,
+                target=target,
+            )
+    if white or dark or map_path or target:
+        raise InvalidInputError("--white, --dark, --map and --target are for cubes only.")
     spectra = [described(spectrum, description) for path in files for spectrum in read_file(path)]
     with open_database(database_url) as database:
         reply = _answer(database, model, spectra)
-    if as_json:
-        typer.echo(encode_json(reply))
-    else:
-        _print(reply)
+    return typer.echo(encode_json(reply)) if as_json else _print(reply)
+
+
+def _are_cubes(files: list[Path]) -> bool:
+    kinds = set()
+    for path in files:
+        with path.open("rb") as file:
+            kinds.add(is_header(file.read(256)))
+    if len(kinds) > 1:
+        raise InvalidInputError(
+            "Some of the files are cubes' headers and some are not.",
+            "Give a cube by its .hdr file alone, and spectra in a command of their own.",
+        )
+    return True in kinds
 
 
 def _answer(database: Database, model: Model, spectra: list[Spectrum]) -> Reply:

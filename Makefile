@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: setup run test lint models constraints
+
+# Everything: the service, training, and the tools for tests.
+setup: .venv/.complete
+
+# Serving needs none of the training libraries, so this starts quickly on a fresh machine.
+run: .venv/.serving
+	$(BIN)/overtone serve
+
+test: .venv/.complete .venv/clients/.complete
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+lint: .venv/.complete
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+models: .venv/.complete
+	$(BIN)/python -m training.shipped
+
+# Pin what is installed now.
+constraints: .venv/.complete
+	$(BIN)/python tests/support/pins.py > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.serving: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.complete: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[train,dask,dev]"
+	touch $@ .venv/.serving
+
+# Triton's and KServe's clients pin other versions of our libraries, so they live apart.
+.venv/clients/.complete: tests/clients/requirements.txt | $(BIN)/python
+	$(PYTHON) -m venv .venv/clients
+	.venv/clients/bin/pip install --quiet --requirement $<
+	touch $@

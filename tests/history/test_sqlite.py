@@ -1,0 +1,44 @@
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from sqlalchemy import event
+
+from app.history.schema import open_database
+from app.history.sqlite import CHECKPOINT_BYTES
+from app.history.writing import write_entries
+from tests.support.entries import entry
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    with open_database(f"sqlite:///{tmp_path}/history.db") as database:
+        yield database
+
+
+def test_commits_are_synced_and_the_file_is_private(sqlite):
+    with sqlite.read() as connection:
+        pragmas = ("journal_mode", "synchronous", "wal_autocheckpoint")
+        values = [connection.exec_driver_sql(f"PRAGMA {name}").scalar() for name in pragmas]
+    assert values == ["wal", 2, 0]
+    assert sqlite.path.stat().st_mode & 0o077 == 0
+
+
+def test_no_other_process_can_write_during_a_checkpoint_and_the_log_stays_small(sqlite):
+    locked = []
+
+    @event.listens_for(sqlite.engine, "before_cursor_execute")
+    def try_to_write(connection, cursor, statement, *rest):
+        if "wal_checkpoint" in statement:
+            with closing(sqlite3.connect(sqlite.path, timeout=0)) as other:
+                try:
+                    other.execute("BEGIN IMMEDIATE")
+                    locked.append(False)
+                except sqlite3.OperationalError:
+                    locked.append(True)
+
+    for _ in range(20):
+        write_entries(sqlite, [entry(values=np.zeros(CHECKPOINT_BYTES // 8 // 8))])
+    assert locked == [True, True]
+    assert sqlite.path.with_name("history.db-wal").stat().st_size < 1.2 * CHECKPOINT_BYTES
