@@ -12,7 +12,7 @@ from torch import nn
 
 from app.spectra.spectrum import Floats
 from training.graph.builder import OPSET
-from training.graph.planar import planar
+from training.graph.planar import Planar
 from training.graph.tracing import Traced
 from training.networks.loop import outputs_of
 from training.networks.shape import Shape
@@ -34,7 +34,7 @@ class Network:
 
     @cached_property
     def _exported(self) -> onnx.ModelProto:
-        return torch_export(planar(self.module), self.shape)
+        return torch_export(Planar(self.module), self.shape)
 
 
 def torch_export(module: nn.Module, shape: Shape) -> onnx.ModelProto:

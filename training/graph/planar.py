@@ -5,12 +5,23 @@ onnxruntime keeps its fast, blocked memory layout for two-dimensional layers onl
 
 from copy import deepcopy
 
-from torch import nn
+from torch import Tensor, nn
+
+from training.graph.unet_node import ServedNode
+from training.networks.attention_unet import DecoderNode
 
 
-def planar(network: nn.Module) -> nn.Module:
-    """An equal network: its features are [n, channels, 1, points] inside."""
-    return nn.Sequential(nn.Unflatten(2, (1, -1)), _lifted(deepcopy(network))).eval()
+class Planar(nn.Module):
+    """Gives what `network` gives. Its features are [n, channels, 1, points] inside."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = _lifted(deepcopy(network))
+        self.eval()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.network(inputs.unsqueeze(2))
+        return outputs
 
 
 def _lifted(layer: nn.Module) -> nn.Module:
@@ -30,8 +41,8 @@ def _lifted(layer: nn.Module) -> nn.Module:
             return nn.MaxPool2d((1, window), ceil_mode=layer.ceil_mode)
         case nn.AdaptiveAvgPool1d(output_size=int(points)):
             return nn.AdaptiveAvgPool2d((1, points))
-        case nn.Upsample(scale_factor=float(factor)):
-            return nn.Upsample(scale_factor=(1, factor))
+        case DecoderNode():
+            return ServedNode(layer, rest=_lifted(layer.convolve[1:]))
     for name, child in layer.named_children():
         setattr(layer, name, _lifted(child))
     return layer

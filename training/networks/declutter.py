@@ -13,8 +13,10 @@ from training.data.dataset import Dataset
 from training.data.splits import grouped_folds
 from training.selection.scoring import FOLDS, responses
 
-# As shares of the spectra's total variance. Past the smallest, float32 would lose the signal.
+# As shares of the spectra's total variance. Under the smallest, float32 would lose the signal.
 FLOORS = np.logspace(-7, 0, 15)
+# A network fits more of what it is shown than ridge regression does, so it is shown less.
+CAUTION = 10
 
 
 @dataclass(frozen=True)
@@ -53,4 +55,4 @@ def _best_floor(data: Dataset, seed: int) -> float:
         covariances = scores[fitted].T @ centred[fitted] / len(fitted)
         coefficients = covariances / (variances + floors[:, None])[:, :, None]
         errors += np.square(scores[held] @ coefficients - centred[held]).sum(axis=(1, 2))
-    return float(floors[errors.argmin()])
+    return CAUTION * float(floors[errors.argmin()])

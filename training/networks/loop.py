@@ -102,7 +102,7 @@ def _epochs(
                 elapsed = time.monotonic() - started
                 share_done = max(share_done, elapsed / max(run.time_budget, elapsed, 1e-9))
             if step % 10 == 0 or share_done >= 1:
-                run.progress("Training the network", round(share_done * steps), steps)
+                run.progress("training", round(share_done * steps), steps)
             if share_done >= 1:
                 break
         yield _finite(float(torch.stack(losses).mean()), options)

@@ -24,7 +24,7 @@ class TrainingOptions(Options):
     settling: float = Field(default=0.3, ge=0, lt=1)
     # Augmentation: the most of another sample that is mixed into a scan, and the noise added.
     mixing: float = Field(default=0.5, ge=0, le=0.5)
-    noise: float = Field(default=0.05, ge=0)
+    noise: float = Field(default=0.2, ge=0)
     # The share of samples set aside to pick the best epoch, and how long to wait for a better.
     early_stopping: float = Field(default=0.0, ge=0, le=0.5)
     patience: int | None = Field(default=None, ge=1)

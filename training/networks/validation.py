@@ -1,8 +1,8 @@
 """Repeats a whole recipe without some samples, to learn its error on samples it never saw."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
 from typing import TypeVar
 
 import numpy as np
@@ -10,38 +10,47 @@ import numpy as np
 from training.data.dataset import Dataset
 from training.data.splits import (
     Split,
-    cross_predict,
     grouped_folds,
     kennard_stone_split,
     validation_split,
 )
 from training.networks.options import NetworkOptions
 from training.networks.pacing import part_of
-from training.recipe import Fit, Predictor, Run
+from training.recipe import Fit, Run
 
 OptionsT = TypeVar("OptionsT", bound=NetworkOptions)
 Calibrate = Callable[[Dataset, OptionsT, Run], Fit]
 
+# What torch's exporter will take of a time budget, once the recipe has returned.
+EXPORT_SECONDS = 3.0
+
 
 def validated(calibrate: Calibrate[OptionsT]) -> Calibrate[OptionsT]:
-    """Add `held_out` to a recipe. Screening and every choice are made afresh in each split."""
+    """Add `held_out` to a recipe. Screening and every choice are made afresh in each split.
 
-    def fit(data: Dataset, options: OptionsT, run: Run) -> Fit:
+    Splits that a time budget leaves no room for are skipped, and their rows stay NaN.
+    """
+
+    def with_held_out(data: Dataset, options: OptionsT, run: Run) -> Fit:
         if not run.validate:
             return calibrate(data, options, run)
-        splits = _splits(data, options, run.seed)
-        fits, numbers = len(splits) + 1, count()
+        splits, started = _splits(data, options, run.seed), time.monotonic()
+        if run.time_budget is not None:
+            left = max(run.time_budget - EXPORT_SECONDS, run.time_budget / 2)
+            run = replace(run, time_budget=left)
+        fits = len(splits) + 1
+        final = calibrate(data, options, part_of(run, 0, fits, "fitting"))
 
-        def fit_split(part: Dataset) -> Predictor:
-            number = next(numbers)
-            stage = f"Validating, split {number + 1} of {len(splits)}"
-            return calibrate(part, options, part_of(run, number, fits, stage)).predict
-
-        held_out = cross_predict(fit_split, data, splits)
-        final = calibrate(data, options, part_of(run, len(splits), fits, "Fitting all samples"))
+        classes = data.target.classes
+        held_out = np.full((len(data), len(classes)) if classes else len(data), np.nan)
+        for number, (fitted, held) in enumerate(splits, start=1):
+            fit = calibrate(data.take(fitted), options, part_of(run, number, fits, "validating"))
+            held_out[held] = fit.predict(data.spectra[held], data.covariates[held])
+            if run.time_budget is not None and time.monotonic() - started > run.time_budget:
+                break
         return replace(final, held_out=held_out)
 
-    return fit
+    return with_held_out
 
 
 def _splits(data: Dataset, options: NetworkOptions, seed: int) -> list[Split]:

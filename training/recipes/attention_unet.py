@@ -38,7 +38,7 @@ def calibrate(data: Dataset, options: AttentionUnetOptions, run: Run) -> Fit:
 RECIPE = Recipe(
     summary="Mahalanobis screening, then a one-dimensional Attention U-Net++",
     fit=validated(calibrate),
-    defaults=AttentionUnetOptions(max_points=64, batch_size=16, max_steps=300, folds=4),
+    defaults=AttentionUnetOptions(batch_size=16, max_steps=300, folds=4),
     as_published=AttentionUnetOptions(
         **UNAIDED,
         derivatives=(0,),

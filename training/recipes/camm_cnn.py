@@ -30,7 +30,7 @@ class CammCnnOptions(NetworkOptions):
 def calibrate(data: Dataset, options: CammCnnOptions, run: Run) -> Fit:
     outliers = isolation_outliers(data, run.seed, options.outlier_score) if options.screen else {}
     kept = without(data, outliers)
-    ranking = camm_ranking(kept, part_of(run, 0, 2, "Weighing the bands"), options.camm)
+    ranking = camm_ranking(kept, part_of(run, 0, 2, "weighing bands"), options.camm)
     fit = fit_on_bands(kept, np.sort(ranking[: options.bands]), options, part_of(run, 1, 2))
     return replace(fit, summary=f"CAMM-{fit.summary}", removed=outliers)
 
@@ -52,7 +52,7 @@ RECIPE = Recipe(
     as_published=CammCnnOptions(
         **UNAIDED,
         outlier_score=0.5,
-        camm=CammOptions(guidance=0, epochs=100, max_steps=None, schedule="constant"),
+        camm=CammOptions(epochs=100, max_steps=None, schedule="constant", learning_rate=0.001),
         snv=(False,),
         learning_rate=0.001,
         epochs=100,

@@ -25,7 +25,7 @@ def calibrate(data: Dataset, options: CnnrOptions, run: Run) -> Fit:
 RECIPE = Recipe(
     summary="A regression CNN without pooling, on a band and derivative chosen for each target",
     fit=validated(calibrate),
-    defaults=CnnrOptions(band="loadings", learning_rate=5e-4),
+    defaults=CnnrOptions(band="loadings", learning_rate=1e-3),
     as_published=CnnrOptions(
         **UNAIDED | {"max_steps": 5000},
         band="loadings",

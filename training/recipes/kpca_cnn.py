@@ -46,7 +46,7 @@ def _compression(data: Dataset, options: KpcaCnnOptions, seed: int) -> tuple[Ste
 RECIPE = Recipe(
     summary="A derivative, kernel PCA, then a CNN with kernels of several widths",
     fit=validated(calibrate),
-    defaults=KpcaCnnOptions(max_points=256, learning_rate=1e-3),
+    defaults=KpcaCnnOptions(max_points=256, learning_rate=1e-3, declutter=False),
     as_published=KpcaCnnOptions(
         **UNAIDED | {"schedule": "decay"},
         derivatives=(1,),

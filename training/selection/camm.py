@@ -1,4 +1,9 @@
-"""The channel attention mechanism module (CAMM), which learns how much each band matters."""
+"""The channel attention mechanism module (CAMM), which learns how much each band matters.
+
+It weights the bands so that a decoder can rebuild the spectrum from as few as possible.
+"""
+
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,28 +17,26 @@ from training.networks.loop import outputs_of, train_network
 from training.networks.options import TrainingOptions
 from training.preprocessing import snv
 from training.recipe import Run
-from training.selection.scoring import responses
+
+# Without noise the decoder could scale any small weight back up, and sparsity would cost nothing.
+DECODER_NOISE = 0.1
 
 
 class CammOptions(TrainingOptions):
     max_steps: int | None = Field(default=400, ge=1)
-    learning_rate: float = Field(default=3e-3, gt=0)
     settling: float = Field(default=0.0, ge=0, lt=1)
     mixing: float = Field(default=0.0, ge=0, le=0.5)
     noise: float = Field(default=0.0, ge=0)
-    # The paper's λ, which prices the sum of the weights.
+    # The paper's λ, the price of the weights' L1 norm.
     sparsity: float = Field(default=0.01, ge=0)
-    # How much the decoder is also asked for the target. The paper asks for the spectrum alone.
-    guidance: float = Field(default=1.0, ge=0)
 
 
 class Camm(nn.Module):
-    """[n, 1, bands] -> the bands' weights, then what is decoded from the weighted bands."""
+    """[n, 1, bands] -> [n, 2, bands]: the weights, and the spectrum rebuilt from weighted bands."""
 
-    def __init__(self, bands: int, decoded: int) -> None:
+    def __init__(self, bands: int) -> None:
         super().__init__()
         self.attention = nn.Sequential(
-            nn.Flatten(),
             nn.Linear(bands, 64),
             nn.ReLU(),
             nn.Linear(64, 128),
@@ -41,46 +44,32 @@ class Camm(nn.Module):
             nn.Linear(128, bands),
             nn.Sigmoid(),
         )
-        self.decoder = nn.Sequential(nn.Linear(bands, 64), nn.ReLU(), nn.Linear(64, decoded))
+        self.decoder = nn.Sequential(nn.Linear(bands, 64), nn.ReLU(), nn.Linear(64, bands))
 
     def forward(self, spectra: Tensor) -> Tensor:
         weights = self.attention(spectra)
-        weighted = weights * spectra[:, 0]
+        weighted = weights * spectra
         if self.training:
-            # Without noise the decoder could scale any small weight back up, at no cost.
-            weighted = weighted + 0.1 * torch.randn_like(weighted)
+            weighted = weighted + DECODER_NOISE * torch.randn_like(weighted)
         return torch.cat([weights, self.decoder(weighted)], dim=1)
 
 
 def camm_weights(data: Dataset, options: CammOptions, run: Run) -> Floats:
     """Each band's mean weight over the scans, in 0-1."""
-    spectra = _unit_variance(snv(data.spectra))
-    bands = spectra.shape[1]
-    wanted = _unit_variance(responses(data.target))
-    wanted = wanted * np.sqrt(options.guidance * bands / wanted.shape[1])
-    examples = Examples(
-        torch.tensor(spectra[:, None], dtype=torch.float32),
-        torch.tensor(np.hstack([spectra, wanted]), dtype=torch.float32),
-    )
+    corrected = snv(data.spectra)
+    centred = corrected - corrected.mean(axis=0)
+    # One scale for all bands: scaled one by one, a band of pure noise would look important.
+    spectra = torch.tensor(centred / (centred.std() or 1.0), dtype=torch.float32)
+    examples = Examples(spectra[:, None], spectra)
 
     def loss(outputs: Tensor, goals: Tensor) -> Tensor:
-        weights, decoded = outputs[:, :bands], outputs[:, bands:]
-        return ((decoded - goals).square().sum() / 2 + options.sparsity * weights.sum()) / len(
-            goals
-        )
+        weights, rebuilt = outputs.unbind(dim=1)
+        return ((rebuilt - goals).square() / 2 + options.sparsity * weights).sum(dim=1).mean()
 
-    decoded = examples.goals.shape[1]
-    trained = train_network(lambda: Camm(bands, decoded), loss, examples, options, run)
-    weights: Floats = outputs_of(trained.network, examples.inputs)[:, :bands].mean(dim=0).numpy()
-    return weights
+    camm = train_network(partial(Camm, spectra.shape[1]), loss, examples, options, run).network
+    return outputs_of(camm, examples.inputs)[:, 0].mean(dim=0).numpy()
 
 
 def camm_ranking(data: Dataset, run: Run, options: CammOptions | None = None) -> Indices:
     """Every point of the axis, the highest mean weight first."""
     return np.argsort(-camm_weights(data, options or CammOptions(), run), kind="stable")
-
-
-def _unit_variance(values: Floats) -> Floats:
-    """One scale for all columns: scaled one by one, a band of pure noise would look important."""
-    centred: Floats = values - values.mean(axis=0)
-    return centred / (centred.std() or 1.0)
