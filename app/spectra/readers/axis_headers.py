@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.readers.captions import UNIT_PATTERNS, StatedUnit, stated_unit
-from app.spectra.readers.cells import Cell, as_text, is_number
+from app.spectra.readers.cells import Cell, as_text, in_ascii, is_number
 from app.spectra.readers.sheet import Row
 from app.spectra.spectrum import Floats
 
@@ -49,7 +49,7 @@ def find_axis_headers(row: Row) -> AxisHeaders | None:
     for column, cell in enumerate(row.cells[: row.width]):
         if not isinstance(cell, str) or _BARE.fullmatch(cell):
             families[""].append((column, cell))
-        elif (match := _HEADER.fullmatch(as_text(cell))) and is_number(match[2]):
+        elif (match := _HEADER.fullmatch(in_ascii(cell))) and is_number(match[2]):
             prefix = (match[1] or "").lower()
             families[prefix].append((column, match[2]))
             if match[3]:
@@ -70,7 +70,7 @@ def rough_numbers(cells: Sequence[Cell]) -> Floats:
     try:
         numbers = np.array(cells, np.float64)
     except ValueError:
-        numbers = np.array([_rough_number(as_text(cell)) for cell in cells])
+        numbers = np.array([_rough_number(in_ascii(as_text(cell))) for cell in cells])
     if 0 < (numbers < 100).sum() < len(numbers):
         # 1.100 beside 998 or 1.102,5 has a thousands mark.
         numbers *= [1000 if re.fullmatch(r"\d\d?[.,]\d{3}", as_text(c)) else 1 for c in cells]

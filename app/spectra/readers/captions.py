@@ -18,7 +18,11 @@ _UNITS = {
     unit: re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])", re.I)
     for unit, pattern in UNIT_PATTERNS.items()
 }
-_AXIS = re.compile(r"wave ?length|wellenl|longueur d|longitud de|lambda|λ|波长|^(?:x|v1|wl)$", re.I)
+_AXIS = re.compile(
+    r"wave ?(?:length|number)|wellen[lz]|longueur d|longitud de|lambda|λ|波[长数]|^(?:x|v1|wl)$",
+    re.I,
+)
+_UNIT_ALONE = re.compile(rf"(?:x|wl|wn|axis)?\W*(?:{'|'.join(UNIT_PATTERNS.values())})\W*", re.I)
 
 _QUANTITY_PATTERNS: dict[Quantity, str] = {
     "absorbance": r"absorbance|absorbanz|absorption|abs|log(?:10)? ?\(?1/[rt]\)?|吸光度",
@@ -33,7 +37,7 @@ _QUANTITIES = {
 }
 _VALUES_CAPTION = re.compile(
     rf"%? ?(?:{'|'.join(_QUANTITY_PATTERNS.values())}|intensity|signal|values?|y|v2)"
-    r"[ _]?(?:%|percent|units|[(\[][^()]*[)\]])?",
+    r"[ _]?(?:%|percent|units|[(\[（][^()]*[)\]）])?",
     re.I,
 )
 
@@ -49,7 +53,7 @@ def stated_unit(caption: str) -> StatedUnit | None:
 
 
 def names_an_axis(caption: str) -> bool:
-    return bool(_AXIS.search(caption) or stated_unit(caption))
+    return bool(_AXIS.search(caption) or _UNIT_ALONE.fullmatch(caption))
 
 
 def names_the_values(caption: str) -> bool:

@@ -37,7 +37,7 @@ def as_text(cell: Cell) -> str:
 def is_number(cell: Cell) -> bool:
     if not isinstance(cell, str) or _PLAIN.fullmatch(cell):
         return True
-    return _marks(_in_ascii(cell)) is not None
+    return _marks(in_ascii(cell)) is not None
 
 
 def decimal_mark(cells: Iterable[Cell], likely: Mark = ".") -> Mark:
@@ -45,7 +45,7 @@ def decimal_mark(cells: Iterable[Cell], likely: Mark = ".") -> Mark:
     texts = [cell for cell in cells if isinstance(cell, str)]
     if "," not in "".join(texts):
         return "."
-    votes = Counter(marks[0] for text in texts if (marks := _marks(_in_ascii(text))))
+    votes = Counter(marks[0] for text in texts if (marks := _marks(in_ascii(text))))
     if votes[","] == votes["."]:
         return likely if votes["?,"] else "."
     return "," if votes[","] > votes["."] else "."
@@ -87,7 +87,7 @@ def spell_numbers(cells: Sequence[Cell], mark: Mark, locate: Locate) -> list[str
 
     `1,234` and `1.234` are settled by the cells beside them, else by the table's `mark`.
     """
-    texts = [_in_ascii(cell) if isinstance(cell, str) else "" for cell in cells]
+    texts = [in_ascii(cell) if isinstance(cell, str) else "" for cell in cells]
     found = [_marks(text) for text in texts]
     shown = {marks for marks in found if marks}
     decimals = {decimal for decimal, _ in shown} & {".", ","} or {mark}
@@ -133,7 +133,7 @@ def _read_plain_numbers(cells: Sequence[Cell], mark: Mark) -> Floats | None:
     return numbers if np.isfinite(numbers).all() else None
 
 
-def _in_ascii(cell: str) -> str:
+def in_ascii(cell: str) -> str:
     """Full-width digits, no-break spaces and the typographic minus become their plain forms."""
     text = as_text(cell)
     if text.isascii():
@@ -144,7 +144,7 @@ def _in_ascii(cell: str) -> str:
 
 
 def _marks(text: str) -> tuple[str, str] | None:
-    """A number's decimal and thousands marks; the first is `?,` or `?.` where it could be either."""
+    """A number's decimal and thousands marks. The first is `?,` or `?.` if it could be either."""
     plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
     if plain and grouped:
         return "?" + grouped[1], ""

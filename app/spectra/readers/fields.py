@@ -119,7 +119,8 @@ def parse_time(text: str) -> datetime | None:
         time = datetime.fromisoformat(text.replace("/", "-"))
     except ValueError:
         return None
-    return time.astimezone(UTC) if time.tzinfo and 1900 < time.year < 2999 else None
+    # A clock that was never set gives its epoch.
+    return time.astimezone(UTC) if time.tzinfo and 1901 < time.year < 2999 else None
 
 
 Refuse = Callable[[str, str], InvalidInputError]

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from app.errors import InvalidInputError, OvertoneError, excerpt
 from app.imaging import envi
+from app.names import check_text, storable
 from app.spectra.axes import check_axis
 from app.spectra.readers.cells import as_text
 from app.spectra.readers.delimited import open_delimited
@@ -49,7 +50,7 @@ def read_spectra(content: bytes, name: str = "", *, max_values: int = MAX_VALUES
             spectra = _read(content, Allowance(len(content), max_values))
         _check(spectra)
     if len(spectra) == 1 and spectra[0].sample_id is None:
-        return [replace(spectra[0], sample_id=file_stem(name) or None)]
+        return [replace(spectra[0], sample_id=storable(file_stem(name)) or None)]
     return spectra
 
 
@@ -98,15 +99,21 @@ def _check(spectra: list[Spectrum]) -> None:
     if not spectra:
         raise damaged("The file holds no spectrum.")
     checked_axis = None
-    for number, spectrum in enumerate(spectra, 1):
+    for index, spectrum in enumerate(spectra):
         if spectrum.axis is not None and spectrum.axis is not checked_axis:
             check_axis(checked_axis := spectrum.axis)
         finite = np.isfinite(spectrum.values)
         if not finite.all():
             raise InvalidInputError(
-                f"Spectrum {number} has no finite value at point {finite.argmin() + 1}.",
+                f"Value {finite.argmin()} is not a finite number.",
                 "Export a range without blanked or saturated regions.",
-            )
+                field="values",
+            ).in_spectrum(index, len(spectra), spectrum.sample_id)
+        for field in ("sample_id", "instrument_id", "lot"):
+            try:
+                check_text(getattr(spectrum, field) or "", field)
+            except InvalidInputError as error:
+                raise error.in_spectrum(index, len(spectra)) from None
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """Gathers the columns that are not spectral, under headers that say what they hold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from app.errors import TooLargeError, excerpt
-from app.spectra.readers.cells import Cell, Locate
+from app.spectra.readers.cells import Cell, Locate, is_number
 from app.spectra.readers.fields import NAME, Column, is_name_header, is_unnamed, plain_header
 from app.spectra.readers.limits import MAX_OTHER_COLUMNS
 from app.spectra.readers.sheet import Row
@@ -17,6 +18,7 @@ class OtherColumns:
         check_other_columns(len(self._indices))
         self._headers = [headers[index] for index in self._indices]
         self._first_point = points[0] if points else len(headers)
+        self._beside_spectra = bool(points)
         self._numbers: list[int] = []
         self._cells: list[list[Cell]] = [[] for _ in self._indices]
 
@@ -34,13 +36,22 @@ class OtherColumns:
         headers = [header or f"column {index + 1}" for index, header, _ in filled]
         if filled and filled[0][0] < self._first_point and is_unnamed(filled[0][1]):
             headers[0] = headers[0] if any(map(is_name_header, headers)) else NAME
-        return [
+        columns = [
             Column(header, cells, self._locator(header))
             for header, (_, _, cells) in zip(rename_micronir(headers), filled, strict=True)
         ]
+        unnamed = self._beside_spectra and not any(map(is_name_header, headers))
+        if unnamed and filled and filled[0][0] == 0 and _are_names(columns[0].cells):
+            columns.append(replace(columns[0], header=NAME))
+        return columns
 
     def _locator(self, header: str) -> Locate:
         return lambda sample: f"Row {self._numbers[sample]}, column {excerpt(header)}"
+
+
+def _are_names(cells: Sequence[Cell]) -> bool:
+    """Text that differs in every row names the samples, in whatever language it is headed."""
+    return len(set(cells)) == len(cells) > 2 and not any(map(is_number, cells))
 
 
 def cell_locator(row: Row, headers: Sequence[str]) -> Locate:

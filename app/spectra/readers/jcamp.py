@@ -10,7 +10,7 @@ from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.spectra.readers.captions import in_contract_unit, stated_quantity, stated_unit
 from app.spectra.readers.cells import read_numbers
 from app.spectra.readers.faults import damaged, not_a_spectrum
-from app.spectra.readers.fields import plain_header, parse_time
+from app.spectra.readers.fields import parse_time, plain_header
 from app.spectra.readers.jcamp_values import decode_ordinates
 from app.spectra.readers.limits import (
     MAX_LINE_LENGTH,
@@ -23,6 +23,11 @@ from app.spectra.spectrum import Floats, Spectrum
 
 MAX_NESTING = 8
 MAX_RECORDS = 50 * MAX_SPECTRA
+LABELS = {
+    *("title", "end", "datatype", "blocks", "longdate", "concentrations"),
+    *("xunits", "yunits", "xfactor", "yfactor", "firstx", "lastx", "firsty", "maxy", "npoints"),
+    *("xydata", "xypoints", "ntuples"),
+}
 
 _RECORD_START = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*##")
 _COMMENT = re.compile(r"\$\$[^\r\n]*")
@@ -49,6 +54,7 @@ def read_jcamp(content: bytes, allowance: Allowance) -> list[Spectrum]:
 
 
 def _records(content: bytes) -> Iterator[tuple[str, str]]:
+    """Those of LABELS, which are compared without case, spaces or punctuation."""
     match = _RECORD_START.search(content)
     for _ in range(MAX_RECORDS):
         if match is None:
@@ -58,10 +64,12 @@ def _records(content: bytes) -> Iterator[tuple[str, str]]:
         if end - start > 2 * MAX_LINE_LENGTH:
             raise TooLargeError(f"A record is longer than {2 * MAX_LINE_LENGTH:,} bytes.")
         record = content[start:end].decode("utf-8", "backslashreplace")
-        label, _, value = _COMMENT.sub("", record).partition("=")
+        label, equals, value = _COMMENT.sub("", record).partition("=")
+        if match is None and not equals and plain_header(label) != "end":
+            raise damaged("The file stops in the middle of a label.")
         # Labels that start with $ or . are a vendor's or a technique's own.
-        if not label.startswith(("$", ".")):
-            yield plain_header(label), value.strip()
+        if not label.startswith(("$", ".")) and (label := plain_header(label)) in LABELS:
+            yield label, value.strip()
     raise TooLargeError(f"There are more than {MAX_RECORDS:,} records.", SPLIT_THE_FILE)
 
 
@@ -151,9 +159,9 @@ def _read_even(block: Block, table: str, points: int) -> tuple[Floats, Floats]:
 
 
 def _read_pairs(block: Block, table: str, points: int) -> tuple[Floats, Floats]:
-    words = table.replace(",", " ").replace(";", " ").split()
+    words = table.replace(",", " ").replace(";", " ").split(maxsplit=2 * points)
     if len(words) != 2 * points:
-        raise damaged(f"There are {len(words) / 2:g} pairs, but NPOINTS is {points}.")
+        raise damaged(f"The pairs do not number the {points} that NPOINTS gives.")
     numbers = read_numbers(words, ".", lambda at: f"Pair {at // 2 + 1}")
     return numbers[::2] * _number(block, "xfactor", 1), numbers[1::2]
 

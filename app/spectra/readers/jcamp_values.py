@@ -1,17 +1,20 @@
 """Decodes JCAMP-DX's (X++(Y..Y)) lines: plain, packed, squeezed, differences and duplicates."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from app.errors import excerpt
+from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.faults import damaged
 from app.spectra.spectrum import Floats
 
 NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)"
 # Between spaces 1E3 is a thousand, but squeezed it is 1 and then 53.
-_PLAIN = re.compile(rf"{NUMBER}(?:[Ee][+-]?\d+)?")
+_PLAIN = rf"{NUMBER}(?:[Ee][+-]?\d+)?"
+_PLAIN_LINE = re.compile(rf"{_PLAIN}(?:\s+{_PLAIN})++")
 _TOKEN = re.compile(rf"({NUMBER}(?:[Ee][+-]\d+)?)|([@%A-Za-s])(\d*(?:\.\d*)?)|(\S)")
 
 
@@ -39,9 +42,12 @@ def decode_ordinates(text: str, points: int) -> Ordinates:
     """Repeats are kept as runs until their total is known to be `points`."""
     runs: list[tuple[float, float, int]] = []  # first value, step, length
     abscissas, starts = [], []
+    most_tokens = 2 * points + 4
     count, last, checked = 0, 0.0, False
     for line in filter(str.strip, text.splitlines()):
-        tokens = _tokenise(line)
+        tokens = list(islice(_tokenise(line), most_tokens))
+        if len(tokens) == most_tokens:
+            raise _too_many(points)
         if len(tokens) < 2 or tokens[0][0] != "value" or tokens[1][0] != "value":
             raise damaged(f"The line {excerpt(line)} does not start with a position and a value.")
         abscissas.append(tokens[0][1])
@@ -58,12 +64,13 @@ def decode_ordinates(text: str, points: int) -> Ordinates:
                 step, is_difference = number, True
             else:
                 length = int(min(number, points + 2)) - 1
-            runs.append((last + step, step, length))
+            if length:
+                runs.append((last + step, step, length))
             last += step * length
             count += length
         checked = is_difference
         if count > points:
-            raise damaged(f"There are more values than the {points} that NPOINTS gives.")
+            raise _too_many(points)
     if count < points:
         raise damaged(f"There are {count} of the {points} values that NPOINTS gives.")
 
@@ -74,20 +81,23 @@ def decode_ordinates(text: str, points: int) -> Ordinates:
     return Ordinates(values, np.array(abscissas), starts)
 
 
-def _tokenise(line: str) -> list[tuple[str, float]]:
-    words = line.replace(",", " ").replace(";", " ").split()
-    if len(words) > 1 and all(map(_PLAIN.fullmatch, words)):
-        return [("value", float(word)) for word in words]
-    tokens = []
-    for plain, letter, rest, other in _TOKEN.findall(" ".join(words)):
+def _too_many(points: int) -> InvalidInputError:
+    return damaged(f"There are more values than the {points} that NPOINTS gives.")
+
+
+def _tokenise(line: str) -> Iterator[tuple[str, float]]:
+    spaced = line.replace(",", " ").replace(";", " ").strip()
+    if _PLAIN_LINE.fullmatch(spaced):
+        yield from (("value", float(word[0])) for word in re.finditer(r"\S+", spaced))
+        return
+    for plain, letter, rest, other in (token.groups() for token in _TOKEN.finditer(spaced)):
         if other:
             raise damaged(f"The line {excerpt(line)} has {excerpt(other)} in place of a value.")
         if plain:
-            tokens.append(("value", float(plain)))
+            yield "value", float(plain)
         elif letter in SQUEEZED:
-            tokens.append(("value", float(SQUEEZED[letter] + rest)))
+            yield "value", float(SQUEEZED[letter] + rest)
         elif letter in DIFFERENCES:
-            tokens.append(("difference", float(DIFFERENCES[letter] + rest)))
+            yield "difference", float(DIFFERENCES[letter] + rest)
         else:
-            tokens.append(("duplicate", float(DUPLICATES[letter] + rest)))
-    return tokens
+            yield "duplicate", float(DUPLICATES[letter] + rest)

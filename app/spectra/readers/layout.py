@@ -15,7 +15,6 @@ from app.spectra.readers.axis_headers import (
 )
 from app.spectra.readers.captions import names_an_axis
 from app.spectra.readers.cells import is_number
-from app.spectra.readers.fields import is_name_header
 from app.spectra.readers.sheet import Row
 
 # Fewer bare numbers than this, outside the spectral range, are as likely a row of values.
@@ -37,25 +36,34 @@ class InColumns:
     start: int
     column: int
     length: int
+    is_spectral: bool
 
 
 def find_layout(head: list[Row]) -> InRows | InColumns | None:
-    across, down = _axis_across(head), _axis_down(head)
+    if not head:
+        return None
+    across = _axis_across(head)
+    candidates = (_axis_down(head, column) for column in _axis_columns(head, across is None))
+    down = next(filter(None, candidates), None)
     if across is None or down is None:
         return across or down
-    corner = head[across.header].text(down.column)
-    if across.header > down.start:
+    header, start = head[across.header], head[down.start]
+    corner = header.text(down.column)
+    if across.header > down.start or not across.axis.is_spectral():
         return down
     if across.header == down.start:
-        is_axis = across.axis.is_spectral() and runs_one_way(across.axis.rough)
-        return across if is_axis and len(across.axis.columns) >= down.length else down
+        is_axis = runs_one_way(across.axis.rough) and len(across.axis.columns) >= down.length
+        return across if is_axis else down
+    # A setting such as `Range, 900, 1700` may stand above a table in columns.
+    between = head[across.header + 1 : down.start]
+    if len(across.axis.columns) < FEWEST_CHANNELS and (
+        any(names_an_axis(row.text(down.column)) for row in between)
+        or (header.width > start.width and down.length > FEWEST_CHANNELS)
+    ):
+        return down
 
     # Numbers stand both above and beside the values, and one set of them names the samples.
-    if is_name_header(corner) and across.axis.is_spectral():
-        return across
-    if not across.axis.is_spectral() or head[across.header].width < head[down.start].width:
-        return down
-    if across.axis.unit or (corner and not names_an_axis(corner)):
+    if across.axis.unit or not down.is_spectral or (corner and not names_an_axis(corner)):
         return across
     if not runs_one_way(across.axis.rough):
         return down
@@ -64,7 +72,7 @@ def find_layout(head: list[Row]) -> InRows | InColumns | None:
         return across if smoother_down is False else down
     if smoother_down:
         raise InvalidInputError(
-            f"Both row {head[across.header].number} and the first column could be the axis.",
+            f"Both row {header.number} and the first column could be the axis.",
             "Head the first column sample_id or wavelength, whichever it holds.",
         )
     return across
@@ -83,7 +91,7 @@ def _axis_across(head: list[Row]) -> InRows | None:
             continue
         ordered = runs_one_way(axis.rough)
         if under_text_header:
-            fills_the_row = len(axis.columns) * 2 > row.width
+            fills_the_row = len(axis.columns) >= max(FEWEST_CHANNELS, row.width / 2)
             found = axis.is_spectral() and ordered and fills_the_row
         else:
             channels = len(axis.columns) >= FEWEST_CHANNELS or not (axis.rough % 1).any()
@@ -95,29 +103,39 @@ def _axis_across(head: list[Row]) -> InRows | None:
     return None
 
 
-def _axis_down(head: list[Row]) -> InColumns | None:
-    """The first run of rows that hold an axis position and then only numbers."""
-    for column in range(3):
-        index = 0
-        while index < len(head):
-            run = _numeric_run(head[index:], column)
-            above = [row.text(column) for row in head[max(0, index - 2) : index]]
-            captioned = any(map(names_an_axis, above))
-            if len(run) > 1 and (captioned or not any(map(run[0].text, range(column)))):
-                positions = rough_numbers([row.cells[column] for row in run])
-                # A few points out of order are reported later, as a fault of the axis.
-                ordered = abs(np.sign(np.diff(positions)).mean()) > 0.8
-                if captioned or (ordered and in_spectral_range(positions)):
-                    return InColumns(index, column, len(run))
-            index += len(run) + 1
+def _axis_columns(head: list[Row], anywhere: bool) -> list[int]:
+    """Where an axis may run down: under its caption, or in the first column that is used."""
+    middle = head[len(head) // 2]
+    first = next((column for column in range(middle.width) if middle.text(column)), 0)
+    captioned = []
+    if anywhere:
+        header = next((row for row in reversed(head) if not is_number(row.text(first))), None)
+        captioned = [
+            c for c, text in enumerate(header.texts() if header else ()) if names_an_axis(text)
+        ]
+    return [*captioned[:1], first, *([0] if first else [])]
+
+
+def _axis_down(head: list[Row], column: int) -> InColumns | None:
+    """The first run of rows that each hold an axis position."""
+    index = 0
+    while index < len(head):
+        run = _numeric_run(head[index:], column)
+        if len(run) > 1:
+            positions = rough_numbers([row.cells[column] for row in run])
+            # A few points out of order are reported later, as a fault of the axis.
+            ordered = abs(np.sign(np.diff(positions)).mean()) > 0.8
+            is_spectral = bool(ordered) and in_spectral_range(positions)
+            above = head[max(0, index - 2) : index]
+            if is_spectral or any(names_an_axis(row.text(column)) for row in above):
+                return InColumns(index, column, len(run), is_spectral)
+        index += len(run) + 1
     return None
 
 
 def _numeric_run(rows: list[Row], column: int) -> list[Row]:
-    first = rows[0]
-    if first.width < column + 2 or not all(map(is_number, first.cells[column : column + 2])):
-        return []
-    return list(takewhile(lambda row: row.width > column and is_number(row.cells[column]), rows))
+    last = max(column, 1)
+    return list(takewhile(lambda row: row.width > last and is_number(row.cells[column]), rows))
 
 
 def _is_smoother_down(rows: list[Row], axis: AxisHeaders) -> bool | None:

@@ -1,5 +1,7 @@
 """CSV from the TI NIRscan Nano and InnoSpectra's modules: settings, then one scan in columns."""
 
+from dataclasses import replace
+
 from app.spectra.readers.faults import damaged
 from app.spectra.readers.fields import plain_header
 from app.spectra.readers.layout import InColumns
@@ -10,24 +12,21 @@ from app.spectra.spectrum import Spectrum
 
 
 def is_nirscan(sheet: Sheet, layout: InColumns) -> bool:
-    above = sheet.head[: layout.start]
-    return any(
-        row.text(0).startswith("Scan Config") or row.text(3).startswith("Sample Signal")
-        for row in above
-    )
+    texts = (text for row in sheet.head[: layout.start] for text in row.cells[:4])
+    return any(str(text).casefold().startswith(("scan config", "sample signal")) for text in texts)
 
 
 def read_nirscan(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[Spectrum]:
-    """The first column of values; those after it are the detector signals that it came from."""
-    settings = {plain_header(row.text(0)): row.text(1) for row in sheet.head[: layout.start]}
+    """The result, without the detector signals that it came from; or else the sample's signal."""
+    above = sheet.head[: layout.start]
+    settings = {plain_header(row.text(0)): row.text(1) for row in above}
     # The settings are no lab values, and a second set of them may stand to their right.
-    header = max(layout.start - 1, 0)
-    del sheet.head[:header]
-    table = InColumns(layout.start - header, layout.column, layout.length)
-    scans = read_columns(sheet, table, allowance)
+    captions = [row for row in above[-2:] if not row.text(0).endswith((":", "*"))]
+    sheet.head[: layout.start] = captions
+    scans = read_columns(sheet, replace(layout, start=len(captions)), allowance)
     if not scans:
         return []
-    scan = scans[0]
+    scan = next((scan for scan in scans if scan.quantity != "counts"), scans[-1])
     declared = settings.get("numberofmeasurementpoints") or settings.get("digitalresolution", "")
     if declared.isdecimal() and len(scan.values) < float(declared):
         raise damaged(f"The scan has {len(scan.values)} of its {declared[:9]} points.")

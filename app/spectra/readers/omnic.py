@@ -7,6 +7,7 @@ import numpy as np
 from app.spectra.readers.binary import check_within, instrument_text, read_array, unpack
 from app.spectra.readers.captions import StatedUnit, in_contract_unit
 from app.spectra.readers.faults import damaged, not_a_spectrum
+from app.spectra.readers.fields import parse_time
 from app.spectra.readers.limits import Allowance
 from app.spectra.spectrum import Quantity, Spectrum
 
@@ -49,7 +50,7 @@ def read_omnic(content: bytes, allowance: Allowance) -> list[Spectrum]:
                 *in_contract_unit(np.linspace(first, last, points), UNITS[x_kind]),
                 QUANTITIES.get(y_kind),
                 sample_id=instrument_text(title),
-                measured_at=EPOCH + timedelta(seconds=seconds) if seconds else None,
+                measured_at=parse_time((EPOCH + timedelta(seconds=seconds)).isoformat()),
             )
         )
     return spectra

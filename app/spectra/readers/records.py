@@ -36,10 +36,7 @@ def read_record_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Rec
 
     columns = OtherColumns(header.texts())
     numbers: list[int] = []
-    for row in sheet.rows(start + 1):
-        if (row.width == 1 and row.is_comment()) or row.cells == header.cells:
-            continue
-        row.check_fits(header.width)
+    for row in sheet.rows_under(start, header.width):
         allowance.take_values(header.width)
         columns.add(row)
         numbers.append(row.number)
@@ -48,7 +45,7 @@ def read_record_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Rec
     if not numbers:
         raise InvalidInputError(f"There are no rows under the header in row {header.number}.")
     cells = read_cells(columns.columns(), len(numbers), sheet.decimal_mark(start + 1))
-    return [Record(*record) for record in zip(numbers, cells, strict=True)]
+    return [Record(row, filled) for row, filled in zip(numbers, cells, strict=True) if filled]
 
 
 def _find_header(head: list[Row]) -> int:
@@ -61,6 +58,9 @@ def _find_header(head: list[Row]) -> int:
         if _names_samples(row):
             return index
         if any(map(is_number, row.cells[1 : row.width])) and row.width > 2:
+            # The rows are wider than their header, which reading them will report.
+            if index and _names_samples(head[index - 1]):
+                return index - 1
             break
     return wide[0] if wide else max(range(len(head) - 1), key=lambda index: head[index].width)
 

@@ -5,12 +5,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
-from app.spectra.readers.cells import Cell, Mark, as_text, decimal_mark
+from app.spectra.readers.cells import Cell, Mark, as_text, decimal_mark, is_number
 from app.spectra.readers.limits import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FILE, check_points
 
 # The header is looked for within this many rows, or cells, of the top.
 HEAD_ROWS = 200
 HEAD_CELLS = 50_000
+MOST_REMARK_COLUMNS = 5
 
 
 class Row(NamedTuple):
@@ -71,6 +72,30 @@ class Sheet:
     def rows(self, start: int) -> Iterator[Row]:
         """From `head[start]` to the end of the sheet."""
         return chain(self.head[start:], self._rest)
+
+    def rows_under(self, header: int, width: int) -> Iterator[Row]:
+        """The rows under `head[header]`, each with at least `width` cells.
+
+        Excel drops the separators before blank last cells. That is harmless where the columns
+        hold only remarks, since a number that slipped into one of them would show.
+        """
+        body = self.head[header + 1 :]
+        needed = width
+        fewest = max(2, width - MOST_REMARK_COLUMNS)
+        while needed > fewest and not any(is_number(row.text(needed - 1)) for row in body):
+            needed -= 1
+        short = None
+        for row in self.rows(header + 1):
+            # Files that were joined end to end repeat their header.
+            if (row.width < needed and row.is_comment()) or row.cells == self.head[header].cells:
+                continue
+            short = row if len(row.cells) < width else None
+            if short and len(row.cells) >= needed:
+                row = row._replace(cells=[*row.cells, *[""] * (width - len(row.cells))])
+            row.check_fits(width)
+            yield row
+        if short and self.ends_abruptly:
+            short.check_fits(width)
 
     def decimal_mark(self, start: int) -> Mark:
         """The mark used from `head[start]` on. Semicolons are what decimal commas come with."""

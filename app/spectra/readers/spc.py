@@ -64,10 +64,7 @@ def _read_new(content: bytes, allowance: Allowance) -> list[tuple[Floats, Floats
     for _ in range(count):
         own_exponent, own_points = unpack(order + "xb14xI", content, at)
         at += SUBHEADER_SIZE
-        if flags & SEVERAL_SPECTRA and exponent != FLOAT_EXPONENT:
-            scale = own_exponent
-        else:
-            scale = exponent
+        scale = own_exponent if flags & SEVERAL_SPECTRA and exponent != FLOAT_EXPONENT else exponent
         if flags & OWN_AXES:
             points = own_points
             check_points(points)

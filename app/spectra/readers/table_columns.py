@@ -1,6 +1,7 @@
-"""A table with its axis down a column and a spectrum in each column after it; x,y pairs too."""
+"""A table with its axis down one column and a spectrum in each of the others; x,y pairs too."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from app.spectra.readers.captions import (
     stated_quantity,
     stated_unit,
 )
-from app.spectra.readers.cells import Cell, Locate, Mark, as_text, is_number, read_numbers
+from app.spectra.readers.cells import MISSING, Locate, Mark, as_text, is_number, read_numbers
 from app.spectra.readers.fields import NAME, Column, add_fields, is_name_header, is_unnamed
 from app.spectra.readers.headers import check_other_columns, rename_micronir
 from app.spectra.readers.layout import InColumns
@@ -27,83 +28,113 @@ BATCH_CELLS = 4_000
 
 def read_columns(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[Spectrum]:
     first = layout.column
-    width = sheet.head[layout.start].width
-    mark = sheet.decimal_mark(layout.start)
-    above = [row for row in sheet.head[: layout.start] if first + 1 < row.width]
+    above = [row for row in sheet.head[: layout.start] if row.width > 1]
+    body = sheet.head[layout.start : layout.start + layout.length]
+    width = body[0].width
     header = _header_row(above, first, width)
-    if header and width > first + 2:
+    # Spaces split a caption such as `Wavelength (nm)` in two.
+    if header and sheet.separator != " " and header.width <= len(body[0].cells):
         width = max(width, header.width)
-    allowance.take_spectra(width - first - 1, 0)
-    block, below = _read_block(sheet, layout, width, mark, allowance)
+    columns = [first, *(c for c in range(width) if c != first and _is_scan(c, body, header, first))]
+    if len(columns) < 2:
+        return []
+    allowance.take_spectra(len(columns) - 1, 0)
+    mark = sheet.decimal_mark(layout.start)
+    block, below = _read_block(sheet, layout.start, columns, width, mark, allowance)
     if header is None or header.width < width:
         _check_commas(sheet, block)
 
-    # Some software repeats the axis before each spectrum.
-    captions = [header.text(column) if header else "" for column in range(first, width)]
-    stated = stated_unit(" ".join(row.text(first) for row in above[-2:]))
-    scans, columns = [], []
-    for index, (caption, values) in enumerate(zip(captions, block, strict=True)):
-        repeats = caption == captions[0] and names_an_axis(caption)
-        if index == 0 or repeats or np.array_equal(values, block[0]):
+    if header and header.width > width == 2 and sheet.separator == " ":
+        captions = [[" ".join(header.texts())]] * 2
+    else:
+        captions = [[row.text(column) for row in above[-2:]] for column in columns]
+    stated = stated_unit(" ".join(captions[0]))
+    scans, scanned = [], []
+    for column, caption, values in zip(columns, captions, block, strict=True):
+        # Some software repeats the axis before each spectrum.
+        if column == first or np.array_equal(values, block[0]) or _repeats(header, first, column):
             check_axis(values)
             axis, unit = in_contract_unit(values, stated)
-            continue
-        labels = [row.text(first + index) for row in above[-2:]]
-        label = " ".join([*filter(names_the_values, labels), captions[0]])
-        scans.append(Spectrum(values, axis, unit, stated_quantity(label, values)))
-        columns.append(first + index)
-    labelled = [row for row in (*above, *below) if first + 1 < row.width <= width]
-    return add_fields(scans, _label_rows(labelled, header, first, columns), mark)
+        else:
+            label = " ".join([*filter(names_the_values, caption), *captions[0]])
+            scans.append(Spectrum(values, axis, unit, stated_quantity(label, values)))
+            scanned.append(column)
+    if not scans:
+        return []
+    labelled = [row for row in (*above, *below) if 1 < row.width <= width]
+    allowance.take_values(len(labelled) * len(scanned))
+    return add_fields(scans, _label_rows(labelled, header, first, scanned), mark)
+
+
+def _header_row(above: list[Row], first: int, width: int) -> Row | None:
+    """The row whose corner is the axis's caption or blank; else the first one that is as wide."""
+    full = [row for row in above if row.width == width]
+    for row in (*above[-2:], *full):
+        if names_an_axis(row.text(first)) or is_unnamed(row.text(first)):
+            return row
+    return full[0] if full and width > first + 2 else None
+
+
+def _is_scan(column: int, body: list[Row], header: Row | None, first: int) -> bool:
+    """Remarks, spacers and the pixel numbers before the axis are not."""
+    if column > first and is_number(body[0].text(column)):
+        return True
+    texts = [row.text(column) for row in body]
+    if not any(map(is_number, texts)):
+        return bool(header and header.text(column)) and all(text in MISSING for text in texts)
+    return column > first or not all(map(str.isdecimal, texts)) or len(set(texts)) < len(texts)
+
+
+def _repeats(header: Row | None, first: int, column: int) -> bool:
+    caption = header.text(column) if header else ""
+    return header is not None and caption == header.text(first) and names_an_axis(caption)
 
 
 def _read_block(
-    sheet: Sheet, layout: InColumns, width: int, mark: Mark, allowance: Allowance
+    sheet: Sheet, start: int, columns: list[int], width: int, mark: Mark, allowance: Allowance
 ) -> tuple[Floats, list[Row]]:
     """The numbers as [columns, points], and the rows of text below them."""
     batches: list[Floats] = []
     batch: list[Row] = []
     below: list[Row] = []
-    points = 0
-    for row in sheet.rows(layout.start):
-        if row.width <= layout.column or not is_number(row.cells[layout.column]):
-            if not row.is_comment():
-                below.append(row)
-                check_other_columns(len(below))
+    first, points = columns[0], 0
+    for row in sheet.rows(start):
+        if row.width <= first or not is_number(row.cells[first]):
+            below.append(row)
+            check_other_columns(len(below))
+            allowance.take_values(len(row.cells))
             continue
-        if below:
-            raise InvalidInputError(
-                f"Row {below[0].number} has {excerpt(below[0].text(layout.column))} "
-                "in place of a wavelength or wavenumber.",
-                "Keep one table in the file, with a position in every row.",
-            )
+        for stray in below:
+            if not stray.is_comment():
+                raise _no_position(stray, first)
+        below.clear()
         row.check_fits(width)
         points += 1
         check_points(points)
-        allowance.take_values(width - layout.column - 1)
+        allowance.take_values(width - 1)
         if len(batch) * width > BATCH_CELLS:
-            batches.append(_read_batch(batch, layout.column, width, mark))
+            batches.append(_read_batch(batch, columns, mark))
             batch = []
         batch.append(row)
-    batches.append(_read_batch(batch, layout.column, width, mark))
+    batches.append(_read_batch(batch, columns, mark))
     return np.concatenate(batches, axis=1), below
 
 
-def _read_batch(rows: list[Row], first: int, width: int, mark: Mark) -> Floats:
-    count = width - first
-    cells = [cell for row in rows for cell in row.cells[first:width]]
+def _read_batch(rows: list[Row], columns: list[int], mark: Mark) -> Floats:
+    count, pick = len(columns), itemgetter(*columns)
     numbers = read_numbers(
-        cells, mark, lambda at: f"Row {rows[at // count].number}, column {first + at % count + 1}"
+        [cell for row in rows for cell in pick(row.cells)],
+        mark,
+        lambda at: f"Row {rows[at // count].number}, column {columns[at % count] + 1}",
     )
     return np.ascontiguousarray(numbers.reshape(-1, count).T)
 
 
-def _header_row(above: list[Row], first: int, width: int) -> Row | None:
-    """The row whose corner is the axis's caption or blank; else the one just over the numbers."""
-    for row in above[-2:]:
-        if names_an_axis(row.text(first)) or is_unnamed(row.text(first)):
-            return row
-    full = [row for row in above if row.width == width > first + 2]
-    return full[0] if full else None
+def _no_position(row: Row, first: int) -> InvalidInputError:
+    return InvalidInputError(
+        f"Row {row.number} has {excerpt(row.text(first))} in place of a wavelength or wavenumber.",
+        "Keep one table in the file, with a position in every row.",
+    )
 
 
 def _check_commas(sheet: Sheet, block: Floats) -> None:
@@ -120,19 +151,24 @@ def _label_rows(
 ) -> list[Column]:
     """Rows of text above and below the numbers play the part of a table's other columns."""
     named = any(is_name_header(row.text(first)) for row in rows)
-    labels: dict[str, tuple[list[Cell], Locate]] = {}
+    labels, labelled = [], []
     for row in rows:
         label = row.text(first).removesuffix(":")
         cells = [row.cells[column] if column < row.width else "" for column in columns]
+        measured = is_number(cells[0]) and not as_text(cells[0]).isdecimal()
+        # Such a row is a point that has lost its place, and must not vanish as a label.
+        if measured and (label in MISSING or label.endswith("!") or is_number(label)):
+            raise _no_position(row, first)
         if row is header and not named:
             label = NAME
             cells = ["" if names_the_values(as_text(cell)) else cell for cell in cells]
-        elif not label or names_an_axis(label):
+        elif not label or names_an_axis(label) or row.is_comment():
             continue
-        labels.setdefault(label, (cells, _locator(row, columns)))
+        labels.append(label)
+        labelled.append((cells, _locator(row, columns)))
     return [
         Column(label, cells, locate)
-        for label, (cells, locate) in zip(rename_micronir([*labels]), labels.values(), strict=True)
+        for label, (cells, locate) in zip(rename_micronir(labels), labelled, strict=True)
     ]
 
 

@@ -41,16 +41,12 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     headers, points = header.texts(), layout.axis.columns
     if points[0] == 0 and _has_row_names(sheet.head[layout.header + 1 :], header):
         headers, points = ["", *headers], [column + 1 for column in points]
-    caption = headers[0] if points[0] and _is_caption(headers[0]) else ""
+    caption = headers[0] if points[0] and _is_caption(headers[0], sheet.head[-1]) else ""
     others = OtherColumns(["" if caption else headers[0], *headers[1:]], points)
     pick, point_headers = itemgetter(*points), [headers[column] for column in points]
 
     scans: list[Floats] = []
-    for row in sheet.rows(layout.header + 1):
-        # Files that were joined end to end repeat their header.
-        if row.is_comment() or row.cells == header.cells:
-            continue
-        row.check_fits(len(headers))
+    for row in sheet.rows_under(layout.header, len(headers)):
         allowance.take_spectra(1, len(points))
         allowance.take_values(len(headers) - len(points))
         scans.append(read_numbers(pick(row.cells), mark, cell_locator(row, point_headers)))
@@ -68,9 +64,9 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     return add_fields(bare, others.columns(), mark)
 
 
-def _is_caption(corner: str) -> bool:
+def _is_caption(corner: str, sample: Row) -> bool:
     """The corner may describe the table instead of heading the names."""
-    return names_an_axis(corner) or names_the_values(corner)
+    return names_an_axis(corner) or (names_the_values(corner) and not is_number(sample.cells[0]))
 
 
 def _has_row_names(rows: list[Row], header: Row) -> bool:

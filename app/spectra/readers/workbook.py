@@ -54,7 +54,8 @@ def _unpack(content: bytes, size: int, max_cells: int) -> bytes:
         raise TooLargeError(
             f"The workbook takes more than {seconds:.0f} s to open.", "Save the sheet as CSV."
         ) from None
-    if child.returncode == workbook_process.TOO_LARGE or b"memory allocation" in child.stderr:
+    exhausted = any(words in child.stderr for words in (b"memory allocation", b"Cell limit"))
+    if exhausted or child.returncode == workbook_process.TOO_LARGE:
         raise TooLargeError(
             f"The workbook spans more than {max_cells:,} cells, empty ones included.",
             "Delete stray cells far from the table, or split it.",

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+
+from app.errors import InvalidInputError
+from app.spectra.readers import read_spectra
+
+PAIRS = "908.1,0.41\n914.3,0.42\n920.5,0.4\n"
+SEVERAL = "908.1,0.41,0.5\n914.3,0.42,0.6\n920.5,0.4,0.7\n"
+
+
+def read(text):
+    return read_spectra(text.encode(), "scan.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PAIRS,
+        PAIRS.replace(",", "\t"),
+        PAIRS.replace(",", "  "),
+        PAIRS.replace(",", ";").replace(".", ","),
+        PAIRS.replace(",", " ").replace(".", ","),
+        "x,y\n" + PAIRS,
+        "V1,V2\n" + PAIRS + "# a comment\n; another\n",
+        "Wavelength (nm) Absorbance\n" + PAIRS.replace(",", " "),
+        "Export\nDate,2027-01-02\nRange,900,1700\n\nWavelength,Value\n" + PAIRS,
+        "Pixel,Wavelength,Value\n0,908.1,0.41\n1,914.3,0.42\n2,920.5,0.4\n",
+        "Value,Wavelength\n0.41,908.1\n0.42,914.3\n0.4,920.5\n",
+        "nm,Value,Remarks\n908.1,0.41,\n914.3,0.42,noisy\n920.5,0.4,\n",
+    ],
+)
+def test_pairs_are_one_spectrum_named_after_the_file(text):
+    [spectrum] = read(text)
+    assert spectrum.sample_id == "scan"
+    assert spectrum.axis.tolist() == [908.1, 914.3, 920.5]
+    assert spectrum.values.tolist() == [0.41, 0.42, 0.4]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (SEVERAL, [None, None]),
+        (",a,b\n" + SEVERAL, ["a", "b"]),
+        (",1,2\n" + SEVERAL, ["1", "2"]),
+        ("Wavelength,2001,2002\n" + SEVERAL, ["2001", "2002"]),
+        ("Band,PET,ABS\n" + SEVERAL, ["PET", "ABS"]),
+        ("sample_id,a,b\nnm,Abs,Abs\n" + SEVERAL, ["a", "b"]),
+        ("a,nm,b\n0.41,908.1,0.5\n0.42,914.3,0.6\n0.4,920.5,0.7\n", ["a", "b"]),
+        (
+            "nm,a,nm,b\n908.1,0.41,908.1,0.5\n914.3,0.42,914.3,0.6\n920.5,0.4,920.5,0.7\n",
+            ["a", "b"],
+        ),
+    ],
+)
+def test_each_column_is_a_spectrum(text, names):
+    spectra = read(text)
+    assert [spectrum.sample_id for spectrum in spectra] == names
+    assert [each.values.tolist() for each in spectra] == [[0.41, 0.42, 0.4], [0.5, 0.6, 0.7]]
+
+
+def test_labelled_rows_above_and_below_are_lab_values():
+    first, second = read(f"sample_id,a,b\nfat,1.5,NA\n{SEVERAL}lot,L1,L2\n")
+    assert first.columns == {"sample_id": "a", "fat": "1.5", "lot": "L1"}
+    assert (second.lot, "fat" in second.columns) == ("L2", False)
+
+
+@pytest.mark.parametrize(
+    ("caption", "level", "quantity"),
+    [
+        ("Absorbance (AU)", 0.4, "absorbance"),
+        ("log(1/R)", 0.4, "absorbance"),
+        ("Reflectance", 0.4, "reflectance"),
+        ("Reflectance", 40, "reflectance_percent"),
+        ("%T", 0.4, "transmittance_percent"),
+        ("Reflectance (%)", 30_000, "counts"),
+        ("Intensity", 30_000, "counts"),
+        ("Intensity", 0.4, None),
+        ("abs pellet", 0.4, None),
+    ],
+)
+def test_a_caption_gives_the_quantity_unless_the_values_rule_it_out(caption, level, quantity):
+    [spectrum] = read(f"Wavelength (µm),{caption}\n1.1,{level}\n1.102,{level}\n")
+    assert (spectrum.quantity, spectrum.axis_unit) == (quantity, "nm")
+    assert spectrum.axis.tolist() == [1100, 1102]
+
+
+def test_numbered_samples_that_could_be_the_axis_are_told_by_smoothness():
+    axis = np.arange(1100, 1140, 2)
+    values = np.random.default_rng(0).random((12, 1)) + axis / 1000
+    grid = np.block([[0, axis], [np.arange(2001, 2013)[:, None], values]])
+
+    def text(grid):
+        return "\n".join(",".join(map(str, row)) for row in grid).removeprefix("0.0")
+
+    assert read(text(grid))[0].axis.tolist() == axis.tolist()
+    assert read("wavelength" + text(grid))[0].axis.tolist() == axis.tolist()
+    assert read("wavelength" + text(grid.T))[0].axis.tolist() == axis.tolist()
+    with pytest.raises(InvalidInputError, match="could be the axis"):
+        read(text(grid.T))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PAIRS + "926.7,\n", "Row 4, column 2 is empty"),
+        (PAIRS + "92", "Row 4 .* has 1 cells"),
+        (PAIRS + "oops,0.4\n932.9,0.4\n", "Row 4 has 'oops' in place of a wavelength"),
+        ("nm,a\nNaN,0.4\n" + PAIRS, "Row 2 has 'NaN' in place of a wavelength"),
+        ("nm,a\n" + PAIRS + PAIRS, "out of order"),
+        ("nm,a,b\n908.1,0.41,\n914.3,0.42,\n", "Row 2, column 3 is empty"),
+        (PAIRS.replace(".", ","), "could be decimal marks"),
+    ],
+)
+def test_a_broken_column_is_refused(text, message):
+    with pytest.raises(InvalidInputError, match=message):
+        read(text)
