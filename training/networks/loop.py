@@ -69,7 +69,7 @@ def train_network(
 def outputs_of(network: nn.Module, inputs: Tensor) -> Tensor:
     network.eval()
     with torch.no_grad(), _one_thread():
-        return torch.cat([network(chunk) for chunk in inputs.split(CHUNK)])
+        return torch.cat([network(chunk) for chunk in torch.split(inputs, CHUNK)])
 
 
 def _epochs(

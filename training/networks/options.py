@@ -45,14 +45,16 @@ class NetworkOptions(TrainingOptions):
     enough_samples: int | None = Field(default=150, ge=1)
 
 
-# Turns off everything that Overtone adds to a paper's training.
-UNAIDED: dict[str, Any] = {
-    "max_steps": None,
-    "schedule": "constant",
-    "settling": 0.0,
-    "mixing": 0.0,
-    "noise": 0.0,
-    "margin": 0.0,
-    "declutter": False,
-    "enough_samples": None,
-}
+def unaided(**published: Any) -> dict[str, Any]:
+    """A paper's own settings, with everything that Overtone adds to its training turned off."""
+    return {
+        "max_steps": None,
+        "schedule": "constant",
+        "settling": 0.0,
+        "mixing": 0.0,
+        "noise": 0.0,
+        "margin": 0.0,
+        "declutter": False,
+        "enough_samples": None,
+        **published,
+    }

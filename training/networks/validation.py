@@ -12,6 +12,7 @@ from training.data.splits import (
     Split,
     grouped_folds,
     kennard_stone_split,
+    sample_count,
     validation_split,
 )
 from training.networks.options import NetworkOptions
@@ -44,13 +45,19 @@ def validated(calibrate: Calibrate[OptionsT]) -> Calibrate[OptionsT]:
         classes = data.target.classes
         held_out = np.full((len(data), len(classes)) if classes else len(data), np.nan)
         for number, (fitted, held) in enumerate(splits, start=1):
-            fit = calibrate(data.take(fitted), options, part_of(run, number, fits, "validating"))
+            part = _splittable(data.take(fitted))
+            fit = calibrate(part, options, part_of(run, number, fits, "validating"))
             held_out[held] = fit.predict(data.spectra[held], data.covariates[held])
             if run.time_budget is not None and time.monotonic() - started > run.time_budget:
                 break
         return replace(final, held_out=held_out)
 
     return with_held_out
+
+
+def _splittable(data: Dataset) -> Dataset:
+    """Where one group is left, such as one of two operators, the recipe's choices use its scans."""
+    return data if sample_count(data) > 1 else replace(data, groups=np.arange(len(data)))
 
 
 def _splits(data: Dataset, options: NetworkOptions, seed: int) -> list[Split]:

@@ -8,7 +8,7 @@ from pydantic import Field
 from training.data.dataset import Dataset
 from training.networks.attention_unet import AttentionUnet
 from training.networks.fitting import fit_network, without
-from training.networks.options import UNAIDED
+from training.networks.options import unaided
 from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
 from training.networks.validation import validated
 from training.recipe import Fit, Recipe, Run
@@ -40,14 +40,15 @@ RECIPE = Recipe(
     fit=validated(calibrate),
     defaults=AttentionUnetOptions(batch_size=16, max_steps=300, folds=4),
     as_published=AttentionUnetOptions(
-        **UNAIDED,
-        derivatives=(0,),
-        snv=(False,),
-        max_points=256,
-        learning_rate=0.001,
-        batch_size=10,
-        epochs=100,
-        folds=10,
-        early_stopping=1 / 9,
+        **unaided(
+            derivatives=(0,),
+            snv=(False,),
+            max_points=256,
+            learning_rate=0.001,
+            batch_size=10,
+            epochs=100,
+            folds=10,
+            early_stopping=1 / 9,
+        )
     ),
 )

@@ -1,5 +1,6 @@
 """CAMM-CNN, the starch paper's classifier on a few bands chosen by channel attention."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from app.spectra.spectrum import Indices
 from training.data.dataset import Dataset
 from training.networks.band_cnn import band_cnn
 from training.networks.fitting import fit_network, without
-from training.networks.options import UNAIDED, NetworkOptions
+from training.networks.options import NetworkOptions, unaided
 from training.networks.pacing import part_of
 from training.networks.pretreatment import Pretreatment, best_of
 from training.networks.validation import validated
@@ -28,11 +29,18 @@ class CammCnnOptions(NetworkOptions):
 
 
 def calibrate(data: Dataset, options: CammCnnOptions, run: Run) -> Fit:
-    outliers = isolation_outliers(data, run.seed, options.outlier_score) if options.screen else {}
-    kept = without(data, outliers)
-    ranking = camm_ranking(kept, part_of(run, 0, 2, "weighing bands"), options.camm)
+    kept, outliers, ranking = screen_and_rank(data, options, part_of(run, 0, 2, "weighing bands"))
     fit = fit_on_bands(kept, np.sort(ranking[: options.bands]), options, part_of(run, 1, 2))
     return replace(fit, summary=f"CAMM-{fit.summary}", removed=outliers)
+
+
+def screen_and_rank(
+    data: Dataset, options: CammCnnOptions, run: Run
+) -> tuple[Dataset, Mapping[int, str], Indices]:
+    """The scans that are kept, the rows that are not, and the bands from best to worst."""
+    outliers = isolation_outliers(data, run.seed, options.outlier_score) if options.screen else {}
+    kept = without(data, outliers)
+    return kept, outliers, camm_ranking(kept, run, options.camm)
 
 
 def fit_on_bands(data: Dataset, bands: Indices, options: CammCnnOptions, run: Run) -> Fit:
@@ -50,12 +58,13 @@ RECIPE = Recipe(
     fit=validated(calibrate),
     defaults=CammCnnOptions(max_steps=1000, batch_size=64),
     as_published=CammCnnOptions(
-        **UNAIDED,
-        outlier_score=0.5,
-        camm=CammOptions(epochs=100, max_steps=None, schedule="constant", learning_rate=0.001),
-        snv=(False,),
-        learning_rate=0.001,
-        epochs=100,
-        split="random",
+        **unaided(
+            outlier_score=0.5,
+            camm=CammOptions(epochs=100, max_steps=None, schedule="constant", learning_rate=0.001),
+            snv=(False,),
+            learning_rate=0.001,
+            epochs=100,
+            split="random",
+        )
     ),
 )

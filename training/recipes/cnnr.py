@@ -6,7 +6,7 @@ from functools import partial
 from training.data.dataset import Dataset
 from training.networks.cnnr import cnnr
 from training.networks.fitting import fit_network
-from training.networks.options import UNAIDED
+from training.networks.options import unaided
 from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
 from training.networks.validation import validated
 from training.recipe import Fit, Recipe, Run
@@ -27,18 +27,20 @@ RECIPE = Recipe(
     fit=validated(calibrate),
     defaults=CnnrOptions(band="loadings", learning_rate=1e-3),
     as_published=CnnrOptions(
-        **UNAIDED | {"max_steps": 5000},
-        band="loadings",
-        derivatives=(1, 2),
-        windows=(5, 9, 15, 21),
-        snv=(True,),
-        centred=False,
-        optimiser="sgd",
-        learning_rate=1.0,
-        batch_size=10,
-        epochs=5000,
-        runs=3,
-        split="kennard-stone",
-        test_share=96 / 396,
+        **unaided(
+            band="loadings",
+            derivatives=(1, 2),
+            windows=(5, 9, 15, 21),
+            snv=(True,),
+            centred=False,
+            optimiser="sgd",
+            learning_rate=1.0,
+            batch_size=10,
+            epochs=5000,
+            max_steps=5000,
+            runs=3,
+            split="kennard-stone",
+            test_share=96 / 396,
+        )
     ),
 )

@@ -8,7 +8,7 @@ from pydantic import Field
 from training.data.dataset import Dataset
 from training.networks.fitting import fit_network
 from training.networks.multi_kernel_cnn import multi_kernel_cnn
-from training.networks.options import UNAIDED
+from training.networks.options import unaided
 from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
 from training.networks.validation import validated
 from training.preprocessing import Step, chain
@@ -48,17 +48,19 @@ RECIPE = Recipe(
     fit=validated(calibrate),
     defaults=KpcaCnnOptions(max_points=256, learning_rate=1e-3, declutter=False),
     as_published=KpcaCnnOptions(
-        **UNAIDED | {"schedule": "decay"},
-        derivatives=(1,),
-        windows=(11,),
-        snv=(False,),
-        max_points=512,
-        gamma=10,
-        learning_rate=0.01,
-        l2=1e-4,
-        epochs=50,
-        early_stopping=0.2,
-        patience=10,
-        split="random",
+        **unaided(
+            derivatives=(1,),
+            windows=(11,),
+            snv=(False,),
+            max_points=512,
+            gamma=10,
+            learning_rate=0.01,
+            schedule="decay",
+            l2=1e-4,
+            epochs=50,
+            early_stopping=0.2,
+            patience=10,
+            split="random",
+        )
     ),
 )

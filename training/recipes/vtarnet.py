@@ -8,7 +8,7 @@ from functools import partial
 
 from training.data.dataset import Dataset
 from training.networks.fitting import fit_network
-from training.networks.options import UNAIDED
+from training.networks.options import unaided
 from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
 from training.networks.validation import validated
 from training.networks.vtarnet import vtarnet
@@ -31,14 +31,15 @@ RECIPE = Recipe(
     fit=validated(calibrate),
     defaults=VtarnetOptions(learning_rate=1e-3),
     as_published=VtarnetOptions(
-        **UNAIDED,
-        derivatives=(1,),
-        windows=(5,),
-        snv=(False,),
-        max_points=512,
-        learning_rate=0.001,
-        batch_size=128,
-        epochs=500,
-        split="random",
+        **unaided(
+            derivatives=(1,),
+            windows=(5,),
+            snv=(False,),
+            max_points=512,
+            learning_rate=0.001,
+            batch_size=128,
+            epochs=500,
+            split="random",
+        )
     ),
 )
