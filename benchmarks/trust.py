@@ -53,6 +53,7 @@ CASES = (
     Case("textile-fibres", "fibre", "fabric"),
 )
 UNSEEN_MATERIALS = ("powders", "textile-fibres")
+DRIFTS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,22 @@ def strange(bench: Bench) -> None:
     show("Other instruments and ranges", ["Interval misses"], rows)
 
 
+def drifting(bench: Bench) -> None:
+    """The same samples part of the way to another instrument, where only widening can help."""
+    rows = []
+    for case in CASES:
+        for name in (name for name in case.strange if "extrapolation" not in name):
+            own, other = bench.tests[case], bench.read(case, name)
+            row: list[object] = [f"{case}, {name}"]
+            for share in DRIFTS:
+                spectra = own.spectra + share * (other.spectra - own.spectra)
+                outcome = answer(bench.models[case], replace(own, spectra=spectra))
+                row.append(f"{outcome.misses.mean():.0%} ({outcome.share('ok')} ok)")
+            rows.append(row)
+    print()
+    print_table(["Interval misses, at this share of the way", *map(str, DRIFTS)], rows)
+
+
 def unseen(bench: Bench) -> None:
     """Each class in turn is left out of training, and all its scans are sent."""
     rows = []
@@ -240,7 +257,7 @@ def main(
 ) -> None:
     with tempfile.TemporaryDirectory() as store:
         bench = Bench(data, Path(store), recipe, Run(time_budget=time_budget))
-        for part in (ordinary, strange, unseen, spoiled):
+        for part in (ordinary, strange, drifting, unseen, spoiled):
             part(bench)
 
 

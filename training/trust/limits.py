@@ -81,3 +81,8 @@ def sample_weights(groups: Indices) -> Floats:
     """A weight for each scan, such that every sample's scans add up to 1."""
     _, sample, scans = np.unique(groups, return_inverse=True, return_counts=True)
     return 1 / scans[sample]
+
+
+def specimens(groups: Indices, labels: Indices) -> Indices:
+    """Numbers each class within each group: one operator may have scanned every material."""
+    return np.unique(groups * (labels.max() + 1) + labels, return_inverse=True)[1]

@@ -5,8 +5,8 @@ from scipy.optimize import minimize_scalar
 
 from app.spectra.spectrum import Floats, Indices
 from training.graph.operations import softmax
-from training.trust.intervals import COVERAGE
-from training.trust.limits import sample_weights, weighted_quantile
+from training.trust.intervals import conformal_share
+from training.trust.limits import sample_weights, specimens, weighted_quantile
 
 LEAST_PROBABILITY = 1e-30  # Within float32.
 # However good the model is on the whole, a class this probable is not ruled out.
@@ -25,11 +25,10 @@ def fit_sharpness(held_out: Floats, labels: Indices, groups: Indices) -> float:
     Labels are softened by the rule of succession, as in Platt scaling: a few samples without a
     mistake then do not lead to certainty.
     """
-    weights = sample_weights(groups)
-    samples = len(np.unique(np.column_stack([groups, labels]), axis=0))
+    weights = sample_weights(specimens(groups, labels))
     # The doubt goes to the runner-up. Spread over all classes, it would blur even the absurd ones.
     rivals = np.where(np.eye(held_out.shape[1], dtype=bool)[labels], -1, held_out).argmax(axis=1)
-    doubt = 1 / (samples + 2)
+    doubt = 1 / (weights.sum() + 2)
     rows = np.arange(len(labels))
 
     def loss(log_sharpness: float) -> float:
@@ -41,10 +40,10 @@ def fit_sharpness(held_out: Floats, labels: Indices, groups: Indices) -> float:
 
 def plausible_threshold(calibrated: Floats, labels: Indices, groups: Indices) -> float:
     """The probability that a new sample's true class reaches, at the stated coverage."""
-    samples = len(np.unique(np.column_stack([groups, labels]), axis=0))
     of_true_class = calibrated[np.arange(len(labels)), labels]
-    share = min(1, COVERAGE * (samples + 1) / samples)
-    return min(-weighted_quantile(-of_true_class, sample_weights(groups), share), ALWAYS_PLAUSIBLE)
+    samples = specimens(groups, labels)
+    share = conformal_share(samples.max() + 1)
+    return min(-weighted_quantile(-of_true_class, sample_weights(samples), share), ALWAYS_PLAUSIBLE)
 
 
 def plausible_coverage(probabilities: Floats, labels: Indices, threshold: float) -> float:

@@ -10,31 +10,22 @@ from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, Check, hal
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Target
 from training.recipe import Fit
-from training.trust.domain import Domain, Reading, fit_domain, worst
-from training.trust.influence import sensitivity
+from training.trust.domain import Domain, fit_domain, worst
 from training.trust.intervals import ErrorScale
-from training.trust.limits import Span, ordinary_edge
+from training.trust.limits import Span
 from training.trust.probabilities import (
     fit_sharpness,
     plausible_coverage,
     plausible_threshold,
     sharpened,
 )
+from training.trust.value_guard import ValueGuard
 
 REJECT_INFLUENCE = 4.0
 # A score of 3 is a whole range's width beyond its end.
 REJECT_RANGE = 3.0
 # Keeps a covariate at the very end of its range inside it, in float32.
 COVARIATE_SLACK = 1e-5
-
-
-@dataclass(frozen=True)
-class ValueGuard:
-    """`influence` [points] takes a residual to its score; `span` does so for the value."""
-
-    error: ErrorScale
-    influence: Floats
-    span: Span
 
 
 @dataclass(frozen=True)
@@ -89,8 +80,9 @@ class Safeguards:
         outputs = {DIAGNOSTICS_OUTPUT: diagnostics, DEVIATION_OUTPUT: reading.deviation}
         for name, guard in self.values.items():
             outputs[name] = predictions[name]
-            half_width = guard.error(predictions[name], diagnostics[:, :2])
-            outputs[half_width_output(name)] = half_width * doubt
+            outputs[half_width_output(name)] = guard.half_width(
+                outputs[name], diagnostics[:, :2], doubt
+            )
         for name, sharpness in self.sharpness.items():
             outputs[name] = sharpened(predictions[name], sharpness / doubt[:, None])
         return outputs
@@ -118,7 +110,14 @@ def fit_safeguards(data: Dataset, fits: Mapping[str, Fit], seed: int = 0) -> Saf
             error = ErrorScale.fit(predicted[known], errors, scores[rows, :2], data.groups[rows])
             held_out[name], half_widths[name] = predicted, error(predicted, scores[labelled, :2])
             typical = float(np.median(half_widths[name][known]))
-            values[name] = _value_guard(data, target, fit, error, typical, domain, reading)
+            values[name] = ValueGuard.fit(
+                data.for_target(target),
+                fit.predict,
+                error,
+                typical,
+                domain,
+                reading.residuals[labelled],
+            )
             coverage = float(np.mean(np.abs(errors) <= half_widths[name][known]))
             metrics[name] = {"coverage": coverage, "half_width": typical}
     return Safeguards(
@@ -142,24 +141,6 @@ def _held_out(fit: Fit, target: Target) -> tuple[Floats, Indices]:
         if len(known):
             return predicted, known
     raise ValueError(f"The fit of {target.name} has no held-out predictions to take errors from.")
-
-
-def _value_guard(
-    data: Dataset,
-    target: Target,
-    fit: Fit,
-    error: ErrorScale,
-    half_width: float,
-    domain: Domain,
-    reading: Reading,
-) -> ValueGuard:
-    slopes = sensitivity(fit.predict, data, domain)
-    moves = np.abs(reading.residuals @ slopes)
-    # A move well inside the interval does no harm, however unusual it is.
-    edge = max(ordinary_edge(moves, len(np.unique(data.groups))), half_width)
-    low, high = np.nanmin(target.values), np.nanmax(target.values)
-    span = Span.between(np.array([low - half_width]), np.array([high + half_width]))
-    return ValueGuard(error, slopes / edge, span)
 
 
 def _covariate_span(data: Dataset) -> Span | None:
