@@ -42,9 +42,15 @@ def mirror(pixels: Floats, mean: Floats) -> Floats:
 
 
 def judge_adulteration(
-    classes: Sequence[str], pure: int, tally: Tally, level: NoiseLevel | None, doubt: str | None
+    classes: Sequence[str],
+    pure: int,
+    tally: Tally,
+    level: NoiseLevel | None,
+    *,
+    doubts: Sequence[str] = (),
+    reservations: Sequence[str] = (),
 ) -> Adulteration:
-    """`doubt` is a reason, found elsewhere, to give no finding."""
+    """`doubts` are reasons to give no finding, and `reservations` not to call the sample clean."""
     total = tally.seen.sum()
     shares, limits = tally.seen / total, _limits(pure, tally, level) / total
     tests = {
@@ -63,11 +69,13 @@ def judge_adulteration(
         named = found if finding == "adulterated" else []
         return Adulteration(finding, classes[pure], named, summary, tests)
 
-    if doubt:
-        return conclude("inconclusive", doubt)
+    if doubts:
+        return conclude("inconclusive", doubts[0])
     if found:
         listed = ", ".join(f"{name} ({tests[name].fraction:.2%} of the pixels)" for name in found)
         return conclude("adulterated", f"More than false alarms can explain: {listed}.")
+    if reservations:
+        return conclude("inconclusive", reservations[0])
     if shares[-1] > limits[-1]:
         return conclude(
             "inconclusive",
@@ -82,7 +90,8 @@ def judge_adulteration(
         )
     return conclude(
         "not_detected",
-        f"No adulterant was found. The detection limit is {detection:.2%} of pixels.",
+        f"No adulterant was found. The detection limit is {detection:.2%} of pixels; "
+        "a blend finer than a pixel shows only at far higher shares.",
     )
 
 

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, excerpt
-from app.imaging.adulteration import Tally, judge_adulteration, mirror
+from app.imaging.adulteration import Tally, mirror
 from app.imaging.background import find_background, with_fringe
-from app.imaging.bulk import BulkReview, review_bulk
-from app.imaging.class_map import class_colours
+from app.imaging.bulk import review_bulk
 from app.imaging.classifiers import (
     BACKGROUND,
     DEFECTIVE,
@@ -20,20 +18,14 @@ from app.imaging.classifiers import (
     pixel_graph_classifier,
 )
 from app.imaging.correction import Correction
-from app.imaging.result import CubeResult, CubeSummary, PixelCounts
+from app.imaging.cube import Labels
+from app.imaging.result import CubeResult
 from app.imaging.scene import Scene
+from app.imaging.summary import summarise
 from app.imaging.survey import survey
 from app.models.manifest import ClassTarget
 from app.models.model import Model
-from app.models.result import Status
 from app.spectra.spectrum import Floats, Indices, Quantity, Spectrum
-
-Labels = NDArray[np.int16]
-
-# Shares of the sample that match no class.
-SUSPECT_ABOVE = 0.05
-REJECT_ABOVE = 0.5
-LEAST_ACCURACY = 0.9
 
 
 @dataclass(frozen=True)
@@ -70,7 +62,7 @@ def analyse_cube(
     # Whatever the model recognises is sample, however dark it is.
     labels[(labels < 0) & with_fringe(background)] = BACKGROUND
     tally = Tally(_count(labels, target), _count(mirrored[labels == pure], target))
-    return _summarise(model, target, scene, classifier, bulk, labels, tally), labels
+    return summarise(model, target, scene, classifier, bulk, labels, tally), labels
 
 
 def class_target(model: Model, name: str | None) -> ClassTarget:
@@ -102,7 +94,7 @@ def _label_pixels(
         pixels = read(lines)
         found = classifier(pixels)
         labels[lines].ravel()[:] = found
-        if pure in means and (own := found == pure).any():
+        if pure is not None and pure in means and (own := found == pure).any():
             images = mirror(pixels[own], means[pure][classifier.points])
             mirrored[lines].ravel()[own] = classifier(images)
     return labels, mirrored
@@ -112,70 +104,3 @@ def _count(labels: Labels, target: ClassTarget) -> Indices:
     """Pixels of each class, and last the unknown ones."""
     counts = np.bincount(labels[labels >= 0], minlength=len(target.classes))
     return np.append(counts, np.count_nonzero(labels == UNKNOWN))
-
-
-def _summarise(
-    model: Model,
-    target: ClassTarget,
-    scene: Scene,
-    classifier: Classifier,
-    bulk: BulkReview,
-    labels: Labels,
-    tally: Tally,
-) -> CubeResult:
-    sample, defective = int(tally.seen.sum()), int(np.count_nonzero(labels == DEFECTIVE))
-    if not sample:
-        raise InvalidInputError(
-            "No pixel of the sample has a value in every band that is needed: "
-            "each is saturated, dead, missing or black.",
-            "Check the exposure, and the white and dark frames.",
-            field="data",
-        )
-    *shares, unknown = (tally.seen / sample).tolist()
-    doubts = _doubts(model, classifier, unknown, defective / (sample + defective)) + bulk.doubts
-    reasons = doubts + bulk.remarks
-    if classifier.level and classifier.level.accuracy < LEAST_ACCURACY:
-        wrong = 1 - classifier.level.accuracy
-        reasons.append(f"At this noise, up to {wrong:.0%} of pixels may get the wrong class.")
-    status: Status = "rejected" if unknown > REJECT_ABOVE else "suspect" if reasons else "ok"
-
-    adulteration = None
-    if target.pure_class is not None:
-        if not bulk.means:
-            doubts = [*doubts, "The sample has too few pixels for a finding."]
-        if not model.manifest.fit_for_use:
-            doubts = [*doubts, f"The validation of {model.name} found it unfit for use."]
-        pure, doubt = target.classes.index(target.pure_class), next(iter(doubts), None)
-        adulteration = judge_adulteration(target.classes, pure, tally, classifier.level, doubt)
-        if model.manifest.trained_on == "simulated":
-            adulteration.summary += " The model is simulated: this says nothing of real samples."
-
-    cube = scene.cube
-    return CubeResult(
-        model=model.identity,
-        status=status,
-        reasons=reasons,
-        target=target.name,
-        fractions=dict(zip(target.classes, shares, strict=True)),
-        unknown_fraction=unknown,
-        masked_fraction=1 - sample / labels.size,
-        adulteration=adulteration,
-        pixels=PixelCounts(sample, labels.size - sample - defective, defective),
-        cube=CubeSummary(cube.lines, cube.samples, cube.bands, cube.simulated),
-        legend=class_colours(target.classes),
-        diagnostics={} if classifier.noise is None else {"noise": classifier.noise},
-    )
-
-
-def _doubts(model: Model, classifier: Classifier, unknown: float, defective: float) -> list[str]:
-    doubts = []
-    if unknown > SUSPECT_ABOVE:
-        doubts.append(f"{unknown:.0%} of the sample matches no class that {model.name} knows.")
-    if defective > SUSPECT_ABOVE:
-        doubts.append(f"{defective:.0%} of the sample was left out as saturated, dead or missing.")
-    if classifier.level and classifier.noise and classifier.noise > classifier.level.noise:
-        doubts.append(
-            f"The pixels' noise is {classifier.noise:.2g}, and the model was tried only up to "
-            f"{classifier.level.noise:.2g}. Lengthen the exposure."
-        )
-    return doubts

@@ -20,11 +20,15 @@ FEWEST_PIXELS = 300
 
 @dataclass(frozen=True)
 class BulkReview:
-    """`means` and `foreign` go by label. A doubt rules a finding out; a remark does not."""
+    """`means` and `foreign` go by label.
+
+    A doubt rules any finding out, a reservation rules out only a clean one, and a remark neither.
+    """
 
     means: dict[int, Floats] = field(default_factory=dict)
     foreign: list[int] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    reservations: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
@@ -49,4 +53,23 @@ def review_bulk(
             review.doubts.append(f"{about} is more like {prediction.label}.")
         elif result.status == "suspect":
             review.remarks.append(" ".join([f"{about} is unusual.", *result.reasons]))
+        if name == target.pure_class:
+            review.reservations.extend(_signs_of_blending(model, target, mean))
     return review
+
+
+def _signs_of_blending(model: Model, target: ClassTarget, mean: Floats) -> list[str]:
+    """Grains much finer than a pixel never make up most of one, but they move the mean."""
+    graph = model.pixel_graph
+    if graph is None or graph.manifest.target != target.name or not graph.manifest.blend_above:
+        return []
+    parts = graph.blend(mean)
+    excess = parts / graph.manifest.blend_above
+    likeliest = int(excess.argmax())
+    if excess[likeliest] <= 1:
+        return []
+    return [
+        f"No adulterant stands out in single pixels, but their mean is like {target.pure_class} "
+        f"evenly blended with {parts[likeliest]:.0%} {target.classes[likeliest]}. "
+        "Have the lab test it."
+    ]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import chain, count
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
+from app.imaging.cube import Labels
 from app.imaging.result import CubeResult
 
 # The starch paper's colours.
@@ -37,7 +37,7 @@ def class_colours(classes: Sequence[str]) -> dict[str, str]:
     return {name: NAMED_COLOURS.get(name) or next(spare) for name in classes}
 
 
-def draw_map(result: CubeResult, labels: NDArray[np.int16]) -> bytes:
+def draw_map(result: CubeResult, labels: Labels) -> bytes:
     """The labels fill the top left corner, each as a square of whole pixels."""
     # The labels that are no class count back from the end.
     colours = [*result.legend.values(), BACKGROUND_COLOUR, DEFECTIVE_COLOUR, UNKNOWN_COLOUR]

@@ -114,8 +114,8 @@ def _mean_line(frame: Cube) -> Floats:
         for lines in frame.blocks():
             values = frame.read(lines, bands)
             sums = values.sum(axis=0)
-            holed = np.nonzero(~np.isfinite(sums))
-            rest = values[:, *holed]
+            holed = ~np.isfinite(sums)
+            rest = values[:, holed]
             missing[holed] += (~np.isfinite(rest)).sum(axis=0)
             sums[holed] = rest.sum(axis=0, where=np.isfinite(rest))
             total += sums

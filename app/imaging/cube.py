@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.spectra.spectrum import AxisUnit, Floats, Indices, Quantity
 
 Mask = NDArray[np.bool_]
+Labels = NDArray[np.int16]
 
 # A block this large spreads the cost of a call, and still fits the processor's cache.
 BLOCK_PIXELS = 4096

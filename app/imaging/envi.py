@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any, get_args
+from typing import IO, Any, cast, get_args
 
 import numpy as np
 
@@ -186,10 +186,8 @@ def _axis(fields: Fields, bands: int) -> tuple[Floats | None, AxisUnit]:
 def _quantity(fields: Fields, dtype: np.dtype[Any]) -> Quantity | None:
     if "reflectance scale factor" in fields:
         return "reflectance"
-    quantity: Quantity
-    for quantity in get_args(Quantity):
-        if fields.get("quantity", "").lower() == quantity:
-            return quantity
+    if (stated := fields.get("quantity", "").lower()) in get_args(Quantity):
+        return cast(Quantity, stated)
     return None if dtype.kind == "f" else "counts"
 
 

@@ -33,7 +33,7 @@ class CubeFiles:
         return cls(header, white or named(WHITE_NAMES), dark or named(DARK_NAMES))
 
     def open(self) -> Correction:
-        white, dark = (path and open_cube(path) for path in (self.white, self.dark))
+        white, dark = (open_cube(path) if path else None for path in (self.white, self.dark))
         return Correction(open_cube(self.header), white, dark)
 
 

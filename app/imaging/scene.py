@@ -37,9 +37,13 @@ class Scene:
         self.cube = correction.cube
         self.points = np.arange(len(aligner.axis))
         self._correction = correction
+        self._aligner = aligner
         self._wanted = aligner.quantity
         self._given = _given_quantity(correction, quantity, aligner.quantity, owner)
         self._resampling = self._plan(aligner, owner)
+
+    def describe(self, point: int) -> str:
+        return f"{self._aligner.axis[point]:g} {self._aligner.axis_unit}"
 
     def reader(self, points: Indices) -> PixelReader:
         """Reads these points of the model's axis, touching only the bands that they need."""

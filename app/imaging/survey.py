@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.errors import InvalidInputError
 from app.imaging.cube import Mask
 from app.imaging.scene import Scene
 from app.spectra.spectrum import Floats
@@ -14,8 +15,9 @@ NOISE_BANDS = 48
 
 def survey(scene: Scene, sample: Mask) -> Floats:
     """Spectra [n, points] of pixels spread over `sample`, on the model's axis."""
-    ends = sample.sum(axis=1).cumsum()
-    line_count = max(SURVEY_LINES, SURVEY_PIXELS // scene.cube.samples)
+    widths = sample.sum(axis=1)
+    ends = widths.cumsum()
+    line_count = max(SURVEY_LINES, SURVEY_PIXELS // max(int(widths.max()), 1))
     lines = np.unique(np.searchsorted(ends, (np.arange(line_count) + 0.5) * ends[-1] / line_count))
     step = max(1, int(np.ceil(sample[lines].sum() / SURVEY_PIXELS)))
     read = scene.reader(scene.points)
@@ -23,6 +25,14 @@ def survey(scene: Scene, sample: Mask) -> Floats:
         [read(slice(line, line + 1))[np.flatnonzero(sample[line])[::step]] for line in lines]
     )
     usable: Floats = spectra[np.isfinite(spectra).all(axis=1)]
+    if len(spectra) and not len(usable):
+        worst = int(np.isfinite(spectra).sum(axis=0).argmin())
+        raise InvalidInputError(
+            f"The sample has no usable value at {scene.describe(worst)}: "
+            "it is saturated, dead, missing or black.",
+            "Check the exposure and the frames, or mark the band as bad in the header's bbl.",
+            field="data",
+        )
     return usable
 
 

@@ -3,7 +3,12 @@
 import numpy as np
 
 from app.models.graph import Graph
-from app.models.pixel_manifest import DISTANCE_OUTPUT, PROBABILITIES_OUTPUT, PixelManifest
+from app.models.pixel_manifest import (
+    BLEND_OUTPUT,
+    DISTANCE_OUTPUT,
+    PROBABILITIES_OUTPUT,
+    PixelManifest,
+)
 from app.spectra.spectrum import Floats
 
 # Processors round differently.
@@ -26,3 +31,9 @@ class PixelGraph:
         """Probabilities [n, classes] and distances [n] of float32 `pixels` [n, bands]."""
         outputs = self._graph(pixels, np.full((len(pixels), 1), noise, np.float32))
         return outputs[PROBABILITIES_OUTPUT], outputs[DISTANCE_OUTPUT]
+
+    def blend(self, spectrum: Floats) -> Floats:
+        """How much of each class a noise-free `spectrum` [points] seems to have mixed in."""
+        pixel = spectrum[None, self.manifest.bands]
+        parts: Floats = self._graph(pixel, np.zeros((1, 1), np.float32))[BLEND_OUTPUT][0]
+        return parts

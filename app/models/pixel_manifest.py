@@ -10,6 +10,7 @@ PIXEL_FILE = "pixel.onnx"
 
 PROBABILITIES_OUTPUT = "probabilities"  # [pixels, classes], were all classes equally common
 DISTANCE_OUTPUT = "distance"  # [pixels]; about 1 for a pixel of a known class
+BLEND_OUTPUT = "blend"  # [pixels, classes]; how much of each seems mixed into the pure class
 
 
 class NoiseLevel(BaseModel, frozen=True, allow_inf_nan=False):
@@ -21,9 +22,12 @@ class NoiseLevel(BaseModel, frozen=True, allow_inf_nan=False):
     noise: float
     accuracy: float
     unknown_above: float = Field(description="A pixel at a greater distance is of no known class.")
-    found: list[float] = Field([], description="The share of an adulterant's pixels that is named.")
+    found: list[float] = Field(
+        default=[], description="The share of an adulterant's pixels that is named."
+    )
     false_alarms: list[list[float]] = Field(
-        [], description="[a][b]: pixels wrongly called b, for each that is rightly called a."
+        default=[],
+        description="[a][b]: pixels wrongly called b, for each that is rightly called a.",
     )
 
 
@@ -41,4 +45,7 @@ class PixelManifest(BaseModel, frozen=True, allow_inf_nan=False):
     target: str
     bands: list[int] = Field(min_length=2, description="Positions on the model's axis.")
     levels: list[NoiseLevel] = Field(min_length=1, description="By rising noise.")
+    blend_above: list[float] = Field(
+        default=[], description="The most blend that pure samples show."
+    )
     known_answers: list[PixelAnswer] = Field(min_length=1)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -82,6 +84,22 @@ def test_particles_of_no_known_class_keep_a_dish_from_being_called_clean(powder)
     assert result.adulteration.finding == "inconclusive"
 
 
+def test_an_even_blend_is_not_called_clean(powder):
+    result = powder(
+        lambda pixels, random: 0.75 * pixels + 0.25 * powder_reflectance("corn", random)
+    )
+    assert result.adulteration.finding == "inconclusive"
+    assert re.search("blended with 2.% corn", result.adulteration.summary)
+
+
+def test_pixels_that_differ_in_band_depth_hide_no_adulterant(powder):
+    def roughen(pixels, random):
+        pixels[::400] = powder_reflectance("cassava", random, 16)
+        return pixels ** random.lognormal(0, 0.15, (len(pixels), 1))
+
+    assert powder(roughen).adulteration.adulterants == ["cassava"]
+
+
 def test_a_material_whose_difference_hides_in_each_pixels_noise_is_rejected(powder):
     result = powder(lambda pixels, _: pixels + 0.004 * np.sin(CAMERA_AXIS / 9))
     assert (result.status, result.adulteration.finding) == ("rejected", "inconclusive")
@@ -114,4 +132,4 @@ def test_a_share_counts_only_above_every_source_of_false_alarms(
     rates = [[0, 0, from_pure], [0, 0, from_a], [0, 0, 0]]
     level = NoiseLevel(noise=0, accuracy=1, unknown_above=3, found=[1, 1, 1], false_alarms=rates)
     tally = Tally(np.array([100_000, 600, 60, 0]), np.array([100_000, 0, mirrored, 0]))
-    assert judge_adulteration(["pure", "a", "b"], 0, tally, level, None).adulterants == expected
+    assert judge_adulteration(["pure", "a", "b"], 0, tally, level).adulterants == expected

@@ -1,8 +1,12 @@
 import copy
 import io
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageColor
 
 from app.errors import InvalidInputError
@@ -103,6 +107,7 @@ def test_a_bad_band_is_interpolated_over(grain):
     [
         (lambda x: (x * 9000).astype(np.uint16), {"quantity": "counts"}, "raw counts"),
         (lambda x: x * 9000, {}, "too high for absorbance"),
+        (lambda x: np.where(AXIS == 1020, np.nan, x), {}, "no usable value at 1020 nm"),
         (lambda x: x * np.nan, {}, "No pixel of the sample"),
         (lambda x: x[..., :50], {"axis": AXIS[:50]}, "covers 1000-1490 nm"),
         (lambda x: x[..., :50], {"axis": None}, "50 bands and no wavelengths"),
@@ -147,3 +152,15 @@ def test_a_cube_tiled_from_real_test_scans_gives_back_its_shares(public_data, tm
     shares = np.bincount(test.target.labels[rows].ravel()) / rows.size
     assert list(result.fractions.values()) == pytest.approx(shares, abs=0.005)
     assert result.masked_fraction == 0
+
+
+@given(
+    arrays(np.float32, (4, 5, 1), elements=st.floats(width=32)),
+    st.sampled_from(["absorbance", "reflectance", "kubelka_munk"]),
+)
+def test_any_values_give_shares_that_add_up_or_an_explanation(grain, gains, quantity):
+    with np.errstate(all="ignore"):
+        pixels = grain_pixels(LABELS[:4, :5]) * gains
+    with suppress(InvalidInputError):
+        result, _ = analyse(grain, pixels, quantity=quantity)
+        assert sum(result.fractions.values()) + result.unknown_fraction == pytest.approx(1)

@@ -1,6 +1,6 @@
 """Simulated dishes of starch under a line-scan camera: raw counts, with white and dark frames."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,7 +74,7 @@ def write_dish(
     camera = Camera.draw(samples, noise, random)
     added = ", ".join(f"{share:g}% {name}" for name, share in adulterants.items()) or "nothing"
     stem = path.stem if path.suffix.lower() in (".hdr", ".raw") else path.name
-    scans = {
+    scans: dict[str, tuple[str, Iterable[Floats | float]]] = {
         "": (
             f"dish of {base} with {added} added",
             _dish(base, adulterants, lines, samples, random),

@@ -12,9 +12,9 @@ from app.spectra.spectrum import Floats, Indices
 from training.graph.operations import softmax
 from training.preprocessing.scatter import TINY, snv
 
-# In units of a spectrum's own spread: a pixel's slope and bow differ more than a region's do,
+# A pixel's slope, bow and band depth vary more than a region's: by this share of its spread.
 TEXTURE = 0.03
-# and differences below this are rounding.
+# Differences below this share of the spread are rounding.
 RESOLUTION = 2e-3
 # Shade or glare may change a pixel's contrast by this factor, beyond the calibration's range.
 CONTRAST_ALLOWANCE = 2.5
@@ -27,7 +27,8 @@ def scatter_rows(spectra: Floats, labels: Indices, axis: Floats) -> tuple[Floats
     means = np.array([shapes[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
     within = (shapes - means[labels]) / np.sqrt(max(len(shapes) - len(means), 1))
     position = (2 * axis - axis.min() - axis.max()) / np.ptp(axis)
-    texture = snv(np.array([position, position**2, means.mean(axis=0)]))
+    common = means.mean(axis=0)
+    texture = snv(np.array([position, position**2, common, common**2]))
     return means, np.vstack([within, TEXTURE * texture])
 
 
@@ -68,6 +69,25 @@ class PixelModel:
 
         The distance is the mean square, over the bands, of the pixel's standardised residual.
         """
+        variance, total, along, lengths = self._project(pixels, noise)
+        fits: Floats = along - lengths / 2
+        evidence = fits
+        if self.pure is not None:
+            fits, evidence = self._with_mixtures(along, lengths, fits)
+        distance = total - fits.max(axis=1, keepdims=True) * (2 / len(self.origin))
+
+        # Noise alone, once scaled up, would pass for anything.
+        signal, (low, high) = variance - np.square(noise), self.contrast
+        distance = np.where((signal > low**2) & (signal < high**2), distance, FAR)
+        return softmax(evidence), distance.reshape(-1)
+
+    def blend(self, pixels: Floats, noise: Floats) -> Floats:
+        """The fraction [n, classes] of each class that best explains a pixel as a mixture."""
+        return _fraction(*self._project(pixels, noise)[2:])
+
+    def _project(self, pixels: Floats, noise: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each pixel's variance; then, standardised, its mean square about the origin, its
+        product with each centre, and each centre's with itself."""
         count = len(self.origin)
         # Sums over so few columns are quickest as matrix products.
         average = np.full((count, 1), 1 / count)
@@ -76,23 +96,14 @@ class PixelModel:
         scores = centred / np.sqrt(variance) - self.origin @ self.rotation
         weights = 1 / (np.square(noise) / variance + self.variances)
         weighted = scores * weights
-
-        along, lengths = weighted @ self.centres, weights @ np.square(self.centres)
-        fits = evidence = along - lengths / 2
-        if self.pure is not None:
-            fits, evidence = self._with_mixtures(along, lengths, fits)
-        distance = (weighted * scores) @ average - fits.max(axis=1, keepdims=True) * (2 / count)
-
-        # Noise alone, once scaled up, would pass for anything.
-        signal, (low, high) = variance - np.square(noise), self.contrast
-        distance = np.where((signal > low**2) & (signal < high**2), distance, FAR)
-        return softmax(evidence), distance.reshape(-1)
+        total = (weighted * scores) @ average
+        return variance, total, weighted @ self.centres, weights @ np.square(self.centres)
 
     def _with_mixtures(
         self, along: Floats, lengths: Floats, whole: Floats
     ) -> tuple[Floats, Floats]:
         """Log likelihoods, at the best fraction and over all. A mixture goes to its larger part."""
-        fraction = np.clip(along / (lengths + TINY), 0, 1)
+        fraction = _fraction(along, lengths)
         fits = fraction * (along - fraction * lengths / 2)
         # The better a line is resolved, the less of it lies near any one pixel.
         mixed = fits - np.log(1 + lengths / (2 * np.pi)) / 2
@@ -101,3 +112,7 @@ class PixelModel:
         as_adulterant = np.where(major, np.maximum(whole, mixed), whole)
         is_pure = np.arange(self.centres.shape[1]) == self.pure
         return fits, as_adulterant + as_pure * is_pure.astype(np.float64)
+
+
+def _fraction(along: Floats, lengths: Floats) -> Floats:
+    return np.clip(along / (lengths + TINY), 0, 1)

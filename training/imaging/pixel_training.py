@@ -8,6 +8,7 @@ import numpy as np
 from app.models.graph import Graph
 from app.models.pixel_graph import PixelGraph
 from app.models.pixel_manifest import (
+    BLEND_OUTPUT,
     DISTANCE_OUTPUT,
     PROBABILITIES_OUTPUT,
     NoiseLevel,
@@ -20,7 +21,7 @@ from training.data.splits import grouped_folds
 from training.graph.tracing import trace
 from training.imaging.pixel_bands import choose_bands
 from training.imaging.pixel_model import PixelModel
-from training.imaging.pixel_trials import Fold, measure_level
+from training.imaging.pixel_trials import Fold, measure_blend_limits, measure_level
 from training.recipe import Fit
 
 FOLDS = 5
@@ -45,13 +46,15 @@ def train_pixel_graph(
     fit, labelled = fits[target.name], data.for_target(target)
     kept = labelled.take(np.delete(np.arange(len(labelled)), list(fit.removed)))
     height = float(np.quantile(np.abs(kept.spectra).max(axis=1), 0.9))
-    levels = _cross_validate(kept, height, seed)
-    if not levels:
+    folds = _fit_folds(kept, USUAL_NOISE * height, seed)
+    if not folds:
         return None
+    random = np.random.default_rng(seed)
+    levels = [measure_level(folds, share * height, random) for share in NOISE_LEVELS]
     wanted = target.pure_class is not None or fit.bands is not None
     if not wanted and levels[0].accuracy < _accuracy(fit, labelled) - ACCURACY_ALLOWANCE:
         return None
-    return _export(kept, levels, USUAL_NOISE * height)
+    return _export(kept, levels, measure_blend_limits(folds), USUAL_NOISE * height)
 
 
 def _fit(data: Dataset, noise: float) -> tuple[PixelModel, Indices]:
@@ -61,14 +64,12 @@ def _fit(data: Dataset, noise: float) -> tuple[PixelModel, Indices]:
     return PixelModel.fit(spectra[:, bands], target.labels, data.axis[bands], pure), bands
 
 
-def _cross_validate(data: Dataset, height: float, seed: int) -> list[NoiseLevel]:
-    folds = [
-        Fold.of(*_fit(data.take(fitted), USUAL_NOISE * height), data.take(held_out))
+def _fit_folds(data: Dataset, noise: float, seed: int) -> list[Fold]:
+    return [
+        Fold.of(*_fit(data.take(fitted), noise), data.take(held_out))
         for fitted, held_out in grouped_folds(data, FOLDS, seed)
         if len(np.unique(data.target.labels[fitted])) == len(data.target.classes)
     ]
-    random = np.random.default_rng(seed)
-    return [measure_level(folds, share * height, random) for share in NOISE_LEVELS if folds]
 
 
 def _accuracy(fit: Fit, data: Dataset) -> float:
@@ -78,12 +79,15 @@ def _accuracy(fit: Fit, data: Dataset) -> float:
     return float(np.mean(fit.held_out[scored].argmax(axis=1) == data.target.labels[scored]))
 
 
-def _export(data: Dataset, levels: list[NoiseLevel], noise: float) -> tuple[PixelManifest, bytes]:
+def _export(
+    data: Dataset, levels: list[NoiseLevel], blend_above: list[float], noise: float
+) -> tuple[PixelManifest, bytes]:
     model, bands = _fit(data, noise)
 
     def outputs(pixels: Floats, noises: Floats) -> dict[str, Floats]:
         probabilities, distance = model(pixels, noises)
-        return {PROBABILITIES_OUTPUT: probabilities, DISTANCE_OUTPUT: distance}
+        blend = {BLEND_OUTPUT: model.blend(pixels, noises)} if blend_above else {}
+        return {PROBABILITIES_OUTPUT: probabilities, DISTANCE_OUTPUT: distance, **blend}
 
     def known_answer(row: int) -> PixelAnswer:
         pixel = data.spectra[row, bands].astype(np.float32).astype(np.float64)
@@ -102,6 +106,7 @@ def _export(data: Dataset, levels: list[NoiseLevel], noise: float) -> tuple[Pixe
         target=data.target.name,
         bands=bands.tolist(),
         levels=levels,
+        blend_above=blend_above,
         known_answers=[known_answer(row) for row in first_of_each_class[:8]],
     )
     PixelGraph(Graph(serialized), manifest)  # The graph must agree with the code that was traced.

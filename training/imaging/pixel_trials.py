@@ -16,6 +16,7 @@ PIXELS_A_FOLD = 6000
 DISTANCE_QUANTILE, DISTANCE_MARGIN = 0.99, 1.5
 # An adulterant is one lot, which may be among those that are most easily mistaken.
 WORST_SAMPLES = 0.95
+BLEND_DEVIATIONS, LEAST_BLEND = 4, 0.03
 
 
 @dataclass(frozen=True)
@@ -78,3 +79,14 @@ def measure_level(folds: Sequence[Fold], noise: float, random: np.random.Generat
         found.append(float(right.sum() / max(own.sum(), 1)))
         false_alarms.append(np.where(classes == label, 0, rates.clip(0, 1)).tolist())
     return level.model_copy(update={"found": found, "false_alarms": false_alarms})
+
+
+def measure_blend_limits(folds: Sequence[Fold]) -> list[float]:
+    """The most of each class that a pure sample would seem to have mixed into it."""
+    if (pure := folds[0].model.pure) is None:
+        return []
+    quiet = np.zeros((1, 1))
+    seen = np.vstack([fold.model.blend(fold.spectra[fold.labels == pure], quiet) for fold in folds])
+    # The half that falls below zero is cut off, so the other half counts twice.
+    deviations = np.sqrt(2 * np.square(seen).sum(axis=0) / max(len(seen), 1))
+    return [max(BLEND_DEVIATIONS * float(each), LEAST_BLEND) for each in deviations]
