@@ -45,4 +45,4 @@ class BandScorer:
         fitted = slice(None) if rows is None else rows
         pls = fit_pls(self.spectra[:, bands][fitted], self.responses[fitted], components)
         sizes: Floats = np.linalg.norm(pls.coefficients(), axis=1) + np.finfo(float).tiny
-        return sizes / sizes.sum()
+        return sizes / float(sizes.sum())

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
@@ -34,6 +35,10 @@ class SimulatedTable:
         for spectrum, *cells in zip(self.spectra, *self.columns.values(), strict=True):
             writer.writerow([*cells, *written(spectrum.tolist(), 6)])
 
+    def save(self, path: Path) -> None:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            self.write_csv(file)
+
 
 def simulate(task: Description, count: int | None = None, seed: int = 0) -> SimulatedTable:
     """Scans of `count` samples, or of the task's usual number. One seed gives one table."""
@@ -51,7 +56,7 @@ def simulate(task: Description, count: int | None = None, seed: int = 0) -> Simu
     # The seed is in the name, so that a second table never passes for more scans of the first.
     names = [f"{task.name}-{seed}-{number + 1:04d}" for number in range(count)]
     columns = {
-        name: [cells[sample] for sample in sample_of_scan]
+        name: [cells[sample] for sample in sample_of_scan.tolist()]
         for name, cells in {"sample_id": names, **samples.columns}.items()
     }
     if task.probe_distances:

@@ -4,7 +4,7 @@ from app.errors import NotFoundError, excerpt
 from training.simulation.description import Description
 from training.simulation.tasks import guzheng, indigo, starch, tobacco, wool
 
-DESCRIPTIONS = {
+DESCRIPTIONS: dict[str, Description] = {
     task.DESCRIPTION.name: task.DESCRIPTION for task in (wool, starch, tobacco, indigo, guzheng)
 }
 
