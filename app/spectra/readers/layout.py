@@ -15,7 +15,9 @@ from app.spectra.readers.axis_headers import (
 )
 from app.spectra.readers.captions import names_an_axis
 from app.spectra.readers.cells import is_number
+from app.spectra.readers.fields import is_name_header
 from app.spectra.readers.sheet import Row
+from app.spectra.spectrum import Floats
 
 # Fewer bare numbers than this, outside the spectral range, are as likely a row of values.
 FEWEST_CHANNELS = 10
@@ -48,12 +50,11 @@ def find_layout(head: list[Row]) -> InRows | InColumns | None:
     if across is None or down is None:
         return across or down
     header, start = head[across.header], head[down.start]
-    corner = header.text(down.column)
-    if across.header > down.start or not across.axis.is_spectral():
+    if across.header > down.start:
         return down
     if across.header == down.start:
-        is_axis = runs_one_way(across.axis.rough) and len(across.axis.columns) >= down.length
-        return across if is_axis else down
+        is_axis = across.axis.is_spectral() and runs_one_way(across.axis.rough)
+        return across if is_axis and len(across.axis.columns) >= down.length else down
     # A setting such as `Range, 900, 1700` may stand above a table in columns.
     between = head[across.header + 1 : down.start]
     if len(across.axis.columns) < FEWEST_CHANNELS and (
@@ -61,21 +62,39 @@ def find_layout(head: list[Row]) -> InRows | InColumns | None:
         or (header.width > start.width and down.length > FEWEST_CHANNELS)
     ):
         return down
-
-    # Numbers stand both above and beside the values, and one set of them names the samples.
-    if across.axis.unit or not down.is_spectral or (corner and not names_an_axis(corner)):
+    if across.axis.unit or (across.axis.is_spectral() and not down.is_spectral):
         return across
-    if not runs_one_way(across.axis.rough):
-        return down
-    smoother_down = _is_smoother_down(head[down.start : down.start + down.length], across.axis)
+    return across if _is_axis_across(head, across, down) else down
+
+
+def _is_axis_across(head: list[Row], across: InRows, down: InColumns) -> bool:
+    """Where ordered numbers stand both above and beside the values."""
+    header, rows = head[across.header], head[down.start : down.start + down.length]
+    corner = header.text(down.column)
+    above, beside = across.axis.rough, rough_numbers([row.cells[down.column] for row in rows])
+    if not across.axis.is_spectral():
+        numbered = _counts_up(beside) and len(above) >= FEWEST_CHANNELS
+        return numbered and not _smoother_down(rows, across.axis)
+    if corner and not names_an_axis(corner):
+        # The table says what its first column is, so only a short count along the top says not.
+        numbered = _counts_up(above) and len(beside) > 2 * len(above)
+        return not (numbered and is_name_header(corner) and _smoother_down(rows, across.axis))
+    if not runs_one_way(above):
+        return False
+    if (above % 1).any() != (beside % 1).any():
+        return bool((above % 1).any())
+    if len(beside) < FEWEST_CHANNELS <= len(above):
+        return True
+    if len(above) < FEWEST_CHANNELS <= len(beside) and not _counts_up(beside):
+        return False
     if corner:
-        return across if smoother_down is False else down
-    if smoother_down:
+        return len(above) >= FEWEST_CHANNELS and not _smoother_down(rows, across.axis)
+    if len(beside) >= FEWEST_CHANNELS and _smoother_down(rows, across.axis):
         raise InvalidInputError(
             f"Both row {header.number} and the first column could be the axis.",
             "Head the first column sample_id or wavelength, whichever it holds.",
         )
-    return across
+    return True
 
 
 def _axis_across(head: list[Row]) -> InRows | None:
@@ -138,11 +157,14 @@ def _numeric_run(rows: list[Row], column: int) -> list[Row]:
     return list(takewhile(lambda row: row.width > last and is_number(row.cells[column]), rows))
 
 
-def _is_smoother_down(rows: list[Row], axis: AxisHeaders) -> bool | None:
+def _counts_up(numbers: Floats) -> bool:
+    return bool((np.diff(numbers) == 1).all())
+
+
+def _smoother_down(rows: list[Row], axis: AxisHeaders) -> bool:
     """Neighbouring points of a spectrum are alike, and neighbouring samples much less so."""
     columns = axis.columns[:40]
-    if len(rows) < 3 or len(columns) < 3:
-        return None
     block = np.array([rough_numbers([row.text(column) for column in columns]) for row in rows[:40]])
-    down, across = (np.abs(np.diff(block, 2, axis=side)).mean() for side in (0, 1))
+    order = min(2, min(block.shape) - 1)
+    down, across = (np.abs(np.diff(block, order, axis=side)).mean() for side in (0, 1))
     return bool(down < across)

@@ -99,6 +99,23 @@ def test_numbered_samples_that_could_be_the_axis_are_told_by_smoothness():
         read(text(grid.T))
 
 
+@pytest.mark.parametrize("axis", [np.arange(1100, 1200, 2), 908.1 + 6.2 * np.arange(50)])
+@pytest.mark.parametrize("first_name", [1, 2001])
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize("corner", ["", "sample_id", "Wavelength"])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_few_numbered_samples_are_not_taken_for_the_axis(
+    axis, first_name, count, corner, transposed
+):
+    names = [str(first_name + number) for number in range(count)]
+    values = np.random.default_rng(0).random((count, 1)) + axis / 1000
+    rows = [[name, *row] for name, row in zip([corner, *names], [axis, *values], strict=True)]
+    lines = zip(*rows, strict=True) if transposed else rows
+    spectra = read("\n".join(",".join(map(str, line)) for line in lines))
+    assert [spectrum.sample_id for spectrum in spectra] == names
+    assert np.array_equal(spectra[0].axis, axis)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
