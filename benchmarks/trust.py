@@ -8,15 +8,17 @@ import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import typer
 
 from app.cli.terminal import print_table
 from app.models.model import Model
-from app.models.result import ValuePrediction
-from app.models.store import ModelStore
+from app.models.result import Status, ValuePrediction
+from app.models.store import SHIPPED_STORE, ModelStore
 from app.spectra.axes import in_unit
+from app.spectra.readers import read_file
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
 from training.recipe import Run
@@ -53,7 +55,14 @@ CASES = (
     Case("textile-fibres", "fibre", "fabric"),
 )
 UNSEEN_MATERIALS = ("powders", "textile-fibres")
-DRIFTS = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
+DRIFTS = (0.1, 0.2, 0.3, 0.4, 0.6)
+REAL_FOR_SHIPPED = (
+    ("wool", "textile-fibres/train.csv"),
+    ("wool", "sugarcane/Micronir1700rep1.CSV"),
+    ("starch", "powders/train.csv"),
+    ("tobacco", "leaf-powder/train.csv"),
+    ("guzheng", "wood-paulownia/spectra.csv"),
+)
 
 
 @dataclass(frozen=True)
@@ -74,17 +83,14 @@ class Outcome:
             [],
         )
 
-    def share(self, status: str) -> str:
-        return f"{np.mean(self.statuses == status):.1%}"
-
-    @property
-    def shares(self) -> list[object]:
-        return [len(self.statuses), *map(self.share, ("ok", "suspect", "rejected"))]
-
     @property
     def coverage(self) -> str:
         """Of the scans that were given a value."""
         return f"{1 - self.misses[self.statuses != 'rejected'].mean():.1%}"
+
+
+def shares(statuses: np.ndarray) -> list[object]:
+    return [len(statuses), *(f"{np.mean(statuses == each):.1%}" for each in get_args(Status))]
 
 
 def answer(model: Model, data: Dataset) -> Outcome:
@@ -144,7 +150,7 @@ class Bench:
     """Trains each case once, from its training file alone."""
 
     def __init__(self, folder: Path, store: Path, recipe: str, run: Run) -> None:
-        self._folder, self._store, self._recipe, self._run = folder, ModelStore(store), recipe, run
+        self.folder, self._store, self._recipe, self._run = folder, ModelStore(store), recipe, run
         self.training = {
             case: load_dataset(
                 folder / case.folder / "train.csv",
@@ -162,7 +168,7 @@ class Bench:
         return self._store.load("bench", self._store.publish("bench", files))
 
     def read(self, case: Case, name: str) -> Dataset:
-        data = load_for_model(self.models[case], self._folder / case.folder / f"{name}.csv")[0]
+        data = load_for_model(self.models[case], self.folder / case.folder / f"{name}.csv")[0]
         return data.for_target(data.target)
 
 
@@ -174,12 +180,12 @@ def ordinary(bench: Bench) -> None:
         if outcome.half_widths:
             errors = model.run(test.spectra, test.covariates)[case.target] - test.target.values
             width = f"{statistics.median(outcome.half_widths) / np.sqrt(np.mean(errors**2)):.2f}"
-        rows.append([case, *outcome.shares, outcome.coverage, width])
+        rows.append([case, *shares(outcome.statuses), outcome.coverage, width])
         for pool in ("all values" if width else "all classes", "all"):
             pools[pool].append(outcome)
     for name in ("all values", "all classes", "all"):
         pooled = Outcome.pool(pools[name])
-        rows.append([name, *pooled.shares, pooled.coverage, ""])
+        rows.append([name, *shares(pooled.statuses), pooled.coverage, ""])
     show("Ordinary test scans", ["Coverage", "Half-width / RMSEP"], rows)
 
 
@@ -188,7 +194,9 @@ def strange(bench: Bench) -> None:
     for case in CASES:
         for name in case.strange:
             outcome = answer(bench.models[case], bench.read(case, name))
-            rows.append([f"{case}, {name}", *outcome.shares, f"{outcome.misses.mean():.1%}"])
+            rows.append(
+                [f"{case}, {name}", *shares(outcome.statuses), f"{outcome.misses.mean():.1%}"]
+            )
     show("Other instruments and ranges", ["Interval misses"], rows)
 
 
@@ -202,7 +210,9 @@ def drifting(bench: Bench) -> None:
             for share in DRIFTS:
                 spectra = own.spectra + share * (other.spectra - own.spectra)
                 outcome = answer(bench.models[case], replace(own, spectra=spectra))
-                row.append(f"{outcome.misses.mean():.0%} ({outcome.share('ok')} ok)")
+                row.append(
+                    f"{outcome.misses.mean():.0%} ({np.mean(outcome.statuses == 'ok'):.0%} ok)"
+                )
             rows.append(row)
     print()
     print_table(["Interval misses, at this share of the way", *map(str, DRIFTS)], rows)
@@ -227,7 +237,7 @@ def unseen(bench: Bench) -> None:
                 outcomes.append(
                     answer(model, scans.take(np.flatnonzero(scans.target.values == label)))
                 )
-        rows.append([case, *Outcome.pool(outcomes).shares])
+        rows.append([case, *shares(Outcome.pool(outcomes).statuses)])
     show("A material left out of training", [], rows)
 
 
@@ -243,8 +253,19 @@ def spoiled(bench: Bench) -> None:
             for case, each in by_case.items()
         }
         where = "; ".join(f"{case}: {count}" for case, count in wrong.items() if count)
-        rows.append([fault, *Outcome.pool(list(by_case.values())).shares, where or 0])
+        rows.append([fault, *shares(Outcome.pool(list(by_case.values())).statuses), where or 0])
     show("Spoiled test scans", ["Ok and wrong"], rows)
+
+
+def simulated(bench: Bench) -> None:
+    rows = []
+    for task, name in REAL_FOR_SHIPPED:
+        model = ModelStore(SHIPPED_STORE).load(task)
+        spectra, covariates = model.aligner(read_file(bench.folder / name))
+        results = model.judge(model.run(spectra, covariates), covariates)
+        statuses = np.array([result.status for result in results])
+        rows.append([f"{task}, {name}", *shares(statuses)])
+    show("Real scans sent to a simulated model", [], rows)
 
 
 def show(title: str, columns: list[str], rows: list[list[object]]) -> None:
@@ -257,7 +278,7 @@ def main(
 ) -> None:
     with tempfile.TemporaryDirectory() as store:
         bench = Bench(data, Path(store), recipe, Run(time_budget=time_budget))
-        for part in (ordinary, strange, drifting, unseen, spoiled):
+        for part in (ordinary, strange, drifting, unseen, spoiled, simulated):
             part(bench)
 
 

@@ -16,16 +16,27 @@ Pairs = Mapping[str, tuple[Floats, Floats]]  # a kind of mark -> lab values, pre
 AXIS_NAMES = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm-1)"}
 
 
-def agreement(pairs: Pairs, unit: str, most_dots: int) -> Markup:
+def thinned(lab: Floats, predicted: Floats, most: int) -> tuple[Floats, Floats]:
+    """At most `most` of the pairs: the worst, which people look for, and an even spread."""
+    errors = np.abs(predicted - lab)
+    rows = np.argsort(-errors)[: np.isfinite(errors).sum()]
+    if len(rows) > most:
+        worst = most // 20
+        rest = np.linspace(worst, len(rows) - 1, most - worst).astype(int)
+        rows = np.concatenate([rows[:worst], rows[rest]])
+    return lab[rows], predicted[rows]
+
+
+def agreement(pairs: Pairs, unit: str) -> Markup:
     both = np.concatenate([values for pair in pairs.values() for values in pair])
     ends = np.array([np.nanmin(both), np.nanmax(both)])
     plot = Plot(both, both, f"Lab value{unit}", f"Predicted{unit}").line(ends, ends, "guide")
     for kind, (lab, predicted) in pairs.items():
-        plot.dots(lab, predicted, kind, most_dots)
+        plot.dots(lab, predicted, kind)
     return plot.svg()
 
 
-def residuals(pairs: Pairs, half_width: float, unit: str, most_dots: int) -> Markup:
+def residuals(pairs: Pairs, half_width: float, unit: str) -> Markup:
     values = np.concatenate([predicted for _, predicted in pairs.values()])
     errors = np.concatenate([predicted - lab for lab, predicted in pairs.values()])
     ends, half = np.array([np.nanmin(values), np.nanmax(values)]), np.full(2, half_width)
@@ -33,7 +44,7 @@ def residuals(pairs: Pairs, half_width: float, unit: str, most_dots: int) -> Mar
     plot = Plot(values, extent, f"Predicted{unit}", f"Predicted - lab{unit}")
     plot.band(ends, -half, half, "area").line(ends, 0 * half, "guide")
     for kind, (lab, predicted) in pairs.items():
-        plot.dots(predicted, predicted - lab, kind, most_dots)
+        plot.dots(predicted, predicted - lab, kind)
     return plot.svg()
 
 
@@ -59,7 +70,12 @@ def bands(fit: Fit, data: Dataset) -> Markup:
 
 def curve(name: str, values: Sequence[float]) -> Markup:
     steps, heights = np.arange(1.0, len(values) + 1), np.asarray(values, float)
+    name, _, counted = name.partition(" by ")
     # A loss falls by orders of magnitude, which would leave its end unreadable.
     if heights.min() > 0 and heights.max() > 50 * heights.min():
         name, heights = f"log10 of {name}", np.log10(heights)
-    return Plot(steps, heights, "Step", name).line(steps, heights, "line").svg()
+    return (
+        Plot(steps, heights, counted.capitalize() or "Step", name)
+        .line(steps, heights, "line")
+        .svg()
+    )

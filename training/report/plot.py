@@ -9,8 +9,8 @@ from markupsafe import Markup
 from app.spectra.spectrum import Floats
 
 LEFT, RIGHT, TOP, BOTTOM = 58, 14, 10, 42
-# More marks than these only add bytes.
-MOST_DOTS, MOST_VERTICES = 900, 400
+# A line gains only bytes from more.
+MOST_VERTICES = 400
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,8 @@ class Plot:
         self._labels = x_label, y_label
         self._marks: list[str] = []
 
-    def dots(self, x: Floats, y: Floats, kind: str, most: int = MOST_DOTS) -> "Plot":
-        every = max(1, -(-len(x) // most))
-        return self._path("".join(f"M{at}h0" for at in self._places(x[::every], y[::every])), kind)
+    def dots(self, x: Floats, y: Floats, kind: str) -> "Plot":
+        return self._path("".join(f"M{at}h0" for at in self._places(x, y)), kind)
 
     def line(self, x: Floats, y: Floats, kind: str) -> "Plot":
         return self._path("M" + " ".join(self._vertices(x, y)), kind)

@@ -77,8 +77,9 @@ def describe_target(
     else:
         unit = f" ({target.unit})" if target.unit else ""
         half_width = metrics["held-out"]["half_width"]
-        charts["agreement"] = figures.agreement(pairs, unit, most_dots)
-        charts["residuals"] = figures.residuals(pairs, half_width, unit, most_dots)
+        shown = {kind: figures.thinned(*pair, most_dots) for kind, pair in pairs.items()}
+        charts["agreement"] = figures.agreement(shown, unit)
+        charts["residuals"] = figures.residuals(shown, half_width, unit)
         suspects = _suspect_values(data, held_out, safeguards.held_out_half_widths[target.name])
 
     columns = list(dict.fromkeys(key for trial in fit.tried for key in trial))

@@ -140,20 +140,22 @@ def _fit(
         subspace = Subspace.fit(shapes[rows], weights, components)
         return subspace, Clouds.fit(*subspace(shapes[rows]), labels[rows], classes)
 
+    subspace, clouds = fit_shapes(fitted)
     distances, residuals = np.empty((len(data), classes)), np.empty_like(shapes)
+    farther = np.empty(len(data))
     strata = Target("class", labels.astype(float), tuple(map(str, range(classes))))
     for others, rows in grouped_folds(replace(data, targets=(strata,)), FOLDS, seed):
         rest = np.intersect1d(others, fitted)
-        subspace, clouds = fit_shapes(rest if len(rest) else fitted)
-        scores, residuals[rows] = subspace(shapes[rows])
-        distances[rows] = clouds(scores)
+        fold_subspace, fold_clouds = fit_shapes(rest) if len(rest) else (subspace, clouds)
+        scores, residuals[rows] = fold_subspace(shapes[rows])
+        distances[rows] = fold_clouds(scores)
+        # A calibration's own scans must pass too, and in a small one they can lie further out.
+        both = np.maximum(distances[rows], clouds(subspace(shapes[rows])[0]))
+        farther[rows] = both[np.arange(len(rows)), labels[rows]]
 
     def edges(scores: Floats) -> Floats:
         return class_edges(scores[kept], labels[kept], data.groups[kept], classes)
 
-    subspace, clouds = fit_shapes(fitted)
-    # A calibration's own scans must pass too, and in a small one they can lie further out.
-    farther = np.maximum(distances, clouds(subspace(shapes)[0]))[np.arange(len(data)), labels]
     distance_edges = np.maximum(edges(np.sqrt(farther)), 1.0)
     size = np.maximum(np.sqrt(np.square(residuals).mean(axis=1)), RESOLUTION)
     size_edges = edges(size)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.models import checks
+from app.models.doubt import doubt_of, widened
 from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, Check, half_width_output
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Target
@@ -73,16 +74,13 @@ class Safeguards:
             squares[checks.RANGE] = worst(np.square(span(values)))
         if self.covariates:
             squares[checks.COVARIATE] = worst(np.square(self.covariates(covariates)))
-        table = np.concatenate([squares[check.name] for check in self.checks], axis=1)
-        diagnostics = np.sqrt(table)
-        # Beyond the edge, errors outgrow any score: doubt rises with the square of the worst.
-        doubt = np.maximum(np.max(table, axis=1), 1.0)
+        diagnostics = np.sqrt(np.hstack([squares[check.name] for check in self.checks]))
+        doubt = doubt_of(diagnostics)
         outputs = {DIAGNOSTICS_OUTPUT: diagnostics, DEVIATION_OUTPUT: reading.deviation}
         for name, guard in self.values.items():
             outputs[name] = predictions[name]
-            outputs[half_width_output(name)] = guard.half_width(
-                outputs[name], diagnostics[:, :2], doubt
-            )
+            half_widths = guard.error(predictions[name], diagnostics[:, :2])
+            outputs[half_width_output(name)] = widened(half_widths, doubt, guard.widening)
         for name, sharpness in self.sharpness.items():
             outputs[name] = sharpened(predictions[name], sharpness / doubt[:, None])
         return outputs

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.models.doubt import widening
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import sample_count
@@ -16,21 +17,16 @@ from training.trust.signal import normalise
 # Large enough to be seen in float32, and small enough to be linear. In units of a scan's spread.
 STEP = 2e-3
 BLOCK = 256
-# From this score on, an interval is as wide as one given without any spectrum.
-IGNORANT_SCORE = 1.75
 
 
 @dataclass(frozen=True)
 class ValueGuard:
-    """`influence` [points] takes a residual to its score, and `span` does so for the value.
-
-    `ignorance` is half the interval that one could give without any spectrum.
-    """
+    """`influence` [points] takes a residual to its score, and `span` does so for the value."""
 
     error: ErrorScale
     influence: Floats
     span: Span
-    ignorance: float
+    widening: float
 
     @classmethod
     def fit(
@@ -50,15 +46,7 @@ class ValueGuard:
         span = Span.between(
             values.min(keepdims=True) - half_width, values.max(keepdims=True) + half_width
         )
-        return cls(error, slopes / edge, span, 2 * float(values.std()))
-
-    def half_width(self, values: Floats, distances: Floats, doubt: Floats) -> Floats:
-        """`doubt` [n] is 1 up to the edge of the ordinary, and then the worst score squared.
-
-        A precise calibration is a fragile one, so multiplying its interval is not enough.
-        """
-        growth = self.ignorance / (IGNORANT_SCORE**2 - 1)
-        return self.error(values, distances) * doubt + (doubt - 1) * growth
+        return cls(error, slopes / edge, span, widening(values.min(), values.max()))
 
 
 def sensitivity(predict: Predictor, data: Dataset, domain: Domain) -> Floats:
