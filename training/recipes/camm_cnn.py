@@ -21,7 +21,7 @@ from training.selection.camm import CammOptions, camm_ranking
 
 class CammCnnOptions(NetworkOptions):
     screen: bool = True
-    outlier_score: float = Field(default=0.65, gt=0, le=1)
+    outlier_score: float = Field(default=0.6, gt=0, le=1)
     bands: int = Field(default=35, ge=1)
     camm: CammOptions = CammOptions()
     # Cross-validation picks one. SNV here is over the selected bands alone.

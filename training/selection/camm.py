@@ -23,12 +23,12 @@ DECODER_NOISE = 0.1
 
 
 class CammOptions(TrainingOptions):
-    max_steps: int | None = Field(default=400, ge=1)
+    max_steps: int | None = Field(default=800, ge=1)
     settling: float = Field(default=0.0, ge=0, lt=1)
     mixing: float = Field(default=0.0, ge=0, le=0.5)
     noise: float = Field(default=0.0, ge=0)
     # The paper's λ, the price of the weights' L1 norm.
-    sparsity: float = Field(default=0.01, ge=0)
+    sparsity: float = Field(default=0.1, ge=0)
 
 
 class Camm(nn.Module):
