@@ -38,7 +38,7 @@ cli = typer.Typer(add_completion=False)
 
 # In the order in which the paper adds them.
 ADULTERANTS = ("potato", "corn", "sweet_potato", "cassava")
-REPEATS = 5
+REPEATS = 3
 
 
 @cli.command()

@@ -14,7 +14,7 @@ from app.cli.terminal import local_actor, plain
 from app.durable import replacing
 from app.errors import InvalidInputError, excerpt
 from app.history.database import Database
-from app.history.writing import write_entries
+from app.history.writing import write_entry
 from app.imaging.envi import find_data_file
 from app.imaging.frames import CubeFiles, without_frames
 from app.imaging.result import CubeResult
@@ -57,10 +57,8 @@ def predict_cubes(
         with _opened(files) as parts:
             submission = CubeSubmission(task, None, target, named, parts, caller, None)
             answer = answer_cube(submission, model, rules)
-        (stored,) = write_entries(database, [answer.entry])
-        if isinstance(stored, Exception):
-            raise stored
-        typer.echo(stored if as_json else _describe(answer.result, files))
+        write_entry(database, answer.entry)
+        typer.echo(answer.entry.reply if as_json else _describe(answer.result, files))
         if destination:
             with replacing(destination) as staging:
                 staging.write_bytes(answer.png)

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.imaging.adulteration import Tally, mirror
-from app.imaging.background import find_background, with_fringe
+from app.imaging.background import confirm_background, find_background, with_fringe
 from app.imaging.bulk import review_bulk
 from app.imaging.classifiers import (
     BACKGROUND,
@@ -59,8 +59,11 @@ def analyse_cube(
     pure = None if target.pure_class is None else target.classes.index(target.pure_class)
     labels, mirrored = _label_pixels(scene, classifier, pure, bulk.means)
     labels[np.isin(labels, bulk.foreign)] = UNKNOWN
-    # Whatever the model recognises is sample, however dark it is.
-    labels[(labels < 0) & with_fringe(background)] = BACKGROUND
+    background = confirm_background(background, labels >= 0, brightness)
+    if pure is not None:
+        # Part sample and part dish can look like an adulterant.
+        background |= with_fringe(background) & (labels != pure)
+    labels[background] = BACKGROUND
     tally = Tally(_count(labels, target), _count(mirrored[labels == pure], target))
     return summarise(model, target, scene, classifier, bulk, labels, tally), labels
 

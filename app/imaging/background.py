@@ -55,6 +55,14 @@ def find_background(brightness: Floats) -> Mask:
     return np.zeros_like(usable)
 
 
+def confirm_background(suspected: Mask, known: Mask, brightness: Floats) -> Mask:
+    """What remains background once a model has spoken: nothing that it knows, however dark."""
+    if 2 * np.count_nonzero(suspected & known) > np.count_nonzero(suspected):
+        # That side was sample, so foreign matter in it must not be masked.
+        suspected = suspected & (brightness <= STAGE_BRIGHTNESS * np.nanmedian(brightness[known]))
+    return with_fringe(suspected) & ~known
+
+
 def with_fringe(background: Mask) -> Mask:
     """The background and the pixels that touch it, which may be part background."""
     padded = np.pad(background, 1)

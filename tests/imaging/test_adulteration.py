@@ -100,6 +100,16 @@ def test_pixels_that_differ_in_band_depth_hide_no_adulterant(powder):
     assert powder(roughen).adulteration.adulterants == ["cassava"]
 
 
+def test_a_rim_that_looks_like_an_adulterant_raises_no_alarm(powder):
+    def put_on_a_stage(pixels, random):
+        reach = np.hypot(*np.ogrid[-40:40, -40:40]).ravel()
+        pixels[reach > 34] = 0.8 * powder_reflectance("corn", random)
+        pixels[reach > 35] = 0.04
+        return pixels
+
+    assert powder(put_on_a_stage).adulteration.finding == "not_detected"
+
+
 def test_a_material_whose_difference_hides_in_each_pixels_noise_is_rejected(powder):
     result = powder(lambda pixels, _: pixels + 0.004 * np.sin(CAMERA_AXIS / 9))
     assert (result.status, result.adulteration.finding) == ("rejected", "inconclusive")

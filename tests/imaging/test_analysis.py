@@ -80,8 +80,11 @@ def test_background_foreign_and_defective_pixels_are_each_counted(model):
 
 def test_a_known_class_is_never_masked_however_much_it_looks_like_a_tray(grain):
     labels = np.pad(np.zeros((10, 10), int), 5, constant_values=1)
-    result, _ = analyse(grain, grain_pixels(labels) + 0.3 * labels[..., None])
-    assert result.fractions == {"barley": 0.25, "oats": 0.75, "rye": 0}
+    pixels = grain_pixels(labels) + 0.3 * labels[..., None]
+    pixels[2, 2:6] = FOREIGN + 0.35
+    result, _ = analyse(grain, pixels)
+    assert result.fractions == {"barley": 0.25, "oats": 0.74, "rye": 0}
+    assert result.unknown_fraction == 0.01
 
 
 def test_a_foreign_cube_is_rejected(model):

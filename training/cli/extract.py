@@ -16,8 +16,9 @@ def extract(
     sources: Annotated[
         list[Path],
         typer.Argument(
-            help="ENVI headers, or a table with a row for each: a column `cube`, your labels, "
-            "and optionally `white`, `dark` and a box (`left`, `top`, `width`, `height`)."
+            help="ENVI headers, folders of them, or a table with a row for each: a column `cube`, "
+            "your labels, and optionally `white`, `dark` and a box (`left`, `top`, `width`, "
+            "`height`)."
         ),
     ],
     output: Annotated[

@@ -1,11 +1,12 @@
 """Cubes with what is known about them: from the command line, or from a table that lists them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from app.errors import InvalidInputError, excerpt
-from app.imaging.envi import is_header
+from app.imaging.envi import DATA_SUFFIXES, is_header
 from app.imaging.frames import CubeFiles, without_frames
 from app.spectra.readers import read_records
 from training.imaging.regions import Box
@@ -27,7 +28,8 @@ class LabelledCube:
 def gather_cubes(
     sources: Sequence[Path], target: str, label: str | None, white: Path | None, dark: Path | None
 ) -> list[LabelledCube]:
-    """A header that is given directly has `label`, or else the name of its folder."""
+    """A header that no table lists has `label`, or else the name of its folder."""
+    sources = [path for source in sources for path in _expand(source)]
     headers = [source for source in sources if _is_cube(source)]
     cubes = [
         LabelledCube(files, _name(files.header), {target: label or _folder(files.header)})
@@ -61,12 +63,23 @@ def _listed_cube(
 
 
 def _box(given: Mapping[str, str]) -> Box | None:
-    sides = [given.get(name, "").removesuffix(".0") for name in BOX_COLUMNS]
-    if not any(sides):
+    if given.keys().isdisjoint(BOX_COLUMNS):
         return None
-    if not all(side.isdecimal() and len(side) < 10 for side in sides):
-        raise InvalidInputError(f"A box needs whole numbers for {', '.join(BOX_COLUMNS)}.")
-    return Box(*map(int, sides))
+    with suppress(KeyError, ValueError):
+        sides = [float(given[name]) for name in BOX_COLUMNS]
+        if all(side >= 0 and side.is_integer() for side in sides):
+            return Box(*map(int, sides))
+    raise InvalidInputError(f"A box needs whole numbers for {', '.join(BOX_COLUMNS)}.")
+
+
+def _expand(source: Path) -> list[Path]:
+    if source.suffix and source.suffix.lower() in DATA_SUFFIXES:
+        raise InvalidInputError(f"{excerpt(source.name)} is a cube's data.", "Give its .hdr file.")
+    if not source.is_dir():
+        return [source]
+    if headers := sorted(source.rglob("[!.]*.[hH][dD][rR]")):
+        return headers
+    raise InvalidInputError(f"The folder {excerpt(source)} has no .hdr files.")
 
 
 def _is_cube(path: Path) -> bool:

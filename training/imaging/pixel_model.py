@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
-from training.graph.operations import softmax
 from training.preprocessing.scatter import TINY, snv
 
 # A pixel's slope, bow and band depth vary more than a region's: by this share of its spread.
@@ -69,35 +68,39 @@ class PixelModel:
 
         The distance is the mean square, over the bands, of the pixel's standardised residual.
         """
-        variance, total, along, lengths = self._project(pixels, noise)
+        signal, total, along, lengths = self._project(pixels, noise)
         fits: Floats = along - lengths / 2
         evidence = fits
         if self.pure is not None:
             fits, evidence = self._with_mixtures(along, lengths, fits)
-        distance = total - fits.max(axis=1, keepdims=True) * (2 / len(self.origin))
-
+        best = fits.max(axis=0, keepdims=True)
+        distance = total - best * (2 / len(self.origin))
         # Noise alone, once scaled up, would pass for anything.
-        signal, (low, high) = variance - np.square(noise), self.contrast
+        low, high = self.contrast
         distance = np.where((signal > low**2) & (signal < high**2), distance, FAR)
-        return softmax(evidence), distance.reshape(-1)
+        odds = np.exp(evidence - evidence.max(axis=0, keepdims=True))
+        return (odds / odds.sum(axis=0, keepdims=True)).transpose(1, 0), distance.reshape(-1)
 
     def blend(self, pixels: Floats, noise: Floats) -> Floats:
         """The fraction [n, classes] of each class that best explains a pixel as a mixture."""
-        return _fraction(*self._project(pixels, noise)[2:])
+        return _fraction(*self._project(pixels, noise)[2:]).transpose(1, 0)
 
     def _project(self, pixels: Floats, noise: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each pixel's variance; then, standardised, its mean square about the origin, its
-        product with each centre, and each centre's with itself."""
+        """Each pixel's variance less the noise's; then, standardised, its mean square about the
+        origin, its product with each centre, and each centre's with itself.
+
+        Pixels run along the last axis from here on: onnxruntime is slow on short rows.
+        """
         count = len(self.origin)
-        # Sums over so few columns are quickest as matrix products.
-        average = np.full((count, 1), 1 / count)
-        centred = pixels @ ((np.eye(count) - 1 / count) @ self.rotation)
-        variance = np.square(centred) @ average + TINY
-        scores = centred / np.sqrt(variance) - self.origin @ self.rotation
-        weights = 1 / (np.square(noise) / variance + self.variances)
+        average = np.full((1, count), 1 / count)
+        centred = (self.rotation.T @ (np.eye(count) - average)) @ pixels.transpose(1, 0)
+        variance = average @ np.square(centred) + TINY
+        white = np.square(noise).transpose(1, 0)
+        scores = centred * (1 / np.sqrt(variance)) - (self.origin @ self.rotation)[:, None]
+        weights = 1 / (white / variance + self.variances[:, None])
         weighted = scores * weights
-        total = (weighted * scores) @ average
-        return variance, total, weighted @ self.centres, weights @ np.square(self.centres)
+        along, lengths = self.centres.T @ weighted, np.square(self.centres.T) @ weights
+        return variance - white, average @ (weighted * scores), along, lengths
 
     def _with_mixtures(
         self, along: Floats, lengths: Floats, whole: Floats
@@ -107,10 +110,10 @@ class PixelModel:
         fits = fraction * (along - fraction * lengths / 2)
         # The better a line is resolved, the less of it lies near any one pixel.
         mixed = fits - np.log(1 + lengths / (2 * np.pi)) / 2
-        major = fraction >= 0.5
-        as_pure = np.where(major, 0, mixed).max(axis=1, keepdims=True)
-        as_adulterant = np.where(major, np.maximum(whole, mixed), whole)
-        is_pure = np.arange(self.centres.shape[1]) == self.pure
+        major = (fraction >= 0.5).astype(fraction.dtype)
+        as_pure = (mixed * (1 - major)).max(axis=0, keepdims=True)
+        as_adulterant = whole + major * np.maximum(mixed - whole, 0)
+        is_pure = np.arange(self.centres.shape[1])[:, None] == self.pure
         return fits, as_adulterant + as_pure * is_pure.astype(np.float64)
 
 

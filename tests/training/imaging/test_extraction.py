@@ -64,12 +64,11 @@ def test_what_cannot_be_extracted_is_explained(header, tmp_path, row, how, cause
 
 
 def test_a_model_from_extracted_dishes_finds_an_adulterant(tmp_path):
-    headers = []
     for seed, base in enumerate(["lotus_root", "potato"] * 8):
         (tmp_path / base).mkdir(exist_ok=True)
         size = {"lines": 30, "samples": 30}
-        headers += write_dish(tmp_path / base / f"dish{seed}", {}, seed=seed, base=base, **size)
-    table = extract(tmp_path / "table.csv", headers, regions=5, low=940, high=1675)
+        write_dish(tmp_path / base / f"dish{seed}", {}, seed=seed, base=base, **size)
+    table = extract(tmp_path / "table.csv", [tmp_path], regions=5, low=940, high=1675)
     data, _ = load_dataset(table, targets=["class"])
     assert (len(data), data.quantity, data.trained_on) == (80, "reflectance", "simulated")
 
