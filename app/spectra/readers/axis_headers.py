@@ -13,8 +13,8 @@ from app.spectra.readers.sheet import Row
 from app.spectra.spectrum import Floats
 
 _HEADER = re.compile(
-    r"(?:(x|a|r|w|wl|wn|nm|abs|spc|nir|band|wave[a-z]*|spectr[a-z]*|λ)[._ ]?)?"
-    r"(\d(?:[\d.,\s]{0,30}\d)?(?:e[+-]?\d{1,2})?)"
+    r"(?:(x|a|r|w|wl|wn|nm|spc|nir|band|λ|(?:wave|spectr|abs|refl|transm)[a-z]*)[._ ]?)?"
+    r"(\d(?:[\d.,_\s]{0,30}\d)?(?:e[+-]?\d{1,2})?)"
     rf"[._ ]?[(\[]?({'|'.join(UNIT_PATTERNS.values())})?[)\]]?",
     re.I,
 )
@@ -36,6 +36,7 @@ class AxisHeaders:
     columns: list[int]
     numbers: list[Cell]
     rough: Floats
+    prefix: str
     unit: StatedUnit | None
 
     def is_spectral(self) -> bool:
@@ -49,9 +50,12 @@ def find_axis_headers(row: Row) -> AxisHeaders | None:
     for column, cell in enumerate(row.cells[: row.width]):
         if not isinstance(cell, str) or _BARE.fullmatch(cell):
             families[""].append((column, cell))
-        elif (match := _HEADER.fullmatch(in_ascii(cell))) and is_number(match[2]):
+        elif match := _HEADER.fullmatch(in_ascii(cell)):
             prefix = (match[1] or "").lower()
-            families[prefix].append((column, match[2]))
+            # MATLAB writes 908.1 as x908_1.
+            number = match[2].replace("_", ".") if prefix == "x" else match[2]
+            if is_number(number):
+                families[prefix].append((column, number))
             if match[3]:
                 units[prefix] = match[3]
     prefix = max(families, key=lambda prefix: len(families[prefix]), default="")
@@ -62,7 +66,7 @@ def find_axis_headers(row: Row) -> AxisHeaders | None:
     rough = rough_numbers(numbers)
     kept = _without_strays(columns, rough)
     unit = stated_unit(units.get(prefix, prefix))
-    return AxisHeaders(columns[kept], numbers[kept], rough[kept], unit)
+    return AxisHeaders(columns[kept], numbers[kept], rough[kept], prefix, unit)
 
 
 def rough_numbers(cells: Sequence[Cell]) -> Floats:

@@ -35,7 +35,10 @@ INSTRUMENT_FORMATS = (
     (re.compile(rb"\ASpectral Data File"), read_omnic),
     # SPC has no signature, only a version byte, but text that starts like it has no NUL.
     (re.compile(rb"\A(?s:.)[KLM][^\0]{0,30}\0"), read_spc),
-    (re.compile(_TEXT_START + rb"(?:\$\$[^\r\n]*[\r\n]\s*)*+## ?TITLE *=", re.I), read_jcamp),
+    (
+        re.compile(_TEXT_START + rb"(?:\$\$[^\r\n]*[\r\n]\s*)*+## ?TITLE *=(?s:.)*##", re.I),
+        read_jcamp,
+    ),
     (re.compile(rb"[\r\n]>>>>>"), read_ocean),
 )
 

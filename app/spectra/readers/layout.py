@@ -51,7 +51,8 @@ def find_layout(head: list[Row]) -> InRows | InColumns | None:
         return across or down
     header, start = head[across.header], head[down.start]
     if across.header > down.start:
-        return down
+        is_below = across.header >= down.start + down.length
+        return across if is_below and len(across.axis.columns) > down.length else down
     if across.header == down.start:
         is_axis = across.axis.is_spectral() and runs_one_way(across.axis.rough)
         return across if is_axis and len(across.axis.columns) >= down.length else down
@@ -116,10 +117,21 @@ def _axis_across(head: list[Row]) -> InRows | None:
             channels = len(axis.columns) >= FEWEST_CHANNELS or not (axis.rough % 1).any()
             found = axis.is_spectral() or (ordered and channels)
         if found:
-            return InRows(index, axis)
+            return _under_channel_numbers(head, InRows(index, axis))
         if row.width == widest:
             return None
     return None
+
+
+def _under_channel_numbers(head: list[Row], found: InRows) -> InRows:
+    """Some software numbers the points in one row, and gives their wavelengths in the next."""
+    below = found.header + 1
+    if _counts_up(found.axis.rough) and found.axis.rough[0] <= 1 and below < len(head) - 1:
+        axis = find_axis_headers(head[below])
+        same_columns = axis is not None and axis.columns == found.axis.columns
+        if axis and same_columns and axis.is_spectral() and runs_one_way(axis.rough):
+            return InRows(below, axis)
+    return found
 
 
 def _axis_columns(head: list[Row], anywhere: bool) -> list[int]:
@@ -145,8 +157,8 @@ def _axis_down(head: list[Row], column: int) -> InColumns | None:
             # A few points out of order are reported later, as a fault of the axis.
             ordered = abs(np.sign(np.diff(positions)).mean()) > 0.8
             is_spectral = bool(ordered) and in_spectral_range(positions)
-            above = head[max(0, index - 2) : index]
-            if is_spectral or any(names_an_axis(row.text(column)) for row in above):
+            above = (row.text(column) for row in head[max(0, index - 2) : index])
+            if is_spectral or any(names_an_axis(text) for text in above if text not in "xX"):
                 return InColumns(index, column, len(run), is_spectral)
         index += len(run) + 1
     return None

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.faults import NoSpectraError
-from app.spectra.readers.layout import InRows, find_layout
+from app.spectra.readers.fields import is_name_header
+from app.spectra.readers.layout import InColumns, InRows, find_layout
 from app.spectra.readers.limits import Allowance
 from app.spectra.readers.nirscan import is_nirscan, read_nirscan
 from app.spectra.readers.sheet import Sheet
@@ -22,7 +23,8 @@ def read_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Spectrum]:
             "Head each spectral column with its position, such as 908.1, "
             "or put the positions in the first column.",
         )
-    (sheet, layout), *others = found
+    # A sheet of lab values for samples 1001, 1002... looks like spectra in columns.
+    (sheet, layout), *others = [each for each in found if not _lists_samples(*each)] or found
     if others:
         # They may be raw and treated copies of the same scans, or a training and a test set.
         raise InvalidInputError(
@@ -34,3 +36,9 @@ def read_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Spectrum]:
     if is_nirscan(sheet, layout):
         return read_nirscan(sheet, layout, allowance)
     return read_columns(sheet, layout, allowance)
+
+
+def _lists_samples(sheet: Sheet, layout: InRows | InColumns) -> bool:
+    if isinstance(layout, InRows) or not layout.start:
+        return False
+    return is_name_header(sheet.head[layout.start - 1].text(layout.column))

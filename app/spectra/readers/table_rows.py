@@ -1,6 +1,7 @@
 """A table with a spectrum in each row, under headers that are its axis."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from operator import itemgetter
 
 import numpy as np
@@ -14,7 +15,7 @@ from app.spectra.readers.captions import (
     stated_quantity,
     stated_unit,
 )
-from app.spectra.readers.cells import Cell, is_number, read_numbers
+from app.spectra.readers.cells import Cell, as_text, is_number, read_numbers
 from app.spectra.readers.faults import damaged
 from app.spectra.readers.fields import add_fields, plain_header
 from app.spectra.readers.headers import OtherColumns, cell_locator
@@ -38,15 +39,19 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     )
     check_axis(positions)
 
-    headers, points = header.texts(), layout.axis.columns
+    headers, points = _headers(sheet.head[: layout.header + 1]), layout.axis.columns
     if points[0] == 0 and _has_row_names(sheet.head[layout.header + 1 :], header):
         headers, points = ["", *headers], [column + 1 for column in points]
     caption = headers[0] if points[0] and _is_caption(headers[0], sheet.head[-1]) else ""
     others = OtherColumns(["" if caption else headers[0], *headers[1:]], points)
     pick, point_headers = itemgetter(*points), [headers[column] for column in points]
 
+    captions = [caption, layout.axis.prefix]
     scans: list[Floats] = []
     for row in sheet.rows_under(layout.header, len(headers)):
+        if not scans and _is_units_row(pick(row.cells)):
+            captions.append(row.text(points[0]))
+            continue
         allowance.take_spectra(1, len(points))
         allowance.take_values(len(headers) - len(points))
         scans.append(read_numbers(pick(row.cells), mark, cell_locator(row, point_headers)))
@@ -58,10 +63,24 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     if sheet.ends_abruptly and points[-1] == len(last.cells) - 1 and _is_cut(pick(last.cells)):
         raise damaged(f"Row {last.number} stops in the middle of its last number.")
 
-    axis, unit = in_contract_unit(positions, layout.axis.unit or stated_unit(caption))
-    quantity = stated_quantity(caption, np.array(scans[:100])) if caption else None
+    stated = " ".join(captions)
+    axis, unit = in_contract_unit(positions, layout.axis.unit or stated_unit(stated))
+    quantity = stated_quantity(stated, np.array(scans[:20]))
     bare = [Spectrum(values, axis, unit, quantity) for values in scans]
     return add_fields(bare, others.columns(), mark)
+
+
+def _headers(rows: list[Row]) -> list[str]:
+    """The last row's. Where it has none, the row above may head the columns beside the axis."""
+    *above, header = rows
+    upper = above[-1].texts() if above and above[-1].width == header.width else []
+    return [text or over for text, over in zip_longest(header.texts(), upper, fillvalue="")]
+
+
+def _is_units_row(cells: Sequence[Cell]) -> bool:
+    first = as_text(cells[0])
+    is_unit = first.strip("()[]") in ("AU", "%") or names_an_axis(first) or names_the_values(first)
+    return is_unit and len(set(cells)) == 1
 
 
 def _is_caption(corner: str, sample: Row) -> bool:

@@ -91,3 +91,15 @@ def test_native_powder_scans_equal_their_rows_in_the_table(public_data):
     for file in files:
         [scan] = read_file(file)
         assert any(np.allclose(scan.values, row.values, atol=1e-6) for row in table), file
+
+
+def test_every_public_table_reads_the_same_transposed_with_decimal_commas(public_data):
+    tables = sorted(public_data.glob("*/train.csv"))
+    assert tables
+    for table in tables:
+        lines = table.read_text().splitlines()[:15]
+        columns = zip(*(line.replace(",", ";").split(";") for line in lines), strict=True)
+        turned = "\n".join(map(";".join, columns)).replace(".", ",")
+        clean, other = (read_spectra(text.encode()) for text in ("\n".join(lines), turned))
+        assert list(map(spectrum_as_json, other)) == list(map(spectrum_as_json, clean)), table
+        assert [each.columns for each in other] == [each.columns for each in clean], table

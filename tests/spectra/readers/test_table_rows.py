@@ -42,6 +42,10 @@ def read(text, name=""):
         '"' + SEMICOLONS.replace(".", ",").replace(";", '","').replace("\n", '"\n"')[:-1],
         "Harvest 2026, first cut\n\nOperator,Line 2\nRange,900,1700\n"
         + CLEAN.replace("\n", ",,\n").replace(",,\n", ",a,b\n"),
+        "## Title = wheat\n2026,12\n2027,13\n" + CLEAN + "\x1a",
+        CLEAN.replace(HEADER, f"{HEADER}\n,%,nm,nm,nm"),
+        CLEAN.replace(HEADER, "sample_id,fat,1,2,3\n,,908.1,914.3,920.5"),
+        CLEAN.replace(HEADER, "sample_id,fat,x908_1,x914_3,x920_5"),
         "# exported\n" + CLEAN + "# end\n",
         CLEAN.replace("\n007", f"\n{HEADER}\n007"),
         CLEAN.replace(HEADER, "Sample Name,fat,X908.1,X914.3,X920.5"),
@@ -102,6 +106,7 @@ def test_contract_columns_fill_their_fields():
         ("name,9000 cm-1,8996 cm-1", [9000, 8996], "cm-1", None),
         ("name,1.1 µm,1.102 µm", [1100, 1102], "nm", None),
         ("wavelength (nm) / absorbance,1100,1102", [1100, 1102], "nm", "absorbance"),
+        ("name,Absorbance_1100,Absorbance_1102", [1100, 1102], None, "absorbance"),
         ("particle size (µm),1100,1102", [1100, 1102], None, None),
     ],
 )

@@ -31,6 +31,11 @@ def test_spectra_and_lab_values_are_found_on_their_own_sheets():
     ]
 
 
+def test_a_sheet_of_numbered_samples_is_not_a_second_sheet_of_spectra():
+    lab = [["sample_id", "ash"], [1001, 1.5], [1002, 1.7], [1003, 1.6]]
+    assert [each.sample_id for each in read_spectra(workbook(lab, SPECTRA))] == ["17", "小麦"]
+
+
 def test_errors_give_the_row_as_excel_numbers_it():
     rows = [[], [], [None, "id", 1100, 1102], [None, "a", 0.1, "#DIV/0!"]]
     with pytest.raises(InvalidInputError, match="Row 4, column '1102'"):
