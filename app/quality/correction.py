@@ -33,39 +33,38 @@ class PackedArray(Stored):
 
 
 class TransferError(Stored):
-    """What a transfer adds to one target's error, found by leaving each sample out.
+    """How far one target's results lie from the reference instrument's, as a root mean square.
 
-    The graph widens the interval of any spectrum that is a little unusual, as every transferred
-    one is. `relief` undoes that much, down to `usual_half_width`; `margin` is added in its place.
+    `after` is found by leaving each sample out, and 95% of those differences are within `margin`.
+    `growth` is what the graph adds to a half width for each unit of doubt.
     """
 
-    before: float
-    after: float
-    margin: float
-    relief: float
-    usual_half_width: float
+    before: float = 0.0
+    after: float = 0.0
+    margin: float = 0.0
+    growth: float = 0.0
 
-    def widen(self, half_widths: Floats) -> Floats:
-        own = np.maximum(self.relief * half_widths, np.minimum(half_widths, self.usual_half_width))
-        widened: Floats = np.hypot(own, self.margin)
-        return widened
+    def half_widths(self, given: Floats, doubt: Floats, allowed_doubt: Floats) -> Floats:
+        """The graph gave `given` = own * doubt + (doubt - 1) * growth."""
+        own = (given - (doubt - 1) * self.growth) / doubt
+        widths: Floats = np.hypot(own, self.margin) * allowed_doubt
+        return widths + (allowed_doubt - 1) * self.growth
 
 
 class SpectralTransfer(Stored):
     """A transfer, and how this instrument's ordinary spectra look to the model after it.
 
-    Two instruments never share their noise, so each check's score is divided by its allowance,
-    and the deviation by `deviation_allowance`. `sample_set` names the stored transfer samples.
+    Two instruments never share their noise, so each check's score is divided by its allowance
+    (in the manifest's order), and the deviation by `deviation_allowance`.
     """
 
     arrays: dict[str, PackedArray]
     samples: int
     left_out: list[str] = []
     errors: dict[str, TransferError]
-    allowances: dict[str, float]
-    check_order: list[str]
+    class_targets: list[str] = []
+    allowances: list[tuple[str, float]]
     deviation_allowance: float
-    sample_set: int | None = None
 
     @cached_property
     def apply(self) -> Transfer:
@@ -73,15 +72,30 @@ class SpectralTransfer(Stored):
 
     @cached_property
     def _divisors(self) -> Floats:
-        return np.array([self.allowances[name] for name in self.check_order], np.float32)
+        return np.array([allowance for _, allowance in self.allowances], np.float32)
 
     def allow_for(self, outputs: Outputs) -> Outputs:
-        allowed = outputs | {DIAGNOSTICS_OUTPUT: outputs[DIAGNOSTICS_OUTPUT] / self._divisors}
-        if DEVIATION_OUTPUT in outputs:
-            allowed[DEVIATION_OUTPUT] = outputs[DEVIATION_OUTPUT] / self.deviation_allowance
+        """The doubt that the graph added for this noise gives way to the measured margin."""
+        scores = outputs[DIAGNOSTICS_OUTPUT] / self._divisors
+        doubt, allowed_doubt = _doubt(outputs[DIAGNOSTICS_OUTPUT]), _doubt(scores)
+        allowed = outputs | {
+            DIAGNOSTICS_OUTPUT: scores,
+            DEVIATION_OUTPUT: outputs[DEVIATION_OUTPUT] / self.deviation_allowance,
+        }
         for target, error in self.errors.items():
-            allowed[half_width_output(target)] = error.widen(outputs[half_width_output(target)])
+            half = half_width_output(target)
+            allowed[half] = error.half_widths(outputs[half], doubt, allowed_doubt)
+        for target in self.class_targets:
+            odds = outputs[target] / outputs[target].max(axis=1, keepdims=True)
+            odds **= (doubt / allowed_doubt)[:, None]
+            allowed[target] = odds / odds.sum(axis=1, keepdims=True)
         return allowed
+
+
+def _doubt(scores: Floats) -> Floats:
+    """What every graph widens an interval by, and divides a class's log odds by."""
+    doubt: Floats = np.maximum(scores.max(axis=1), 1) ** 2
+    return doubt
 
 
 class Adjustment(Stored):
@@ -112,7 +126,10 @@ class Correction(Stored):
     """It belongs to the model with the hash `model_sha256`, and to no other.
 
     With neither a transfer nor adjustments, it says that the instrument is known and needs none.
-    `lab_values` are the ids of those that the adjustments were fitted to.
+    The last fields say what it was derived from, so that it can be refitted for another model:
+    the stored `transfer_samples`, and the `lab_values` of scans on this instrument, or on the
+    instrument that it was made like where it `borrows` that one's adjustments. A refit keeps
+    the version of the correction that a person derived as its `origin`.
     """
 
     format_version: Literal[1] = 1
@@ -120,7 +137,15 @@ class Correction(Stored):
     model_sha256: str
     transfer: SpectralTransfer | None = None
     adjustments: dict[str, Adjustment] = {}
+    reference_instrument_id: str | None = None
+    transfer_samples: int | None = None
     lab_values: list[int] = []
+    borrows: bool = False
+    origin: int | None = None
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.transfer is None and not self.adjustments
 
     def before(self, spectra: Floats) -> Floats:
         """Aligned float32 spectra [n, points], as the calibration's instrument would give them."""

@@ -1,6 +1,7 @@
 """Which scans are of one sample, and the one result that they give together."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,11 +12,15 @@ from app.quality.distributions import NORMAL_95
 
 # Plants reuse names such as "1" every shift, or every hour.
 REPLICATE_WINDOW = timedelta(minutes=30)
+# A serial number, or a label such as QC, which any line may give to a sample of its own.
+REUSED_NAME = re.compile(r"(sample|row|scan)?[ #_-]?\d{1,3}|\D{1,3}", re.IGNORECASE)
 
 
 class Labelled(Protocol):
     @property
     def sample_id(self) -> str | None: ...
+    @property
+    def instrument_id(self) -> str | None: ...
     @property
     def lot(self) -> str | None: ...
     @property
@@ -28,14 +33,16 @@ ScanT = TypeVar("ScanT", bound=Labelled)
 def group_replicates(scans: Iterable[ScanT]) -> list[list[ScanT]]:
     """Samples, oldest first: scans of one name and lot, within the window from the first."""
     samples: list[list[ScanT]] = []
-    latest: dict[tuple[str | None, str | None], list[ScanT]] = {}
+    latest: dict[tuple[str | None, ...], list[ScanT]] = {}
     for scan in sorted(scans, key=lambda each: each.measured_at):
-        sample = latest.get((scan.sample_id, scan.lot)) if scan.sample_id else None
+        is_local = not scan.lot and REUSED_NAME.fullmatch(scan.sample_id or "")
+        label = (scan.sample_id, scan.lot, scan.instrument_id if is_local else None)
+        sample = latest.get(label) if scan.sample_id else None
         if sample and scan.measured_at - sample[0].measured_at <= REPLICATE_WINDOW:
             sample.append(scan)
         else:
             samples.append([scan])
-            latest[scan.sample_id, scan.lot] = samples[-1]
+            latest[label] = samples[-1]
     return samples
 
 
@@ -93,6 +100,7 @@ def combine(results: Sequence[Result]) -> Result:
         reasons=list(dict.fromkeys(reasons)),
         predictions=predictions or None,
         diagnostics={},
+        correction=results[0].correction,
     )
 
 

@@ -1,19 +1,20 @@
 """The control chart's limits and run rules, modelled on ISO 12099."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 WARNING_LIMIT = 2.0
 ACTION_LIMIT = 3.0
 LONG_RUN = 9
 
-Rule = Literal["beyond_action_limit", "two_of_three_beyond_warning", "nine_on_one_side"]
+Rule = Literal["beyond_action_limit", "two_of_three_beyond_warning", "nine_on_one_side", "rejected"]
 ChartState = Literal["no_data", "in_control", "warning", "action"]
 
 RULE_WORDS: dict[Rule, str] = {
     "beyond_action_limit": "a point beyond the action limit",
     "two_of_three_beyond_warning": "two of three points beyond the same warning limit",
     "nine_on_one_side": "nine points in a row on one side",
+    "rejected": "a check sample that the model no longer knows",
 }
 
 
@@ -47,6 +48,6 @@ def point_state(score: float, rules: Sequence[Rule]) -> ChartState:
     return "warning" if abs(score) > WARNING_LIMIT else "in_control"
 
 
-def worst_state(states: Sequence[ChartState]) -> ChartState:
+def worst_state(states: Iterable[ChartState]) -> ChartState:
     order: tuple[ChartState, ...] = ("no_data", "in_control", "warning", "action")
     return max(states, key=order.index, default="no_data")

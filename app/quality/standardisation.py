@@ -1,20 +1,17 @@
 """Derives an instrument's transfer, and what it costs, by leaving each sample out in turn."""
 
-from dataclasses import asdict
 
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.models.graph import Outputs
 from app.models.manifest import (
-    DEVIATION_OUTPUT,
-    DIAGNOSTICS_OUTPUT,
     ClassTarget,
     ValueTarget,
-    half_width_output,
 )
 from app.models.model import Model
-from app.quality.correction import PackedArray, SpectralTransfer, TransferError
+from app.quality.allowances import guessing_error, pack_transfer
+from app.quality.correction import SpectralTransfer, TransferError
 from app.quality.distributions import t_critical
 from app.quality.pairs import MIN_SAMPLES, Pairs
 from app.quality.transfer import POOLINGS, RIDGES, blend, candidates
@@ -50,20 +47,8 @@ def standardise(model: Model, pairs: Pairs) -> SpectralTransfer:
         else:
             errors[target.name] = _transfer_error(target, untreated, outputs, pairs)
     transfer = blend(list(candidates(pairs.given, pairs.wanted)), weights)
-    checks = model.manifest.checks
-    scores, usual = outputs[DIAGNOSTICS_OUTPUT], pairs.wanted_outputs[DIAGNOSTICS_OUTPUT]
-    return SpectralTransfer(
-        arrays={name: PackedArray.of(array) for name, array in asdict(transfer).items()},
-        samples=pairs.count,
-        left_out=left_out,
-        errors=errors,
-        allowances={
-            check.name: _allowance(scores[:, at], usual[:, at], check.suspect_above, pairs.count)
-            for at, check in enumerate(checks)
-        },
-        check_order=[check.name for check in checks],
-        deviation_allowance=_deviation_allowance(outputs, pairs),
-    )
+    packed = pack_transfer(model, transfer, errors, pairs.count, outputs, pairs.wanted_outputs)
+    return packed.model_copy(update={"left_out": left_out})
 
 
 def _run(model: Model, spectra: Floats, pairs: Pairs) -> Outputs:
@@ -93,8 +78,9 @@ def _losses(model: Model, moved: Floats, pairs: Pairs) -> Floats:
         (outputs[target.name] - pairs.wanted_outputs[target.name]).reshape(len(moved), -1)
         for target in model.manifest.targets
     ]
-    losses: Floats = np.array([np.mean(error**2, axis=1) for error in errors])
-    return np.nan_to_num(losses, nan=1e30, posinf=1e30)
+    losses: Floats = np.array([np.mean(error**2, axis=1) for error in errors], np.float64)
+    losses[~np.isfinite(losses)] = 1e30
+    return losses
 
 
 def _weights(losses: Floats, samples: int) -> Floats:
@@ -103,7 +89,8 @@ def _weights(losses: Floats, samples: int) -> Floats:
     looseness = np.tile(np.arange(len(RIDGES)), len(POOLINGS))
     cost = samples / 2 * (logs[:, 0] + logs[:, 1:].mean(axis=1)) + looseness
     weights: Floats = np.exp(cost.min() - cost)
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights
 
 
 def _mismatched(pairs: Pairs, held_out: Floats) -> Indices:
@@ -118,21 +105,16 @@ def _transfer_error(
 ) -> TransferError:
     wanted = pairs.wanted_outputs[target.name]
     after = _rms(outputs[target.name] - wanted)
-    # Evenly spread over the calibration's range, values lie this far from its middle.
-    if not after < (target.high - target.low) / 12**0.5:
+    if not after < guessing_error(target):
         raise InvalidInputError(
             f"After a transfer the instruments would still differ by {after:.3g} in "
             f"{target.name}, which is no better than guessing.",
             CHECK_PAIRS,
         )
-    half = half_width_output(target.name)
-    usual = float(np.median(pairs.wanted_outputs[half]))
     return TransferError(
         before=_rms(np.nan_to_num(untreated[target.name] - wanted)),
         after=after,
         margin=t_critical(pairs.count - 1) * after,
-        relief=min(1.0, usual / (float(np.median(outputs[half])) or 1.0)),
-        usual_half_width=usual,
     )
 
 
@@ -147,25 +129,6 @@ def _check_classes(target: ClassTarget, outputs: Outputs, pairs: Pairs) -> None:
             f"{agreement:.0%} of the scans.",
             f"{CHECK_PAIRS} Or train on scans from both instruments.",
         )
-
-
-def _allowance(scores: Floats, usual: Floats, limit: float, samples: int) -> float:
-    """How far a check's limit must stretch for this instrument's ordinary scans to lie within it.
-
-    Samples that are extreme on the reference instrument too stretch nothing.
-    """
-    reach = t_critical(samples - 1) * (1 + 1 / samples) ** 0.5
-    needed, had = (float(x.mean() + reach * x.std(ddof=1)) for x in (scores, usual))
-    return max(1.0, needed / (max(limit, had) or 1.0))
-
-
-def _deviation_allowance(outputs: Outputs, pairs: Pairs) -> float:
-    if DEVIATION_OUTPUT not in outputs:
-        return 1.0
-    worst, usual = (
-        np.abs(each[DEVIATION_OUTPUT]).max(axis=1) for each in (outputs, pairs.wanted_outputs)
-    )
-    return _allowance(worst, usual, 1.0, pairs.count)
 
 
 def _rms(errors: Floats) -> float:

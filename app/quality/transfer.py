@@ -65,6 +65,11 @@ def candidates(given: Floats, wanted: Floats) -> Iterator[Transfer]:
             yield Transfer(band, offset, centre, basis, loadings)
 
 
+def offset_only(offset: Floats) -> Transfer:
+    none = np.zeros((0, len(offset)))
+    return Transfer(np.ones((1, len(offset))), offset, np.zeros_like(offset), none.T, none)
+
+
 def blend(transfers: Sequence[Transfer], weights: Floats) -> Transfer:
     """The weighted mean of one call's candidates, which share their centre and basis."""
     return Transfer(

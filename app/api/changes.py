@@ -1,0 +1,27 @@
+"""What the routes that change something for the audit trail have in common."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.api.dependencies import MAX_VERSION
+from app.history.audit import MAX_REASON_LENGTH, Author
+from app.roles import Caller
+
+VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION)]
+
+
+class Reasoned(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"reason": "Entered by mistake."}]}
+    )
+
+    reason: str = Field(min_length=1, max_length=MAX_REASON_LENGTH, description="Why.")
+
+    def by(self, caller: Caller) -> Author:
+        return Author(caller.name, self.reason)
+
+
+def example(**body: Any) -> ConfigDict:
+    """A request model's `model_config`, for a body that shows how it is used."""
+    return ConfigDict(json_schema_extra={"examples": [body]})

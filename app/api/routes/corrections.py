@@ -1,0 +1,169 @@
+"""Corrections for further instruments, or for one that has drifted."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import AwareDatetime, Field
+
+from app.api.changes import Reasoned, VersionNumber, example
+from app.api.dependencies import Admin, Reader, TaskName, TheService, Version
+from app.api.measurements import MAX_VALUES
+from app.api.uploads import is_multipart, uploaded_files
+from app.errors import InvalidInputError
+from app.history.audit import Author
+from app.names import MAX_NAME_LENGTH
+from app.qc import correcting
+from app.qc.corrections import Corrections, list_corrections, withdraw_correction
+from app.qc.matching import catch_up
+from app.quality.adjustment import MIN_SAMPLES
+from app.quality.pairs import MAX_SCANS
+from app.spectra.readers import read_spectra
+
+router = APIRouter(prefix="/api/v1/tasks/{task}/corrections", tags=["corrections"])
+
+InstrumentId = Annotated[
+    str, Field(max_length=MAX_NAME_LENGTH, description="Empty for spectra that name none.")
+]
+FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "maxItems": 2}
+TWO_FILES = {
+    "required": True,
+    "content": {
+        "multipart/form-data": {"schema": {"type": "object", "properties": {"file": FILES}}}
+    },
+}
+
+
+class ForInstrument(Reasoned):
+    """`version` is that of a model other than the serving one."""
+
+    model_config = example(instrument_id="line-1", reason="The model was trained on it.")
+
+    instrument_id: InstrumentId
+    version: VersionNumber | None = None
+
+
+class NewTransfer(ForInstrument):
+    """The samples are found in history by `sample_ids`, or as the whole of a `lot`."""
+
+    model_config = example(
+        instrument_id="line-2", reference_instrument_id="line-1", lot="transfer", reason="New line."
+    )
+
+    reference_instrument_id: InstrumentId
+    sample_ids: list[str] = Field(default=[], max_length=MAX_SCANS)
+    lot: str | None = None
+
+
+class NewAdjustment(ForInstrument):
+    """Fitted to the latest `samples` lab values of scans measured from `since` on."""
+
+    model_config = example(instrument_id="line-1", samples=20, reason="The lamp was changed.")
+
+    targets: list[str] = Field(default=[], max_length=200)
+    since: AwareDatetime | None = None
+    samples: int = Field(default=correcting.DEFAULT_LAB_SAMPLES, ge=MIN_SAMPLES, le=200)
+
+
+class Withdrawal(ForInstrument):
+    model_config = example(instrument_id="line-2", reason="It has been retired.")
+
+    all_versions: bool = False
+
+
+@router.get("")
+def read_corrections(
+    task: TaskName, service: TheService, caller: Reader, version: Version = None
+) -> Corrections:
+    return list_corrections(service, service.model(task, version))
+
+
+@router.post("/transfer")
+def transfer_from_history(
+    task: TaskName, body: NewTransfer, service: TheService, caller: Admin
+) -> Corrections:
+    """From 10 to 20 samples that both instruments have scanned, whatever their status was."""
+    instruments = (body.reference_instrument_id, body.instrument_id)
+    scans = correcting.recorded_pairs(service, task, *instruments, body.sample_ids, body.lot)
+    return correcting.add_transfer(
+        service,
+        body.by(caller),
+        task,
+        scans,
+        instrument_id=body.instrument_id,
+        reference_id=body.reference_instrument_id,
+        version=body.version,
+    )
+
+
+@router.post("/transfer-files", openapi_extra={"requestBody": TWO_FILES})
+async def transfer_from_files(
+    task: TaskName,
+    request: Request,
+    service: TheService,
+    caller: Admin,
+    instrument_id: str,
+    reference_instrument_id: str,
+    reason: str,
+    version: Version = None,
+) -> Corrections:
+    """Two parts named `file`: the reference instrument's scans, then the other's."""
+    author = Author(caller.name, reason)
+    files = await uploaded_files(request) if is_multipart(request) else []
+    if len(files) != 2:
+        raise InvalidInputError(
+            f"A transfer needs two files, not {len(files)}.",
+            "Send the reference instrument's scans, then the other's, as parts named file.",
+            field="file",
+        )
+
+    def derive() -> Corrections:
+        reference, instrument = (read_spectra(*file, max_values=MAX_VALUES) for file in files)
+        return correcting.add_transfer(
+            service,
+            author,
+            task,
+            (reference, instrument),
+            instrument_id=instrument_id,
+            reference_id=reference_instrument_id,
+            version=version,
+        )
+
+    return await run_in_threadpool(derive)
+
+
+@router.post("/slope-bias")
+def adjust(task: TaskName, body: NewAdjustment, service: TheService, caller: Admin) -> Corrections:
+    """A bias from lab values, and a slope where they clearly show one. Any transfer stays."""
+    catch_up(service)
+    return correcting.add_adjustment(
+        service,
+        body.by(caller),
+        task,
+        body.instrument_id,
+        targets=body.targets,
+        since=body.since,
+        samples=body.samples,
+        version=body.version,
+    )
+
+
+@router.post("/register")
+def register(
+    task: TaskName, body: ForInstrument, service: TheService, caller: Admin
+) -> Corrections:
+    """Say that the model suits this instrument as it is. This replaces any correction."""
+    return correcting.register(service, body.by(caller), task, body.instrument_id, body.version)
+
+
+@router.post("/withdraw")
+def withdraw(task: TaskName, body: Withdrawal, service: TheService, caller: Admin) -> Corrections:
+    """While the task has any other correction, the instrument is then `suspect` at best."""
+    return withdraw_correction(
+        service,
+        body.by(caller),
+        task,
+        body.instrument_id,
+        body.version,
+        all_versions=body.all_versions,
+    )

@@ -1,0 +1,82 @@
+"""A task's versions: comparing them, changing which serves, and replaying what one answered."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import AwareDatetime, Field
+
+from app.api.changes import Reasoned, VersionNumber, example
+from app.api.dependencies import MAX_VERSION, Admin, Limit, Reader, TaskName, TheService
+from app.api.openapi import json_response
+from app.history.writing import encode_json
+from app.qc import versions
+from app.qc.carrying import Choice
+from app.qc.comparison import DEFAULT_SPECTRA, Comparison, compare
+from app.qc.matching import catch_up
+from app.qc.replay import Replay, replay
+from app.qc.versions import Changeover, Versions
+
+router = APIRouter(prefix="/api/v1", tags=["versions"])
+
+
+class Rollback(Reasoned):
+    model_config = example(reason="It disagrees with the lab.")
+
+    corrections: Choice | None = Field(None, description="What becomes of those in force.")
+    replacing: VersionNumber | None = Field(None, description="Refuse unless this is serving.")
+
+
+class Promotion(Rollback):
+    model_config = example(version=2, corrections="refit", reason="A lower RMSEP.")
+
+    version: VersionNumber
+
+
+@router.get("/tasks/{task}/versions")
+def read_versions(task: TaskName, service: TheService, caller: Reader) -> Versions:
+    return versions.list_versions(service.store, task)
+
+
+@router.get("/tasks/{task}/comparison")
+def read_comparison(
+    task: TaskName,
+    service: TheService,
+    caller: Reader,
+    version: Annotated[int, Query(ge=1, le=MAX_VERSION, description="The candidate.")],
+    limit: Limit = DEFAULT_SPECTRA,
+    since: Annotated[AwareDatetime | None, Query(description="Received at or after.")] = None,
+    corrections: Choice = "refit",
+) -> Comparison:
+    """Replay stored spectra through a version and the serving one, and hold both to the lab."""
+    catch_up(service)
+    return compare(service, task, version, limit=limit, since=since, corrections=corrections)
+
+
+@router.post("/tasks/{task}/promote")
+def promote(task: TaskName, body: Promotion, service: TheService, caller: Admin) -> Changeover:
+    """Every result stored after the reply is the new version's, on every worker.
+
+    Where instruments have corrections, `corrections` must say whether to refit or drop them.
+    """
+    return versions.promote(
+        service,
+        body.by(caller),
+        task,
+        body.version,
+        corrections=body.corrections,
+        replacing=body.replacing,
+    )
+
+
+@router.post("/tasks/{task}/rollback")
+def rollback(task: TaskName, body: Rollback, service: TheService, caller: Admin) -> Changeover:
+    """Return to the version before, with its corrections. Newer ones are refitted for it."""
+    return versions.rollback(
+        service, body.by(caller), task, corrections=body.corrections, replacing=body.replacing
+    )
+
+
+@router.get("/predictions/{id}/replay", responses=json_response(Replay))
+def replay_prediction(id: str, service: TheService, caller: Reader) -> Response:
+    """Run a record again with the model, correction and specification that it names."""
+    return Response(encode_json(replay(service, id)), media_type="application/json")

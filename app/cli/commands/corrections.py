@@ -1,0 +1,174 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.options import (
+    DEFAULT_DATABASE_URL,
+    DEFAULT_STORE,
+    DatabaseOption,
+    JsonOption,
+    ReasonOption,
+    StoreOption,
+)
+from app.cli.quality import SinceOption, VersionOption, author, figure, open_site, print_json, say
+from app.cli.terminal import print_table
+from app.errors import InvalidInputError
+from app.qc import correcting
+from app.qc.corrections import Corrections, CorrectionSummary, list_corrections, withdraw_correction
+from app.quality.adjustment import MIN_SAMPLES
+from app.spectra.readers import read_file
+
+command = typer.Typer(help="Make further instruments agree with a model.", no_args_is_help=True)
+
+Instrument = Annotated[str, typer.Argument(help='Its instrument_id; "" for spectra without one.')]
+
+
+@command.command("list")
+def show(
+    task: str,
+    version: VersionOption = None,
+    as_json: JsonOption = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """List the corrections in force."""
+    with open_site(store, database_url) as site:
+        found = list_corrections(site, site.model(task, version))
+    print_json(found) if as_json else _print(found)
+
+
+@command.command()
+def transfer(
+    task: str,
+    instrument: Instrument,
+    reference: Annotated[str, typer.Option(help="The instrument that the model knows.")],
+    reason: ReasonOption,
+    files: Annotated[
+        tuple[Path, Path] | None,
+        typer.Option(metavar="REFERENCE OTHER", help="Their scans, instead of history's."),
+    ] = None,
+    sample_id: Annotated[list[str] | None, typer.Option(help="A sample in history.")] = None,
+    lot: Annotated[str | None, typer.Option(help="A lot of samples in history.")] = None,
+    version: VersionOption = None,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Derive a transfer from 10 to 20 samples that both instruments have scanned."""
+    if files and (sample_id or lot):
+        raise InvalidInputError("Both files and history are named.", "Choose one of them.")
+    with open_site(store, database_url) as site:
+        scans = (
+            (read_file(files[0]), read_file(files[1]))
+            if files
+            else correcting.recorded_pairs(site, task, reference, instrument, sample_id or [], lot)
+        )
+        found = correcting.add_transfer(
+            site,
+            author(reason),
+            task,
+            scans,
+            instrument_id=instrument,
+            reference_id=reference,
+            version=version,
+        )
+    _print(found)
+
+
+@command.command("slope-bias")
+def adjust(
+    task: str,
+    instrument: Instrument,
+    reason: ReasonOption,
+    target: list[str] | None = None,
+    since: SinceOption = None,
+    samples: Annotated[
+        int, typer.Option(min=MIN_SAMPLES, max=200)
+    ] = correcting.DEFAULT_LAB_SAMPLES,
+    version: VersionOption = None,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Fit a bias to the latest lab values, and a slope where they clearly show one."""
+    with open_site(store, database_url, matching=True) as site:
+        found = correcting.add_adjustment(
+            site,
+            author(reason),
+            task,
+            instrument,
+            targets=target or (),
+            since=since,
+            samples=samples,
+            version=version,
+        )
+    _print(found)
+
+
+@command.command()
+def register(
+    task: str,
+    instrument: Instrument,
+    reason: ReasonOption,
+    version: VersionOption = None,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Say that the model suits an instrument as it is. This replaces any correction."""
+    with open_site(store, database_url) as site:
+        _print(correcting.register(site, author(reason), task, instrument, version))
+
+
+@command.command()
+def withdraw(
+    task: str,
+    instrument: Instrument,
+    reason: ReasonOption,
+    version: VersionOption = None,
+    all_versions: Annotated[bool, typer.Option("--all-versions")] = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Withdraw a correction. While the task has any other, the instrument is suspect at best."""
+    with open_site(store, database_url) as site:
+        found = withdraw_correction(
+            site, author(reason), task, instrument, version, all_versions=all_versions
+        )
+    _print(found)
+
+
+def _print(found: Corrections) -> None:
+    if found.items:
+        print_table(
+            ["Instrument", "Correction", f"For {found.task} version {found.version}"],
+            [
+                (each.instrument_id, each.version, "\n".join(_describe(each)))
+                for each in found.items
+            ],
+        )
+    else:
+        say(f"{found.task} version {found.version} has no corrections.")
+    if found.unknown_instruments:
+        say(
+            f"Suspect at best until corrected or registered: {', '.join(found.unknown_instruments)}"
+        )
+
+
+def _describe(correction: CorrectionSummary) -> list[str]:
+    lines = []
+    if (transfer := correction.transfer) and correction.reference_instrument_id is None:
+        lines.append(f"spectra centred on the calibration, from {transfer.samples} samples")
+    elif transfer:
+        lines.append(
+            f"transfer to {correction.reference_instrument_id}, {transfer.samples} samples"
+        )
+        lines += [
+            f"{target} differs by {figure(error.after)} (RMS), down from {figure(error.before)}"
+            for target, error in transfer.errors.items()
+        ]
+        if transfer.left_out:
+            lines.append(f"left out as not the same material: {', '.join(transfer.left_out)}")
+    lines += [
+        f"{target} x {figure(line.slope)} {line.intercept:+.4g}, from {line.samples} lab values"
+        for target, line in correction.adjustments.items()
+    ]
+    return lines or ["needs none"]

@@ -1,0 +1,174 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.options import (
+    DEFAULT_DATABASE_URL,
+    DEFAULT_STORE,
+    DatabaseOption,
+    JsonOption,
+    ReasonOption,
+    StoreOption,
+)
+from app.cli.quality import author, figure, minute, open_site, print_json, say, validated
+from app.cli.terminal import print_table
+from app.history.lab_values import LabValue, State, list_lab_values
+from app.qc import settling
+from app.qc.lab_files import read_lab_files
+from app.qc.lab_input import Located, Reference
+from app.qc.lab_values import ENTERED, Receipt, enter_lab_values
+
+command = typer.Typer(help="Enter lab values, and settle their matches.", no_args_is_help=True)
+
+Value = Annotated[str, typer.Argument(help="A number, or a class.")]
+ValueId = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**53)]
+# So that a negative value is not taken for an option.
+WITH_VALUE = {"ignore_unknown_options": True}
+
+
+@command.command(context_settings=WITH_VALUE)
+def add(
+    task: str,
+    value: Value,
+    sample_id: str | None = None,
+    prediction_id: str | None = None,
+    target: Annotated[str | None, typer.Option(help="Where the model has several.")] = None,
+    lot: str | None = None,
+    reason: ReasonOption = ENTERED,
+    as_json: JsonOption = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Enter one lab value, for a sample or for a record."""
+    names = {"sample_id": sample_id, "prediction_id": prediction_id, "lot": lot}
+    reference = validated(Reference, task=task, target=target, value=value, **names)
+    with open_site(store, database_url, matching=True) as site:
+        receipt = enter_lab_values(site, author(reason), [Located("", reference)])
+    print_json(receipt) if as_json else _print_receipt(receipt)
+
+
+@command.command("import")
+def add_files(
+    files: list[Path],
+    task: Annotated[str | None, typer.Option(help="Where the table does not say.")] = None,
+    target: Annotated[str | None, typer.Option(help="That of a column headed value.")] = None,
+    reason: ReasonOption = ENTERED,
+    as_json: JsonOption = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Enter tables of lab values. If any row is bad, nothing is stored."""
+    contents = [(path.read_bytes(), path.name) for path in files]
+    with open_site(store, database_url, matching=True) as site:
+        table = read_lab_files(site, contents, task=task, target=target)
+        receipt = enter_lab_values(site, author(reason), table.references, table.ignored_columns)
+    print_json(receipt) if as_json else _print_receipt(receipt)
+
+
+@command.command("list")
+def show_all(
+    task: str | None = None,
+    state: State | None = None,
+    sample_id: str | None = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
+    as_json: JsonOption = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """List lab values, newest first."""
+    with open_site(store, database_url, matching=True) as site, site.database.read() as connection:
+        page = list_lab_values(connection, task=task, state=state, sample_id=sample_id, limit=limit)
+    print_json(page) if as_json else _print_values(page.items)
+
+
+@command.command()
+def show(
+    value_id: ValueId,
+    as_json: JsonOption = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Show a lab value with its records or, if it is ambiguous, its candidates."""
+    with open_site(store, database_url, matching=True) as site, site.database.read() as connection:
+        detail = settling.describe_lab_value(connection, value_id)
+    print_json(detail) if as_json else _print_detail(detail)
+
+
+@command.command()
+def settle(
+    value_id: ValueId,
+    prediction_ids: Annotated[list[str], typer.Argument(help="One brings its replicates.")],
+    reason: ReasonOption,
+    exactly: Annotated[bool, typer.Option("--exactly", help="Bring no replicates.")] = False,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Say which records a lab value belongs to."""
+    exactly = exactly or len(prediction_ids) > 1
+    with open_site(store, database_url) as site:
+        _print_detail(
+            settling.settle(site, author(reason), value_id, prediction_ids, exactly=exactly)
+        )
+
+
+@command.command(context_settings=WITH_VALUE)
+def amend(
+    value_id: ValueId,
+    value: Value,
+    reason: ReasonOption,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Correct a lab value. The audit trail keeps the old one."""
+    with open_site(store, database_url) as site:
+        _print_detail(settling.amend(site, author(reason), value_id, value))
+
+
+@command.command()
+def withdraw(
+    value_id: ValueId,
+    reason: ReasonOption,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+) -> None:
+    """Make a lab value count for nothing. It stays listed."""
+    with open_site(store, database_url) as site:
+        _print_detail(settling.withdraw(site, author(reason), value_id))
+
+
+def _print_receipt(receipt: Receipt) -> None:
+    say(
+        f"Stored {receipt.stored}, already known {receipt.duplicates}. Matched {receipt.matched}, "
+        f"unmatched {receipt.unmatched}, ambiguous {receipt.ambiguous}."
+    )
+    if receipt.ignored_columns:
+        say(f"These columns name no target: {', '.join(receipt.ignored_columns)}.")
+    if waiting := [value for value in receipt.items if value.state != "matched"]:
+        _print_values(waiting[:50])
+
+
+def _print_values(values: Sequence[LabValue]) -> None:
+    print_table(
+        ["ID", "Task", "Sample", "Lot", "Target", "Value", "State", "Note"],
+        [(v.id, v.task, v.sample_id, v.lot, v.target, v.value, v.state, v.note) for v in values],
+    )
+
+
+def _print_detail(detail: settling.LabValueDetail) -> None:
+    _print_values([detail.reference])
+    for record_id in detail.prediction_ids:
+        say(f"Matched to {record_id}")
+    if detail.candidates:
+        print_table(
+            ["Candidate", "Measured (UTC)", "Lot", "Instrument", "Scans", "Result", "Lab value"],
+            [
+                (
+                    *(each.prediction_ids[0], minute(each.measured_at), each.lot),
+                    *(", ".join(each.instrument_ids), len(each.prediction_ids)),
+                    *(figure(each.predicted), each.taken_by),
+                )
+                for each in detail.candidates
+            ],
+        )

@@ -1,0 +1,97 @@
+"""What the quality loop's commands have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import typer
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from app.cli.terminal import local_actor, plain
+from app.errors import InvalidInputError, excerpt
+from app.history.audit import Author
+from app.history.schema import open_database
+from app.models.store import ModelStore
+from app.qc.matching import match_due
+from app.qc.site import LocalSite
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+VersionOption = Annotated[int | None, typer.Option(min=1, help="Instead of the serving one.")]
+InstrumentOption = Annotated[str | None, typer.Option("--instrument", help="Only this one.")]
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+SinceOption = Annotated[
+    datetime | None,
+    typer.Option(parser=_time, metavar="TIME", help="As 2027-01-02T08:30; local without a zone."),
+]
+
+
+@contextmanager
+def open_site(store: Path, database_url: str, *, matching: bool = False) -> Iterator[LocalSite]:
+    """With `matching`, waiting lab values are first matched, since no server may be running."""
+    with open_database(database_url) as database:
+        site = LocalSite(ModelStore(store), database)
+        if matching:
+            match_due(site)
+        yield site
+
+
+def author(reason: str) -> Author:
+    return Author(local_actor(), reason)
+
+
+def validated(schema: type[Schema], **fields: Any) -> Schema:
+    try:
+        return schema.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = "".join(f"{part}: " for part in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InvalidInputError(f"{plain(where)}{cause}.") from error
+
+
+def assignments(given: list[str] | None, shape: str) -> list[tuple[str, str]]:
+    """The two sides of each NAME=TEXT."""
+    for each in given or ():
+        if "=" not in each:
+            raise InvalidInputError(f"{excerpt(each)} has no equals sign.", f"Write {shape}.")
+    return [(name, text) for name, _, text in (each.partition("=") for each in given or ())]
+
+
+def number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InvalidInputError(
+            f"{excerpt(text)} is not a number.", "Write it with a decimal point."
+        ) from None
+
+
+def print_json(value: object) -> None:
+    """In the shape of the HTTP reply."""
+    typer.echo(to_json(value, fallback=msgspec.to_builtins))
+
+
+def say(text: str) -> None:
+    typer.echo(plain(text))
+
+
+def figure(value: float | str | None) -> str:
+    return "-" if value is None else value if isinstance(value, str) else f"{value:.4g}"
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0%}"
+
+
+def minute(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"

@@ -1,0 +1,217 @@
+"""The lab's reference values, and which scans each belongs to."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection, RowMapping, bindparam, exists, func, or_, select
+
+from app.errors import NotFoundError
+from app.history.paging import Page, read_page
+from app.history.scans import in_parts, unindexed
+from app.history.tables.quality import WATCHED, lab_checks, lab_scans, lab_values
+from app.history.tables.records import predictions
+
+State = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
+LAB_VALUES_LOCK = int.from_bytes(b"labvalue")
+
+columns = lab_values.c
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A value, and what the lab said of the sample that it is for."""
+
+    task: str
+    target: str
+    value: float | str
+    sample_id: str | None = None
+    lot: str | None = None
+    measured_at: datetime | None = None
+    prediction_id: str | None = None
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        if self.prediction_id:
+            return (self.task, self.target, self.prediction_id)
+        return (self.task, self.target, self.sample_id, self.lot, self.measured_at)
+
+
+class LabValue(BaseModel):
+    """`note` says why it is not matched. A `repeat` says again what another value has said."""
+
+    id: int
+    task: str
+    target: str
+    value: float | str
+    sample_id: str | None
+    lot: str | None
+    measured_at: datetime | None
+    prediction_id: str | None
+    received_at: datetime
+    entered_by: str
+    state: State
+    note: str | None = None
+    anchor: str | None = Field(None, description="A record of the sample that it is matched to.")
+    seen: str | None = Field(None, exclude=True)
+    watch_until: datetime | None = Field(None, exclude=True)
+    edits: int = Field(0, exclude=True)
+
+    @property
+    def claim(self) -> Claim:
+        return Claim(**{name: getattr(self, name) for name in Claim.__dataclass_fields__})
+
+    def changed(self, **changes: object) -> "LabValue":
+        return self.model_copy(update=changes)
+
+
+def lock_lab_values(connection: Connection) -> None:
+    """One transaction changes them at a time. SQLite has only one writer anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(LAB_VALUES_LOCK)))
+
+
+def insert_lab_values(connection: Connection, values: Sequence[LabValue]) -> list[LabValue]:
+    """The same values, with the ids that they were given. Call it under the lock."""
+    if not values:
+        return []
+    first = (connection.scalar(select(func.max(columns.id))) or 0) + 1
+    numbered = [value.changed(id=number) for number, value in enumerate(values, first)]
+    connection.execute(lab_values.insert(), [_row(value) for value in numbered])
+    return numbered
+
+
+def update_lab_values(connection: Connection, values: Sequence[LabValue]) -> None:
+    changing = ("number", "label", "state", "note", "anchor", "seen", "watch_until")
+    rows = [
+        {"key": row["id"], "edits": row["edits"] + 1, **{name: row[name] for name in changing}}
+        for row in map(_row, values)
+    ]
+    if rows:
+        connection.execute(lab_values.update().where(columns.id == bindparam("key")), rows)
+
+
+def get_lab_value(connection: Connection, value_id: int) -> LabValue:
+    if found := lab_values_by(connection, "id", [value_id]):
+        return found[0]
+    raise NotFoundError(f"There is no lab value {value_id}.", field="id")
+
+
+def lab_values_by(connection: Connection, column: str, wanted: Collection[Any]) -> list[LabValue]:
+    """By `id`, `sample_id` or `prediction_id`, oldest first."""
+    found = [
+        _value(row)
+        for part in in_parts(wanted)
+        for row in connection.execute(
+            select(lab_values).where(columns[column].in_(part))
+        ).mappings()
+    ]
+    return sorted(found, key=lambda value: value.id)
+
+
+def list_lab_values(
+    connection: Connection,
+    *,
+    task: str | None = None,
+    state: State | None = None,
+    sample_id: str | None = None,
+    cursor: int | None = None,
+    limit: int,
+) -> Page[LabValue]:
+    filters = {"task": task, "state": state, "sample_id": sample_id}
+    query = select(lab_values).filter_by(**{name: x for name, x in filters.items() if x})
+    return read_page(connection, query, columns.id, cursor=cursor, limit=limit, item=_value)
+
+
+def count_waiting(connection: Connection, task: str) -> dict[str, int]:
+    """How many of the task's values are unmatched, and how many ambiguous."""
+    count = select(func.count()).select_from(lab_values).filter_by(task=task)
+    return {
+        state: connection.scalar(count.filter_by(state=state)) or 0
+        for state in ("unmatched", "ambiguous")
+    }
+
+
+def due_for_matching(
+    connection: Connection, now: datetime, *, among_latest: int | None = None
+) -> list[int]:
+    """Values not yet looked at, those whose name has a new scan, and those whose watch is over."""
+    watched = (
+        select(columns.id, columns.task, columns.sample_id, columns.seen, columns.watch_until)
+        .where(WATCHED)
+        .order_by(columns.id.desc())
+        .limit(among_latest)
+        .subquery()
+        .c
+    )
+    name = watched.sample_id
+    scanned_since = (
+        exists().where(
+            predictions.c.sample_id == spelling,
+            predictions.c.id > watched.seen,
+            unindexed(predictions.c.task) == watched.task,
+        )
+        for spelling in (name, func.upper(name), func.lower(name))
+    )
+    due = or_(watched.seen.is_(None), watched.watch_until < now, *scanned_since)
+    return sorted(connection.scalars(select(watched.id).where(due)))
+
+
+def owners(connection: Connection, record_ids: Collection[str]) -> dict[tuple[str, str], int]:
+    """(record, target) -> the id of its lab value."""
+    return {
+        (record_id, target): value_id
+        for part in in_parts(record_ids)
+        for record_id, target, value_id in connection.execute(
+            select(lab_scans).where(lab_scans.c.record_id.in_(part))
+        )
+    }
+
+
+def lab_values_of(connection: Connection, record_ids: Collection[str]) -> dict[str, list[LabValue]]:
+    """The matched lab values of each record that has any."""
+    links = owners(connection, record_ids)
+    values = {value.id: value for value in lab_values_by(connection, "id", set(links.values()))}
+    found: dict[str, list[LabValue]] = {}
+    for (record_id, _), value_id in sorted(links.items()):
+        found.setdefault(record_id, []).append(values[value_id])
+    return found
+
+
+def scans_of(connection: Connection, value_ids: Collection[int]) -> dict[int, list[str]]:
+    """The ids of each matched value's records."""
+    query = select(lab_scans.c.lab_value_id, lab_scans.c.record_id).order_by(lab_scans.c.record_id)
+    found: dict[int, list[str]] = {}
+    for part in in_parts(value_ids):
+        for value_id, record_id in connection.execute(
+            query.where(lab_scans.c.lab_value_id.in_(part))
+        ):
+            found.setdefault(value_id, []).append(record_id)
+    return found
+
+
+def link_scans(connection: Connection, links: Sequence[tuple[str, str, int]]) -> None:
+    """Each link is a record's id, a target and a lab value's id."""
+    if links:
+        rows = [dict(zip(lab_scans.columns.keys(), link, strict=True)) for link in links]
+        connection.execute(lab_scans.insert(), rows)
+
+
+def unlink_scans(connection: Connection, value_ids: Collection[int]) -> None:
+    """Forget these values' matches, and the checks that rest on them."""
+    for part in in_parts(value_ids):
+        for table in (lab_scans, lab_checks):
+            connection.execute(table.delete().where(table.c.lab_value_id.in_(part)))
+
+
+def _row(value: LabValue) -> dict[str, Any]:
+    row = dict(vars(value))
+    held = row.pop("value")
+    number, label = (None, held) if isinstance(held, str) else (held, None)
+    return {**row, "number": number, "label": label}
+
+
+def _value(row: RowMapping) -> LabValue:
+    return LabValue(**row, value=row["number"] if row["label"] is None else row["label"])
