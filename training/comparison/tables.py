@@ -1,5 +1,7 @@
 """A comparison as the papers' kind of table."""
 
+from collections.abc import Mapping
+
 from app.cli.terminal import plain, print_table
 from training.comparison.trial import Comparison
 from training.trust.evaluation import show_metric
@@ -21,13 +23,14 @@ def print_comparison(comparison: Comparison) -> None:
 
     error = {"rmse": "RMSEP" if tested else "RMSECV"}
     columns = CLASS_COLUMNS if comparison.classes else error | VALUE_COLUMNS
+    show = _show_share if comparison.classes else show_metric
     print_table(
         ["Method", "Bands", *columns.values(), "Size", "Training", "Standing"],
         (
             [
                 row.method,
                 row.bands,
-                *(show_metric(row.metrics, key) for key in columns),
+                *(show(row.metrics, key) for key in columns),
                 f"{row.bytes / 1000:,.0f} kB",
                 f"{row.seconds:.1f} s",
                 row.standing,
@@ -46,8 +49,12 @@ def _print_precision(comparison: Comparison) -> None:
     grid = [["", *comparison.classes]]
     for row in comparison.rows:
         label = f"{row.method} {row.bands}" if methods.count(row.method) > 1 else row.method
-        shares = (row.class_precision.get(name) for name in comparison.classes)
-        grid.append([label, *("-" if share is None else f"{share:.1%}" for share in shares)])
+        shares = (_show_share(row.class_precision, name) for name in comparison.classes)
+        grid.append([label, *shares])
     if len(comparison.classes) > len(methods):
         grid = [list(column) for column in zip(*grid, strict=True)]
     print_table(grid[0], grid[1:])
+
+
+def _show_share(shares: Mapping[str, float], key: str) -> str:
+    return f"{shares[key]:.1%}" if key in shares else "-"

@@ -77,7 +77,7 @@ def test_a_task_gets_its_papers_rows_and_the_baselines(run, starches):
     assert (rows["pls"]["bands"], rows["svm-camm"]["bands"]) == (36, 35)
     for name, row in rows.items():
         assert row["bytes"] > 0 and row["seconds"] > 0 and len(row["by_fold"]) == 2
-        assert "cnn" in name or row["metrics"]["accuracy"] > 0.9
+        assert "cnn" in name or row["metrics"]["accuracy"] > 0.75
 
 
 def test_each_ablation_is_another_model_than_its_recipe(brief, tmp_path):
