@@ -17,8 +17,8 @@ from app.cli.terminal import print_table
 from app.models.model import Model
 from app.models.result import Status, ValuePrediction
 from app.models.store import SHIPPED_STORE, ModelStore
-from app.spectra.axes import in_unit
 from app.spectra.readers import read_file
+from tests.support.spoiling import faults
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
 from training.recipe import Run
@@ -111,39 +111,6 @@ def answer(model: Model, data: Dataset) -> Outcome:
             misses[row] = target.classes[int(truth)] not in prediction.plausible
             wrong_labels[row] = target.classes[int(truth)] != prediction.label
     return Outcome(np.array([each.status for each in results]), misses, wrong_labels, half_widths)
-
-
-def faults(data: Dataset) -> dict[str, np.ndarray]:
-    """Each scan, spoiled in each way."""
-    spectra = data.spectra.astype(float)
-    rows, height = np.arange(len(spectra)), np.ptp(spectra, axis=1)
-    points = np.random.default_rng(0).integers(spectra.shape[1], size=len(spectra))
-    nanometres = in_unit(data.axis, data.axis_unit, "nm")
-    order = np.argsort(nanometres)
-
-    def spiked(share: float) -> np.ndarray:
-        spoiled = spectra.copy()
-        spoiled[rows, points] += share * height
-        return spoiled
-
-    def shifted(by: float) -> np.ndarray:
-        return np.array([np.interp(nanometres - by, nanometres[order], s[order]) for s in spectra])
-
-    return {
-        "reversed": spectra[:, ::-1],
-        "times 100": spectra * 100,
-        "divided by 100": spectra / 100,
-        "top fifth of the points clipped": np.minimum(
-            spectra, np.quantile(spectra, 0.8, axis=1)[:, None]
-        ),
-        "bottom fifth clipped": np.maximum(spectra, np.quantile(spectra, 0.2, axis=1)[:, None]),
-        "spike as tall as the spectrum": spiked(1),
-        "spike a fifth as tall": spiked(0.2),
-        "shifted by +10 nm": shifted(10),
-        "shifted by -10 nm": shifted(-10),
-        "flat": np.ones_like(spectra) * spectra.mean(axis=1, keepdims=True),
-        "all zero": np.zeros_like(spectra),
-    }
 
 
 class Bench:

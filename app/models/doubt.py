@@ -17,15 +17,6 @@ def doubt_of(scores: Floats) -> Floats:
     return doubt
 
 
-def widening(low: float, high: float) -> float:
-    """What each unit of doubt adds to a half width, for a target calibrated from `low` to `high`.
-
-    A precise calibration is a fragile one, so a multiple of its own interval is not enough. With
-    this, the interval is as wide as the whole range from a score of 1.73 on.
-    """
-    return (high - low) / 4
-
-
-def widened(half_widths: Floats, doubt: Floats, added: float) -> Floats:
-    """`added` is the target's `widening`. A doubt of `1 / doubt` undoes it."""
-    return half_widths * doubt + (doubt - 1) * added
+def widened(half_widths: Floats, doubt: Floats, growth: float) -> Floats:
+    """`growth` is the target's metric `half_width_growth`. Widening by `1 / doubt` undoes it."""
+    return half_widths * doubt + (doubt - 1) * growth

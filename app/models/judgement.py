@@ -94,7 +94,8 @@ class Judge:
         return self._rejected(self._table(outputs))
 
     def _rejected(self, table: Floats) -> NDArray[np.bool_]:
-        return ~np.all(np.abs(table) <= self._reject_above, axis=1)
+        passed: NDArray[np.bool_] = np.all(np.abs(table) <= self._reject_above, axis=1)
+        return ~passed
 
     def _table(self, outputs: Outputs) -> Floats:
         columns = [outputs[DIAGNOSTICS_OUTPUT]]

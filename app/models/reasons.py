@@ -16,8 +16,8 @@ MOST_BANDS = 4
 BAND_GAP = 0.02
 # A spike is no wider than this many points, at a third of its height.
 SPIKE_POINTS = 3
-# A clipped spectrum this far from the ordinary strength has no bands left.
-FLAT_SCALE = 4
+# No sample explains a scale or baseline this far out.
+FAULTY_SIGNAL = 4
 RESIDUAL_CHECKS = {checks.RESIDUAL, checks.PEAK, checks.SHIFT, checks.INFLUENCE}
 EXPLAINED_CHECKS = RESIDUAL_CHECKS | {
     checks.MAHALANOBIS, checks.SCALE, checks.BASELINE, checks.SATURATION, checks.RANGE,
@@ -45,23 +45,24 @@ class Explainer:
         failed = {name for name, score in scores.items() if score > self._limits[name]}
         size = np.abs(deviation)
         if checks.SATURATION in failed:
-            if scores.get(checks.SCALE, 0) > FLAT_SCALE:
+            if scores.get(checks.SCALE, 0) > FAULTY_SIGNAL:
                 return [sentence("flat")], []
             bands = self._bands(size)
             return [sentence("saturated", bands=self._named(bands))], bands
         bands = self._bands(size) if failed & RESIDUAL_CHECKS else []
         reasons = []
+        # A faulty spectrum's value says nothing about the sample.
+        sound = max(scores.get(checks.SCALE, 0), scores.get(checks.BASELINE, 0)) < FAULTY_SIGNAL
         if bands:
             reasons.append(sentence(_shape_fault(scores, failed, size), bands=self._named(bands)))
+        elif checks.RANGE in failed and sound:
+            reasons += self._out_of_range(values)
         elif checks.MAHALANOBIS in failed:
             reasons.append(sentence("extreme"))
         if checks.SCALE in failed:
             reasons.append(sentence("scale"))
         elif checks.BASELINE in failed:
             reasons.append(sentence("baseline"))
-        # A faulty spectrum's value says nothing about the sample.
-        if checks.RANGE in failed and failed <= {checks.RANGE, checks.MAHALANOBIS}:
-            reasons = self._out_of_range(values)
         if checks.COVARIATE in failed:
             reasons += self._untrained_covariates(covariates)
         unexplained = failed - EXPLAINED_CHECKS if reasons else failed

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from app.spectra.spectrum import Floats
 
@@ -77,23 +77,13 @@ class Plot:
         grid += [f"M{x.start} {at:.0f}H{x.stop}" for at, _ in up]
         texts = [f'<text x="{at:.0f}" y="{y.start + 16}">{tick}</text>' for at, tick in across]
         texts += [f'<text class="y" x="{LEFT - 6}" y="{at + 4:.0f}">{t}</text>' for at, t in up]
-        titles = Markup(
-            '<text x="{}" y="{}">{}</text><text transform="translate(11 {}) rotate(-90)">{}</text>'
-        ).format(
-            (x.start + x.stop) / 2,
-            height - 6,
-            self._labels[0],
-            (y.start + y.stop) / 2,
-            self._labels[1],
-        )
+        x_label, y_label = map(escape, self._labels)
+        texts.append(f'<text x="{(x.start + x.stop) / 2}" y="{height - 6}">{x_label}</text>')
+        upright = f"translate(11 {(y.start + y.stop) / 2}) rotate(-90)"
+        texts.append(f'<text transform="{upright}">{y_label}</text>')
         return Markup(
-            '<svg viewBox="0 0 {} {}" role="img" aria-label="{} against {}">{}{}</svg>'
-        ).format(
-            width,
-            height,
-            *reversed(self._labels),
-            Markup(f'<path class="grid" d="{"".join(grid)}"/>' + "".join([*self._marks, *texts])),
-            titles,
+            f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{y_label} by {x_label}">'
+            f'<path class="grid" d="{"".join(grid)}"/>{"".join([*self._marks, *texts])}</svg>'
         )
 
     def _path(self, steps: str, kind: str) -> "Plot":

@@ -41,6 +41,11 @@ class Reading:
     deviation: Floats
     residuals: Floats
 
+    @property
+    def scores(self) -> Floats:
+        """[n, checks], in the order of `Domain.checks`."""
+        return np.sqrt(np.hstack(list(self.squares.values())))
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -76,19 +81,20 @@ class Domain:
     def read(
         self, spectra: Floats, level: Floats, spread: Floats, distances: Floats, residuals: Floats
     ) -> Reading:
-        along_shift_scale = np.sqrt(len(self.shifts)) * self.residual_edge * SHIFT_COSINE
+        """The reading of spectra whose parts are already worked out, here or in a fold."""
+        points = len(self.shifts)
+        shift_edge = np.sqrt(points) * self.residual_edge * SHIFT_COSINE
         if len(self.peak_edges) == 1:
             deviation = residuals * (1 / self.peak_edges.item())
         else:
             deviation = residuals * take_rows(1 / self.peak_edges, np.argmin(distances, axis=1))
             distances = np.min(distances, axis=1, keepdims=True)
         squared = np.square(deviation)
-        mean = np.full((len(self.shifts), 1), 1 / len(self.shifts))
         squares = {
             checks.MAHALANOBIS: distances,
-            checks.RESIDUAL: squared @ (mean / self.residual_edge**2),
+            checks.RESIDUAL: squared @ np.full((points, 1), 1 / points / self.residual_edge**2),
             checks.PEAK: np.max(squared, axis=1, keepdims=True),
-            checks.SHIFT: worst(np.square(deviation @ (self.shifts / along_shift_scale))),
+            checks.SHIFT: worst(np.square(deviation @ (self.shifts / shift_edge))),
             checks.SCALE: np.square(self.signal.scale(np.log(spread))),
             checks.BASELINE: np.square(self.signal.baseline(level)),
             checks.SATURATION: np.square(self.signal.saturation(tied_extremes(spectra))),
@@ -109,9 +115,7 @@ def fit_domain(data: Dataset, seed: int = 0) -> tuple[Domain, Reading]:
     """
     labels, classes = _class_labels(data)
     domain, held_out = _fit(data, labels, classes, np.ones(len(data), bool), seed)
-    excess = np.max(
-        [held_out.squares[each.name][:, 0] / each.reject_above**2 for each in domain.checks], axis=0
-    )
+    excess = np.max(held_out.scores / [each.reject_above for each in domain.checks], axis=1)
     kept = excess <= max(1, np.quantile(excess, LEAST_KEPT, method="higher"))
     if kept.all() or len(np.unique(labels[kept])) < classes:
         return domain, held_out

@@ -51,7 +51,8 @@ class ErrorScale:
         constant, slope, curvature = self.polynomial.tolist()
         offset = values - self.centre
         by_value = (offset * curvature + slope) * offset + constant
-        return np.maximum(by_value + distances @ self.per_distance, self.least)
+        half_widths: Floats = np.maximum(by_value + distances @ self.per_distance, self.least)
+        return half_widths
 
 
 def _pattern(predicted: Floats, sizes: Floats, distances: Floats, weights: Floats) -> ErrorScale:

@@ -13,6 +13,8 @@ ORDINARY_SHARE = 0.985
 SHOULDER = 0.9
 # Scores that hardly vary in a calibration still do in use.
 LEAST_LOG_SPREAD = 0.1
+# A few samples can agree by luck. The spread of measured spectra's scores counts as a few more.
+USUAL_LOG_SPREAD, USUAL_SPREAD_SAMPLES = 0.35, 5
 # A class's own typical score counts as much as the common one once it has this many samples.
 CLASS_PRIOR_SAMPLES = 2
 
@@ -26,6 +28,8 @@ def ordinary_edge(scores: Floats, samples: int) -> float:
     """The edge of positive `scores`, whose upper tail is taken to be log-normal."""
     middle, shoulder = np.quantile(np.log(np.maximum(scores, 1e-30)), [0.5, SHOULDER])
     spread = max((shoulder - middle) / ndtri(SHOULDER), LEAST_LOG_SPREAD)
+    usual = USUAL_SPREAD_SAMPLES / (samples + USUAL_SPREAD_SAMPLES)
+    spread = max(spread, np.sqrt((1 - usual) * spread**2 + usual * USUAL_LOG_SPREAD**2))
     return float(np.exp(middle + spread * tail_reach(samples)))
 
 
@@ -40,7 +44,8 @@ def class_edges(scores: Floats, labels: Indices, groups: Indices, classes: int) 
         weight = count / (count + CLASS_PRIOR_SAMPLES)
         typical[label] += weight * (np.median(logs[own]) - typical[label])
         samples += count
-    return np.exp(typical) * ordinary_edge(np.exp(logs - typical[labels]), samples)
+    edges: Floats = np.exp(typical) * ordinary_edge(np.exp(logs - typical[labels]), samples)
+    return edges
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
     """The least value with at least `share` of the weight at or below it."""
     order = np.argsort(values)
     reached = np.cumsum(weights[order]) / weights.sum()
-    return float(values[order][min(np.searchsorted(reached, share - 1e-9), len(values) - 1)])
+    return float(values[order][np.searchsorted(reached[:-1], share - 1e-9)])
 
 
 def sample_weights(groups: Indices) -> Floats:

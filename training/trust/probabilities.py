@@ -11,7 +11,7 @@ from training.trust.limits import sample_weights, specimens, weighted_quantile
 LEAST_PROBABILITY = 1e-30  # Within float32.
 # However good the model is on the whole, a class this probable is not ruled out.
 ALWAYS_PLAUSIBLE = 0.1
-SHARPNESS_RANGE = (0.02, 20.0)
+LOG_SHARPNESS_RANGE = (-4.0, 3.0)
 
 
 def sharpened(probabilities: Floats, sharpness: Floats | float) -> Floats:
@@ -35,7 +35,7 @@ def fit_sharpness(held_out: Floats, labels: Indices, groups: Indices) -> float:
         logs = np.log(sharpened(held_out, np.exp(log_sharpness)) + 1e-300)
         return -float(weights @ ((1 - doubt) * logs[rows, labels] + doubt * logs[rows, rivals]))
 
-    return float(np.exp(minimize_scalar(loss, bounds=np.log(SHARPNESS_RANGE), method="bounded").x))
+    return float(np.exp(minimize_scalar(loss, bounds=LOG_SHARPNESS_RANGE, method="bounded").x))
 
 
 def plausible_threshold(calibrated: Floats, labels: Indices, groups: Indices) -> float:

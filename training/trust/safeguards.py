@@ -49,8 +49,9 @@ class Safeguards:
 
     @property
     def checks(self) -> list[Check]:
-        limits = {checks.INFLUENCE: REJECT_INFLUENCE, checks.RANGE: REJECT_RANGE}
-        limits = limits if self.values else {}
+        limits = {}
+        if self.values:
+            limits |= {checks.INFLUENCE: REJECT_INFLUENCE, checks.RANGE: REJECT_RANGE}
         if self.covariates:
             limits[checks.COVARIATE] = REJECT_RANGE
         own = [Check(name=name, suspect_above=1, reject_above=at) for name, at in limits.items()]
@@ -64,12 +65,8 @@ class Safeguards:
         if self.values:
             guards = self.values.values()
             influences = np.column_stack([guard.influence for guard in guards])
-            span = Span(
-                np.hstack([g.span.centre for g in guards]),
-                np.hstack([g.span.reach for g in guards]),
-            )
-            columns = [predictions[name][:, None] for name in self.values]
-            values = columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
+            span = Span.between(*np.array([guard.ordinary_range for guard in guards]).T)
+            values = np.stack([predictions[name] for name in self.values], axis=1)
             squares[checks.INFLUENCE] = worst(np.square(reading.residuals @ influences))
             squares[checks.RANGE] = worst(np.square(span(values)))
         if self.covariates:
@@ -80,7 +77,7 @@ class Safeguards:
         for name, guard in self.values.items():
             outputs[name] = predictions[name]
             half_widths = guard.error(predictions[name], diagnostics[:, :2])
-            outputs[half_width_output(name)] = widened(half_widths, doubt, guard.widening)
+            outputs[half_width_output(name)] = widened(half_widths, doubt, guard.growth)
         for name, sharpness in self.sharpness.items():
             outputs[name] = sharpened(predictions[name], sharpness / doubt[:, None])
         return outputs
@@ -89,7 +86,7 @@ class Safeguards:
 def fit_safeguards(data: Dataset, fits: Mapping[str, Fit], seed: int = 0) -> Safeguards:
     """`data` has all targets and rows. Each fit is for `data.for_target`, with its `held_out`."""
     domain, reading = fit_domain(data, seed)
-    scores = np.sqrt(np.hstack([reading.squares[check.name] for check in domain.checks]))
+    scores = reading.scores
     values, sharpness, plausible_above, metrics, held_out, half_widths = {}, {}, {}, {}, {}, {}
     for target in data.targets:
         name, fit = target.name, fits[target.name]
@@ -117,7 +114,11 @@ def fit_safeguards(data: Dataset, fits: Mapping[str, Fit], seed: int = 0) -> Saf
                 reading.residuals[labelled],
             )
             coverage = float(np.mean(np.abs(errors) <= half_widths[name][known]))
-            metrics[name] = {"coverage": coverage, "half_width": typical}
+            metrics[name] = {
+                "coverage": coverage,
+                "half_width": typical,
+                "half_width_growth": values[name].growth,
+            }
     return Safeguards(
         domain,
         _covariate_span(data),

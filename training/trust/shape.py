@@ -45,9 +45,10 @@ def noise_weights(shapes: Floats, components: int) -> Floats:
         weighted = centred * weights
         directions = leading_directions(weighted, components)
         noise = np.square(weighted - weighted @ directions @ directions.T).mean(axis=0) / weights**2
-        noise = (noise + uniform_filter1d(noise, max(3, len(noise) // 25))) / 2
+        # A point stands out from its neighbours only by more than chance would make it.
+        noise = np.maximum(noise / 2, uniform_filter1d(noise, max(3, len(noise) // 25)))
         weights = 1 / np.sqrt(noise + np.median(noise) + RESOLUTION**2)
-    return weights / np.sqrt(np.mean(np.square(weights)))
+    return weights / float(np.sqrt(np.mean(np.square(weights))))
 
 
 @dataclass(frozen=True)

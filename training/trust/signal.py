@@ -44,8 +44,9 @@ class SignalRanges:
     ) -> "SignalRanges":
         ties = ordinary_edge(tied_extremes(spectra), len(np.unique(groups)))
         ties = max(ties, LEAST_TIES, LEAST_TIED_SHARE * spectra.shape[1])
+        least_baseline = LEAST_BASELINE_REACH * float(np.median(spread))
         return cls(
-            _span_of_all_classes(level, labels, groups, LEAST_BASELINE_REACH * np.median(spread)),
+            _span_of_all_classes(level, labels, groups, least_baseline),
             _span_of_all_classes(np.log(spread), labels, groups, LEAST_SCALE_REACH),
             Span(np.zeros(1), np.array([ties])),
         )

@@ -4,29 +4,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.models.doubt import widening
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import sample_count
 from training.recipe import Predictor
 from training.trust.domain import Domain
 from training.trust.intervals import ErrorScale
-from training.trust.limits import Span, ordinary_edge
+from training.trust.limits import ordinary_edge
 from training.trust.signal import normalise
 
 # Large enough to be seen in float32, and small enough to be linear. In units of a scan's spread.
 STEP = 2e-3
 BLOCK = 256
+# A precise calibration is a fragile one, so a multiple of its interval is too little for a suspect
+# spectrum. Each unit of doubt adds this share of the range: at a score of 1.73 it spans all of it.
+GROWTH = 0.25
 
 
 @dataclass(frozen=True)
 class ValueGuard:
-    """`influence` [points] takes a residual to its score, and `span` does so for the value."""
+    """`influence` [points] takes a residual to its score."""
 
     error: ErrorScale
     influence: Floats
-    span: Span
-    widening: float
+    ordinary_range: tuple[float, float]
+    growth: float
 
     @classmethod
     def fit(
@@ -42,11 +44,9 @@ class ValueGuard:
         slopes = sensitivity(predict, data, domain)
         # A move that stays inside the interval does no harm, however unusual it is.
         edge = max(ordinary_edge(np.abs(residuals @ slopes), sample_count(data)), half_width)
-        values = data.target.values
-        span = Span.between(
-            values.min(keepdims=True) - half_width, values.max(keepdims=True) + half_width
-        )
-        return cls(error, slopes / edge, span, widening(values.min(), values.max()))
+        low, high = float(data.target.values.min()), float(data.target.values.max())
+        ordinary_range = (low - half_width, high + half_width)
+        return cls(error, slopes / edge, ordinary_range, GROWTH * (high - low))
 
 
 def sensitivity(predict: Predictor, data: Dataset, domain: Domain) -> Floats:
