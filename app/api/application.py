@@ -20,8 +20,10 @@ from app.api.gateway import Gateway, refuse
 from app.api.openapi import document
 from app.errors import OvertoneError
 from app.history.database import connect
+from app.integrations.delivery import deliver
 from app.models.store import ModelStore
 from app.prediction.service import Service
+from app.qc.upkeep import keep_up
 from app.settings import Settings
 
 
@@ -34,9 +36,12 @@ def create_application(settings: Settings | None = None) -> Gateway:
     @asynccontextmanager
     async def lifespan(api: FastAPI) -> AsyncIterator[None]:
         _tune_interpreter()
-        watching = asyncio.create_task(service.watch())
+        chores = [
+            asyncio.create_task(chore(service)) for chore in (Service.watch, keep_up, deliver)
+        ]
         yield
-        watching.cancel()
+        for chore in chores:
+            chore.cancel()
         service.database.close()
 
     api = FastAPI(

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -20,4 +21,13 @@ DatabaseOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+CovariateOption = Annotated[list[str] | None, typer.Option("--covariate", metavar="NAME=NUMBER")]
 ReasonOption = Annotated[str, typer.Option("--reason", help="Why, for the audit trail.")]
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text).astimezone(UTC)
+
+
+TIME = typer.Option(parser=_time, metavar="TIME", help="As 2027-01-02T08:30; local without a zone.")
+TimeOption = Annotated[datetime | None, TIME]

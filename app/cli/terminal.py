@@ -2,8 +2,10 @@
 
 import getpass
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -17,6 +19,10 @@ def plain(value: object) -> str:
     return "" if value is None else CONTROL.sub("\ufffd", str(value))
 
 
+def say(line: object) -> None:
+    typer.echo(plain(line))
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for header in headers:
@@ -27,6 +33,20 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     if not console.is_terminal:
         console.width = 1000  # A pipe has no edge to wrap at.
     console.print(table)
+
+
+@contextmanager
+def counting(what: str) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each further count, which a terminal shows as it grows."""
+    total = 0
+    with Console(stderr=True).status(what) as status:
+
+        def add(count: int) -> None:
+            nonlocal total
+            total += count
+            status.update(f"{what}: {total:,}")
+
+        yield add
 
 
 def local_actor() -> str:

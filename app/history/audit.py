@@ -74,6 +74,12 @@ def advance_revision(connection: Connection) -> None:
     connection.execute(revision.update().values(number=revision.c.number + 1))
 
 
+def write_nothing(connection: Connection) -> None:
+    """Change a row and change it back, so that the commit has to reach the disk."""
+    for step in (1, -1):
+        connection.execute(revision.update().values(number=revision.c.number + step))
+
+
 def read_revision(connection: Connection) -> int:
     return int(connection.exec_driver_sql("SELECT number FROM revision").scalar_one())
 

@@ -31,6 +31,10 @@ class Database(ABC):
             yield connection
 
     @abstractmethod
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """A connection that reads the database as it is now, whatever is written meanwhile."""
+
+    @abstractmethod
     def migrating(self) -> AbstractContextManager[Connection]:
         """A transaction that no other process has at the same time, even on an empty database."""
 

@@ -36,6 +36,13 @@ class Postgres(Database):
         event.listen(self.engine, "connect", _configure)
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            connection.exec_driver_sql("SELECT 1").all()  # Starts it.
+            yield connection
+
+    @contextmanager
     def migrating(self) -> Iterator[Connection]:
         with self.write() as connection:
             connection.exec_driver_sql("SET LOCAL lock_timeout = 0")

@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import inspect, text
 
-from app.errors import ConflictError, excerpt
+from app.errors import ConflictError, NotFoundError, excerpt
 from app.history.database import Database, connect
 
 MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
 
 
 @contextmanager
-def open_database(url: str) -> Iterator[Database]:
+def open_database(url: str, *, create: bool = True) -> Iterator[Database]:
+    """Without `create`, a mistaken URL is an error rather than a new, empty history."""
     with closing(connect(url)) as database:
+        if not create and _revision(database) is None:
+            raise NotFoundError("That database holds no history.", "Check --database-url.")
         migrate(database)
         yield database
 
@@ -22,8 +25,7 @@ def open_database(url: str) -> Iterator[Database]:
 def migrate(database: Database) -> None:
     """Apply any migrations that are due, in one transaction. Processes may do so together."""
     revisions = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
-    with database.read() as connection:
-        current = _revision(connection)
+    current = _revision(database)
     if current == revisions[-1]:
         return  # Without importing Alembic, which would slow every command's start.
     if current is not None and current not in revisions:
@@ -41,7 +43,8 @@ def migrate(database: Database) -> None:
         command.upgrade(config, "head")
 
 
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(text("SELECT version_num FROM alembic_version"))  # type: ignore[no-any-return]
+def _revision(database: Database) -> str | None:
+    with database.read() as connection:
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        return str(connection.scalar(text("SELECT version_num FROM alembic_version")))

@@ -43,9 +43,16 @@ class Sqlite(Database):
         event.listen(self.engine, "connect", _configure)
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        with self.read() as connection:
+            connection.exec_driver_sql("BEGIN")
+            connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()  # Starts it.
+            yield connection
+
+    @contextmanager
     def migrating(self) -> Iterator[Connection]:
         # Changing the journal mode fails, rather than waits, if another process is doing the same.
-        with FileLock(self.path.with_name(f"{self.path.name}.lock")):
+        with FileLock(self.path.with_name(f".{self.path.name}.lock")):
             if not self.path.exists() or not self.path.stat().st_size:
                 self.path.touch()
                 self.path.chmod(0o600)
@@ -86,6 +93,10 @@ class Sqlite(Database):
             if self._log.stat().st_size > CHECKPOINT_BYTES:
                 with self._holding_write_lock(), self.engine.connect() as other:
                     other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+
+
+def sqlite_url(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
 
 
 def _driver(connection: Connection) -> sqlite3.Connection:

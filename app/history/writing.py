@@ -132,16 +132,28 @@ def _other_fields(spectrum: Spectrum) -> str | None:
 
 
 def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | Exception]:
-    """For each entry, the reply to send (an earlier one, for a retry) or its own failure."""
+    """For each entry, the reply to send (an earlier one, for a retry) or its own failure.
+
+    Raises `UnavailableError` where the fault is the database's.
+    """
     try:
         with database.write() as connection:
             outcomes = _write(database, connection, entries)
+    except UnavailableError:
+        raise
     except Exception as error:
-        if len(entries) == 1 or isinstance(error, UnavailableError):
-            return [error] * len(entries)
+        if len(entries) == 1:
+            return [error]
         # Whatever is wrong with one entry must not fail the others.
         return [write_entries(database, [entry])[0] for entry in entries]
     return outcomes
+
+
+def write_entry(database: Database, entry: Entry) -> bytes:
+    (outcome,) = write_entries(database, [entry])
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def first_reply(connection: Connection, claim: Claim) -> bytes | ConflictError | None:

@@ -1,14 +1,13 @@
 """The folders of model versions, and the pointer that says which version of a task serves."""
 
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock
 
-from app.durable import replacing, staging_path, sync
+from app.durable import building_folder, replacing
 from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError, excerpt
 from app.models.manifest import Manifest
 from app.models.model import Model, read_manifest
@@ -118,7 +117,9 @@ class ModelStore:
             earlier = self._folders(task)
             version = max(earlier, default=0) + 1
             folder = self.root / task / str(version)
-            _write_folder(folder, files)
+            with building_folder(folder) as staging:
+                for name, content in files.items():
+                    (staging / name).write_bytes(content)
             if earlier and self._replaces_simulated(task, read_manifest(folder), earlier):
                 self.point(task, self.promoted(task, version))
         return version
@@ -150,17 +151,3 @@ def _subfolders(parent: Path, name: re.Pattern[str]) -> list[Path]:
     if not parent.is_dir():
         return []
     return [path for path in parent.iterdir() if name.fullmatch(path.name) and path.is_dir()]
-
-
-def _write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
-    staging = staging_path(folder)
-    staging.mkdir()
-    try:
-        for name, content in files.items():
-            (staging / name).write_bytes(content)
-            sync(staging / name)
-        sync(staging)
-        staging.rename(folder)
-        sync(folder.parent)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from app.errors import UnavailableError
+from app.history.audit import write_nothing
 from app.history.database import WAIT_SECONDS, Database
 from app.history.refusals import Refusal, add_refusals
 from app.history.writing import Entry, write_entries
@@ -53,10 +54,16 @@ class Recorder:
         self._entries: Batcher[Entry, bytes] = Batcher(self._commit, WAITING_RECORDS)
         self._refusals = Batcher(self._commit_refusals, REFUSALS_A_SECOND)
         self._refusal_second = self._refusal_count = 0
+        self._failing = False
 
     def store(self, entry: Entry) -> asyncio.Future[bytes]:
         """The reply to send, once the entry is on the disk."""
         return self._entries.submit(entry, len(entry.rows))
+
+    async def check_writable(self) -> None:
+        """A full or locked database still reads, so after a failed commit, try another."""
+        if self._failing:
+            await self.store(Entry([], b"", also=write_nothing))
 
     async def store_refusal(self, refusal: Refusal) -> None:
         """A refusal is kept if that costs little: the caller's error is the same either way."""
@@ -68,7 +75,13 @@ class Recorder:
                 await self._refusals.submit(refusal)
 
     async def _commit(self, entries: list[Entry]) -> list[bytes | Exception]:
-        return await self._thread.run(write_entries, self._database, entries)
+        try:
+            outcomes = await self._thread.run(write_entries, self._database, entries)
+        except UnavailableError:
+            self._failing = True
+            raise
+        self._failing = False
+        return outcomes
 
     async def _commit_refusals(self, refusals: list[Refusal]) -> list[None]:
         def commit() -> None:

@@ -3,12 +3,15 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 
 from app.errors import ForbiddenError, InvalidInputError, TooLargeError, excerpt
 from app.history.ids import new_ids
+from app.history.outbox import add_messages
 from app.history.writing import Claim, Entry, encode_json, spectrum_rows
+from app.integrations.announcements import WEBHOOK, result_messages
 from app.models.model import Model
 from app.models.result import Reply, Result
 from app.names import check_text
@@ -114,4 +117,8 @@ def make_entry(
     rows = spectrum_rows(
         now, model.identity, submission.caller.name, submission.source, spectra, results
     )
-    return reply, Entry(rows, encode_json(reply), rules.revision, submission.claim())
+    entry = Entry(rows, encode_json(reply), rules.revision, submission.claim())
+    webhooks = rules.settings.get(WEBHOOK)
+    if webhooks and (messages := result_messages(webhooks, model.identity, spectra, results)):
+        entry.also = partial(add_messages, messages=messages)
+    return reply, entry

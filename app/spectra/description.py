@@ -42,8 +42,14 @@ def parse_description(fields: Mapping[str, str], covariate_names: Sequence[str])
     return description.spectrum(np.empty(0))
 
 
+def given_fields(covariates: Sequence[str] | None, **options: str | None) -> dict[str, str]:
+    """A command's options, and its `NAME=NUMBER` covariates, as the fields of a query."""
+    pairs = (f"{COVARIATE_PREFIX}{each}".partition("=")[::2] for each in covariates or ())
+    return {name: value for name, value in options.items() if value} | dict(pairs)
+
+
 def described(spectrum: Spectrum, description: Spectrum) -> Spectrum:
-    """Given names replace a file's own. A unit or quantity that the file states cannot change."""
+    """Given names replace a file's own. A time, unit or quantity that it states stands."""
     for name in ("axis_unit", "quantity"):
         stated, given = getattr(spectrum, name), getattr(description, name)
         if given and stated not in (None, "unspecified", given):
@@ -53,6 +59,7 @@ def described(spectrum: Spectrum, description: Spectrum) -> Spectrum:
                 field=name,
             )
     changes = {name: getattr(description, name) for name in Description.__struct_fields__}
+    changes["measured_at"] = spectrum.measured_at or description.measured_at
     changes["covariates"] = {**spectrum.covariates, **description.covariates}
     return msgspec.structs.replace(spectrum, **{n: value for n, value in changes.items() if value})
 

@@ -1,6 +1,4 @@
-import pkgutil
 import subprocess
-from importlib import import_module
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -8,8 +6,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy.exc import DBAPIError
 
 from app.errors import ConflictError, InvalidInputError, UnavailableError
-from app.history import tables
 from app.history.audit import Author, list_changes
+from app.history.copying import all_tables
 from app.history.keys import list_keys
 from app.history.schema import migrate, open_database
 from app.history.settings import Slot, current_settings, save_setting, setting_version
@@ -19,10 +17,8 @@ AUTHOR = Author("test", "a reason")
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(database):
-    for module in pkgutil.iter_modules(tables.__path__):
-        import_module(f"{tables.__name__}.{module.name}")
     with database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
 
 
 def test_commands_started_together_on_an_empty_database_all_succeed(database_url):

@@ -26,7 +26,8 @@ def find_programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, launcher=()):
+        self._launcher = launcher
         self.programs = find_programs()
         self.folder = Path(tempfile.mkdtemp(prefix="overtone-postgres-"))
         self.port = free_port()
@@ -38,7 +39,7 @@ class Postgres:
         self.start()
 
     def _run(self, program, *arguments):
-        command = [self.programs / program, "-D", self.folder, *arguments]
+        command = [*self._launcher, self.programs / program, "-D", self.folder, *arguments]
         subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
     def start(self):

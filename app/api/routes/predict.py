@@ -1,5 +1,6 @@
 """Spectra in, results out."""
 
+import re
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
@@ -15,7 +16,7 @@ from app.api.measurements import (
 )
 from app.api.openapi import json_response, schema_of
 from app.api.uploads import is_multipart, uploaded_files
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, excerpt
 from app.models.result import Reply
 from app.prediction.service import Service
 from app.spectra.description import described, parse_description
@@ -40,7 +41,8 @@ OPENAPI = {
         parameter("sample_id", "query", "Replaces the file's own."),
         parameter("instrument_id", "query", "Replaces the file's own."),
         parameter("lot", "query", "Replaces the file's own."),
-        parameter("measured_at", "query", "With its zone.", format="date-time"),
+        parameter("measured_at", "query", "Where a file does not say.", format="date-time"),
+        parameter("skip", "query", "Spectra of a growing file that were sent.", type="integer"),
         parameter("axis_unit", "query", "Where a file does not say.", enum=get_args(AxisUnit)),
         parameter("quantity", "query", "Where a file does not say.", enum=get_args(Quantity)),
         IDEMPOTENCY_PARAMETER,
@@ -76,12 +78,22 @@ async def predict(request: Request) -> Response:
     if request.scope["query_string"]:
         fields = dict(request.query_params)
         version = pinned_version(fields.pop("version", None))
+        spectra = _after(spectra, fields.pop("skip", "0"))
         if fields:
             model = (await service.lane(request.path_params["task"], version)).model
             description = parse_description(fields, model.aligner.covariate_names)
             spectra = [described(spectrum, description) for spectrum in spectra]
     answer = await submit(request, spectra, source, version)
     return Response(answer.body, media_type="application/json")
+
+
+def _after(spectra: list[Spectrum], skip: str) -> list[Spectrum]:
+    if not re.fullmatch("[0-9]{1,9}", skip) or int(skip) >= len(spectra):
+        raise InvalidInputError(
+            f"skip is {excerpt(skip)}, which leaves none of the {len(spectra)} spectra.",
+            field="skip",
+        )
+    return spectra[int(skip) :]
 
 
 def _is_meant_as_json(request: Request, body: bytes) -> bool:

@@ -34,6 +34,7 @@ async def ready(service: TheService) -> Readiness:
     """Ready while the database answers. `/api/v1/tasks` says why a broken task does not serve."""
     try:
         await service.refresh_rules()
+        await service.recorder.check_writable()
     except UnavailableError as error:
         # Anyone may ask, so the database's own words stay out of it.
         raise UnavailableError("The history database is not available.") from error

@@ -6,28 +6,32 @@ import typer
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
+    CovariateOption,
     DatabaseOption,
     JsonOption,
     StoreOption,
 )
+from app.cli.results import prediction_cell
 from app.cli.terminal import local_actor, plain, print_table
 from app.errors import InvalidInputError
 from app.history.database import Database
 from app.history.schema import open_database
-from app.history.writing import encode_json, write_entries
+from app.history.writing import encode_json, write_entry
 from app.imaging.envi import is_header
 from app.models.model import Model
-from app.models.result import ClassPrediction, Prediction, Reply
+from app.models.result import Reply
 from app.models.store import ModelStore
 from app.prediction import pipeline
 from app.prediction.rules import load_rules
 from app.prediction.submission import Submission, admit, make_entry
 from app.roles import Caller, Role
-from app.spectra.description import COVARIATE_PREFIX, described, parse_description
+from app.spectra.description import described, given_fields, parse_description
 from app.spectra.readers import read_file
 from app.spectra.spectrum import Spectrum
 
 command = typer.Typer()
+
+CUBE_DATA = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq")
 
 Text = Annotated[str | None, typer.Option(help="Replaces the file's own.")]
 Unstated = Annotated[str | None, typer.Option(help="Where the file does not say.")]
@@ -49,7 +53,7 @@ def predict(
     lot: Text = None,
     quantity: Unstated = None,
     axis_unit: Unstated = None,
-    covariate: Annotated[list[str] | None, typer.Option(metavar="NAME=NUMBER")] = None,
+    covariate: CovariateOption = None,
     white: Annotated[Path | None, _for_cubes("The white frame's .hdr.")] = None,
     dark: Annotated[Path | None, _for_cubes("The dark frame's .hdr.")] = None,
     map_path: Annotated[Path | None, _for_cubes("A .png or a folder for maps.", "--map")] = None,
@@ -58,15 +62,9 @@ def predict(
 ) -> None:
     """Predict from files without a server. The results are kept in history, like any other."""
     model = ModelStore(store).load(task, version)
-    fields = {
-        "sample_id": sample_id,
-        "instrument_id": instrument_id,
-        "lot": lot,
-        "quantity": quantity,
-        "axis_unit": axis_unit,
-        **dict(f"{COVARIATE_PREFIX}{each}".partition("=")[::2] for each in covariate or ()),
-    }
-    description = parse_description({name: x for name, x in fields.items() if x is not None}, ())
+    names = {"sample_id": sample_id, "instrument_id": instrument_id, "lot": lot}
+    fields = given_fields(covariate, **names, quantity=quantity, axis_unit=axis_unit)
+    description = parse_description(fields, ())
     if _are_cubes(files):
         from app.cli.cubes import predict_cubes
 
@@ -95,6 +93,8 @@ def _are_cubes(files: list[Path]) -> bool:
     for path in files:
         with path.open("rb") as file:
             kinds.add(is_header(file.read(256)))
+        if path.suffix.lower() in CUBE_DATA and path.with_suffix(".hdr").is_file():
+            raise InvalidInputError(f"{path} is a cube's data.", "Give its .hdr file instead.")
     if len(kinds) > 1:
         raise InvalidInputError(
             "Some of the files are cubes' headers and some are not.",
@@ -111,9 +111,7 @@ def _answer(database: Database, model: Model, spectra: list[Spectrum]) -> Reply:
     admitted = admit(submission, model)
     results = pipeline.predict(model, admitted, rules.for_task(task))
     reply, entry = make_entry(submission, model, rules, admitted, results)
-    (outcome,) = write_entries(database, [entry])
-    if isinstance(outcome, Exception):
-        raise outcome
+    write_entry(database, entry)
     return reply
 
 
@@ -128,7 +126,7 @@ def _print(reply: Reply) -> None:
             [
                 name,
                 result.status,
-                *(_cell((result.predictions or {}).get(target)) for target in targets),
+                *(prediction_cell((result.predictions or {}).get(target)) for target in targets),
                 result.verdict or "-",
             ]
             for name, result in zip(names, reply.results, strict=True)
@@ -137,15 +135,3 @@ def _print(reply: Reply) -> None:
     for name, result in zip(names, reply.results, strict=True):
         for reason in result.reasons:
             typer.echo(plain(f"{name}: {reason}"))
-
-
-def _cell(prediction: Prediction | None) -> str:
-    if prediction is None:
-        return "-"
-    if isinstance(prediction, ClassPrediction):
-        others = [name for name in prediction.plausible if name != prediction.label]
-        doubt = f", or {', '.join(others)}" if others else ""
-        return f"{prediction.label} ({prediction.probabilities[prediction.label]:.0%}){doubt}"
-    low, high = prediction.interval
-    value = f"{prediction.value:.5g} {prediction.unit or ''}".strip()
-    return f"{value} ({low:.5g} to {high:.5g})"

@@ -15,7 +15,7 @@ from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.spectra.spectrum import MAX_POINTS, AxisUnit, Floats, Quantity, Spectrum
 
 MAX_SPECTRA = 10_000
-JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*[{\[]")
+JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[-\d{\[\]\"])")
 # What Python and others write for numbers that JSON does not have.
 NOT_A_NUMBER = re.compile(rb"-?\b(?:NaN|nan|Infinity|inf)\b")
 SHAPE = 'Send {"values": [...]} or {"spectra": [{"values": [...]}, ...]}.'

@@ -1,0 +1,75 @@
+"""Moves old records into a file. Nothing is deleted until that file is on the disk."""
+
+import gzip
+import hashlib
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from pydantic import JsonValue
+
+from app.durable import replacing
+from app.errors import ConflictError, NotFoundError
+from app.history.audit import Author, record_change
+from app.history.cube_maps import get_map
+from app.history.database import Database
+from app.history.records import RecordFilter
+from app.history.removal import remove_records, remove_spent_keys
+from app.history.writing import encode_json
+from app.integrations.export import labelled_records, whole_record
+
+RECORDS_A_COMMIT = 500
+
+
+class _Archived(msgspec.Struct):
+    id: str
+
+
+def archive(
+    database: Database,
+    author: Author,
+    wanted: RecordFilter,
+    path: Path,
+    moved: Callable[[int], object],
+) -> int:
+    """Write the records as gzipped JSON Lines, delete those, and return how many they were."""
+    if path.exists():
+        raise ConflictError(f"{path} exists, and may be all that is left of other records.")
+    with replacing(path, private=True) as staging:
+        with gzip.open(staging, "wb", compresslevel=1) as file:
+            file.writelines(_lines(database, wanted))
+        count = sum(1 for _ in _ids_in(staging))
+        if not count:
+            raise NotFoundError("No record is that old, so nothing was archived.")
+    with path.open("rb") as written:
+        sha256 = hashlib.file_digest(written, "sha256").hexdigest()
+    about: JsonValue = {"records": count, "before": str(wanted.until), "sha256": sha256}
+    with database.write() as connection:
+        record_change(
+            connection, author, "history.archive", task=wanted.task, subject=path.name, after=about
+        )
+    # The ids are read back from the file, so that only what it holds can be deleted.
+    ids = _ids_in(path)
+    while part := list(islice(ids, RECORDS_A_COMMIT)):
+        with database.write() as connection:
+            remove_records(connection, part)
+        moved(len(part))
+    remove_spent_keys(database)
+    return count
+
+
+def _lines(database: Database, wanted: RecordFilter) -> Iterator[bytes]:
+    for part in labelled_records(database, wanted, with_spectra=True):
+        for record, values in part:
+            whole = whole_record(record, values)
+            if record.source == "cube":
+                with database.read() as connection:
+                    whole["map_png"] = get_map(connection, record.id)
+            yield encode_json(whole) + b"\n"
+
+
+def _ids_in(path: Path) -> Iterator[str]:
+    with gzip.open(path, "rb") as file:
+        for line in file:
+            yield msgspec.json.decode(line, type=_Archived).id

@@ -1,0 +1,58 @@
+"""A backup is a folder with the history as one SQLite file, and the user's models."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from app.durable import building_folder
+from app.errors import ConflictError, InvalidInputError
+from app.history.copying import copy_tables
+from app.history.database import Database
+from app.history.schema import open_database
+from app.history.sqlite import sqlite_url
+from app.models.store import ModelStore
+
+HISTORY_FILE = "overtone.db"
+MODELS_FOLDER = "models_store"
+UNFINISHED = shutil.ignore_patterns(".*")
+
+
+def back_up(
+    store: ModelStore, database: Database, folder: Path, copied: Callable[[int], object]
+) -> None:
+    """Everything as it was at one moment, while the service goes on writing."""
+    if folder.exists() and any(folder.iterdir()):
+        raise ConflictError(f"{folder} is not empty.", "Name a new folder for each backup.")
+    with building_folder(folder, private=True) as staging, ExitStack() as reading:
+        tasks = [task for task in store.tasks() if (store.root / task).is_dir()]
+        with ExitStack() as no_promotions:
+            for task in tasks:
+                no_promotions.enter_context(store.lock(task))
+            snapshot = reading.enter_context(database.snapshot())
+            for task in tasks:
+                shutil.copytree(
+                    store.root / task, staging / MODELS_FOLDER / task, ignore=UNFINISHED
+                )
+        with open_database(sqlite_url(staging / HISTORY_FILE)) as copy:
+            copy_tables(snapshot, copy, copied)
+
+
+def restore(
+    folder: Path, store: ModelStore, database: Database, copied: Callable[[int], object]
+) -> None:
+    """Into an empty database of either kind, and a store that has nothing else by those names."""
+    if not (folder / HISTORY_FILE).is_file():
+        raise InvalidInputError(f"{folder} is not a backup: it has no {HISTORY_FILE}.")
+    models = folder / MODELS_FOLDER
+    files = {path: store.root / path.relative_to(models) for path in models.rglob("*.*")}
+    files = {source: target for source, target in files.items() if source.is_file()}
+    for source, target in files.items():
+        if target.exists() and target.read_bytes() != source.read_bytes():
+            raise ConflictError(f"{target} differs from the backup's.", "Restore into a new store.")
+    with open_database(sqlite_url(folder / HISTORY_FILE)) as saved, saved.snapshot() as snapshot:
+        copy_tables(snapshot, database, copied)
+    for source, target in files.items():
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)

@@ -1,0 +1,80 @@
+import gzip
+import json
+
+from app.history.audit import Author
+from app.history.copying import copy_tables
+from app.history.keys import create_key, list_keys
+from app.history.records import RecordFilter, list_records
+from app.history.schema import open_database
+from app.history.writing import write_entry
+from app.roles import Role
+from tests.support.calibrations import body
+from tests.support.entries import entry
+from tests.support.load import Load
+from tests.support.server import Server, overtone
+
+
+def test_a_snapshot_holds_nothing_that_was_written_after_it_began(database, tmp_path):
+    before = write_entry(database, entry()).decode()
+    with database.snapshot() as snapshot, open_database(f"sqlite:///{tmp_path}/copy.db") as copy:
+        write_entry(database, entry())
+        with database.write() as connection:
+            create_key(connection, Author("test", "later"), "later", Role.ADMIN)
+        copy_tables(snapshot, copy, print)
+        with copy.read() as connection:
+            assert [r.id for r in list_records(connection, RecordFilter(), limit=9).items] == [
+                before
+            ]
+            assert list_keys(connection) == []
+
+
+def test_a_backup_taken_under_load_restores_into_the_other_kind_of_database(
+    server, postgres, tmp_path
+):
+    key = server.key("admin")
+    with Load(server.url, clients=2, headers=key) as load:
+        load.wait_for(30)
+        answered_before = dict(load.answered)
+        server.run("backup", "saved")
+    assert set(load.outcomes) == {200}
+
+    new = tmp_path / "new"
+    new.mkdir()
+    on_sqlite = server.database_url.startswith("sqlite")
+    url = postgres.new_database() if on_sqlite else f"sqlite:///{new}/history.db"
+    place = {"store": new / "store", "database_url": url}
+    overtone("restore", tmp_path / "saved", **place)
+    assert "not empty" in overtone("restore", tmp_path / "saved", check=False, **place).stderr
+    with Server(new, new / "store", url) as restored:
+        records = restored.records(key)
+        assert set(answered_before.values()) <= {record["id"] for record in records}
+        assert records == server.records(key)[-len(records) :]
+        replay = restored.client.get(f"/api/v1/predictions/{records[0]['id']}/replay", headers=key)
+        assert replay.json()["same"]
+        retry = restored.predict(
+            "moisture", body(sample_id="0"), headers=key | {"Idempotency-Key": "0"}
+        )
+        assert retry.json()["results"][0]["id"] == load.answered["0"]
+        restored.key("viewer")  # The audit trail goes on numbering.
+
+
+def test_records_are_deleted_only_once_they_are_in_a_file(server):
+    for name in "abc":
+        server.predict("moisture", body(sample_id=name), headers={"Idempotency-Key": name})
+    newest, *older = server.records()
+    whole = [server.client.get(f"/api/v1/predictions/{each['id']}").json() for each in older]
+    options = ("--before", newest["received_at"], "--reason", "Last year's.")
+
+    assert server.run("archive", "no/folder.gz", *options, check=False).returncode == 1
+    assert len(server.records()) == 3
+    server.run("archive", "old.jsonl.gz", *options)
+    assert server.records() == [newest]
+    lines = gzip.decompress((server.folder / "old.jsonl.gz").read_bytes()).splitlines()
+    assert [json.loads(line) for line in lines] == [each | {"lab_values": []} for each in whole]
+    (change,) = server.client.get("/api/v1/audit").json()["items"]
+    assert (change["action"], change["after"]["records"]) == ("history.archive", 2)
+    assert "exists" in server.run("archive", "old.jsonl.gz", *options, check=False).stderr
+
+    for name in "ac":
+        server.predict("moisture", body(sample_id=name), headers={"Idempotency-Key": name})
+    assert [record["sample_id"] for record in server.records()] == ["a", "c"]

@@ -1,0 +1,69 @@
+import csv
+import io
+import json
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.integrations.spreadsheet import csv_chunks
+from app.spectra.readers import read_spectra
+from tests.support.calibrations import AXIS, body, scan
+
+FORMULA = '=HYPERLINK("http://example.invalid")'
+
+
+def rows_of(content, **dialect):
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline=""), **dialect))
+
+
+def enter(server, result, value):
+    lab_value = {"prediction_id": result["id"], "target": "moisture", "value": value}
+    server.client.post("/api/v1/references", json=lab_value).raise_for_status()
+
+
+@given(st.text("=+-@'\t\r\n ;,\"a1", min_size=1))
+def test_no_text_becomes_a_formula_and_numbers_stay_numbers(text):
+    (row,) = rows_of(b"".join(csv_chunks(["name", "value"], [[[text, -1.5]]])))
+    assert row["name"] in (text, f"'{text}")
+    assert not row["name"].lstrip().startswith(("=", "+", "-", "@"))
+    assert row["value"] == "-1.5"
+
+
+def test_history_exports_the_same_through_http_and_the_command(server):
+    spectra = [body(11, sample_id=FORMULA, lot="批次"), {"values": [0] * len(AXIS)}]
+    good, dark = server.predict("moisture", {"spectra": spectra}).json()["results"]
+    server.predict("grain", body(kind="rye"))
+    enter(server, good, 11.1)
+
+    content = server.client.get("/api/v1/export").content
+    grain, rejected, first = rows_of(content)
+    assert (grain["target"], grain["value"]) == ("kind", "rye")
+    assert (rejected["id"], rejected["status"], rejected["value"]) == (dark["id"], "rejected", "")
+    assert (first["sample_id"], first["lot"], first["lab_value"]) == (f"'{FORMULA}", "批次", "11.1")
+    assert float(first["value"]) == good["predictions"]["moisture"]["value"]
+    server.run("export", "history", "--output", "all.csv")
+    assert (server.folder / "all.csv").read_bytes() == content
+
+    lines = server.client.get("/api/v1/export", params={"format": "jsonl", "lot": "批次"}).text
+    (record,) = map(json.loads, lines.splitlines())
+    assert (record["request"], record["lab_values"][0]["value"]) == (spectra[0], 11.1)
+
+
+def test_the_training_table_holds_the_scans_with_lab_values_as_they_were_measured(server):
+    in_percent = {"values": (100 * 10 ** -scan(14)).tolist(), "quantity": "reflectance_percent"}
+    spectra = [body(9, sample_id="-1"), in_percent, {"values": [0] * len(AXIS)}, body()]
+    results = server.predict("moisture", {"spectra": spectra}).json()["results"]
+    for result, value in zip(results, (9, 14, 10), strict=False):
+        enter(server, result, value)
+
+    content = server.client.get("/api/v1/tasks/moisture/training-table").content
+    second, first = read_spectra(content)
+    assert (first.sample_id, first.quantity, first.axis_unit) == ("-1", "absorbance", "nm")
+    assert (first.values == scan(9)).all()
+    np.testing.assert_allclose(second.values, scan(14))
+    assert [float(each.columns["moisture"]) for each in (first, second)] == [9, 14]
+    assert first.columns["sample_group"] != second.columns["sample_group"]
+    assert (
+        "1 left out: The scan was rejected" in server.run("export", "training", "moisture").stderr
+    )
