@@ -69,7 +69,7 @@ def envelope(data: Dataset) -> Envelope:
 
 
 def known_answers(graph: Graph, data: Dataset, scores: Floats) -> list[KnownAnswer]:
-    """Ordinary scans, by their outlier `scores` [scans, checks]. The first serves as the example."""
+    """Ordinary scans, by outlier `scores` [scans, checks]. The first is the API's example."""
     ordinary = np.argsort(scores.max(axis=1), kind="stable")[: max(KNOWN_ANSWERS, len(data) // 2)]
     sample = data.take(ordinary)
     sample = sample.take(spaced_rows(sample, KNOWN_ANSWERS))

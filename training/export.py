@@ -52,14 +52,16 @@ def check_parity(pipeline: Pipeline, graph: Graph, data: Dataset) -> None:
     tolerances = {
         target.name: PROBABILITY_TOLERANCE
         if target.classes
-        else VALUE_TOLERANCE * (np.nanmax(target.values) - np.nanmin(target.values))
+        else VALUE_TOLERANCE * float(np.nanmax(target.values) - np.nanmin(target.values))
         for target in data.targets
     }
-    for count, batch in ((PARITY_ROWS, MAX_BATCH), (SINGLE_ROWS, 1)):
-        sample = data.take(spaced_rows(data, count))
-        outputs = run_graph(graph, sample, batch)
-        for name, expected in pipeline(sample.spectra, sample.covariates).items():
-            if fault := _disagreement(outputs[name], expected, tolerances.get(name)):
+    sample = data.take(spaced_rows(data, PARITY_ROWS))
+    answers = pipeline(sample.spectra, sample.covariates)
+    checked = ((np.arange(len(sample)), MAX_BATCH), (spaced_rows(sample, SINGLE_ROWS), 1))
+    for rows, batch in checked:
+        outputs = run_graph(graph, sample.take(rows), batch)
+        for name, expected in answers.items():
+            if fault := _disagreement(outputs[name], expected[rows], tolerances.get(name)):
                 raise BrokenModelError(
                     f"The exported graph disagrees with the trained model on {excerpt(name)} "
                     f"at batch {batch}: {fault}.",

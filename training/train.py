@@ -113,7 +113,7 @@ def train(
 
 
 def _fit_targets(data: Dataset, recipe: Recipe[Any], options: Options, run: Run) -> dict[str, Fit]:
-    """Each target gets an equal share of the time that is left, and its own name in the progress."""
+    """Each target gets an equal share of the time that is left."""
     started = time.monotonic()
     finishing = FINISHING_SECONDS + FINISHING_SECONDS_A_MILLION_VALUES * data.spectra.size / 1e6
     fits: dict[str, Fit] = {}

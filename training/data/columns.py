@@ -47,13 +47,13 @@ class Columns:
         self.headers = list(dict.fromkeys(header for row in self._rows for header in row))
 
     def find(self, name: str) -> Column | None:
-        """The exact header; else one that differs in case or spacing; else one that adds a unit."""
+        """A header in any case or spacing, else one that adds a unit. Of twins, the exact one."""
         wanted = fold_name(name)
-        matches = (
-            [header for header in self.headers if header == name]
-            or [header for header in self.headers if fold_name(header) == wanted]
-            or [header for header in self.headers if fold_name(_split(header)[0]) == wanted]
-        )
+        matches = [header for header in self.headers if fold_name(header) == wanted] or [
+            header for header in self.headers if fold_name(_split(header)[0]) == wanted
+        ]
+        if name in matches and any(sum(each in row for each in matches) > 1 for row in self._rows):
+            matches = [name]
         if not matches:
             return None
         found = [[row[header] for header in matches if header in row] for row in self._rows]

@@ -64,7 +64,7 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
     spectra = align(table.spectra, table.scans, aligner, table.layout.axis_unit)
     unlabelled = np.zeros(len(spectra), bool)
     if targets:
-        unlabelled = np.isnan([target.values for target in targets]).all(axis=0)
+        unlabelled[:] = np.isnan([target.values for target in targets]).all(axis=0)
     flat = (np.ptp(spectra, axis=1) == 0) & ~unlabelled
     for left_out, why in ((unlabelled, "have no reference value"), (flat, "are flat")):
         if left_out.any():
@@ -92,8 +92,11 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
     groups, reasons = group_scans(data.spectra, data.targets, labels)
     table.notes.append(describe_groups(groups, reasons))
     if targets and not table.group:
+        grading = table.layout.grading
         columns = {
-            name: _take(table.columns.require(name).cells, rows) for name in table.columns.headers
+            name: _take(table.columns.require(name).cells, rows)
+            for name in table.columns.headers
+            if not (grading and grading.applies_to(name))
         }
         table.notes += suggest_group(columns, data.targets, groups)
     return replace(data, groups=groups), labels

@@ -61,7 +61,7 @@ class Table:
         values = np.zeros((len(self.scans), len(self.layout.covariates)), np.float32)
         for place, name in enumerate(self.layout.covariates):
             cells = self.columns.require(name, "--no-covariates trains without any.").cells
-            for row in np.flatnonzero(needed):
+            for row in np.flatnonzero(needed).tolist():
                 cell = cells[row]
                 match = NUMBER.match(cell.strip()) if cell else None
                 if not match or abs(float(match[0])) > 1e15:
@@ -78,10 +78,11 @@ class Table:
         if self.group:
             column = self.columns.require(self.group)
             yield f"the column {excerpt(self.group)}", [c and class_key(c) for c in column.cells]
-        yield (
-            "the same name",
-            [each.sample_id and fold_text(each.sample_id) for each in self.spectra],
-        )
+        names = [each.sample_id for each in self.spectra]
+        # Without a sample_id, a first column of text names the scans, but a class is no sample.
+        if any(list(self._target_column(name).cells) == names for name in self.layout.targets):
+            names = [None] * len(names)
+        yield "the same name", [name and fold_text(name) for name in names]
 
     def origin(self) -> TrainedOn:
         """One simulated row is enough: a model must not pass products on made-up evidence."""
@@ -99,7 +100,7 @@ class Table:
         target, notes = read_target(name, column, self.scans, kind, unit)
         self.notes += notes
         if grading and not target.classes and kind is None and grading.applies_to(name):
-            target, note = grade(target, grading)
+            target, note = grade(replace(target, name=column.header), grading)
             self.notes.append(note)
         return target
 

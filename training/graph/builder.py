@@ -97,12 +97,15 @@ class GraphBuilder:
                 nodes.append(node)
         nodes.reverse()
         nodes += [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
+        resized = [node.output[0] for node in nodes if node.op_type == "Resize"]
         graph = helper.make_graph(
             nodes,
             "overtone",
             [self._describe(name, name) for name in self._inputs],
             [self._describe(name, value) for name, value in outputs.items()],
             [tensor for name, tensor in self._constants.items() if name in needed],
+            # Inference forgets the batch's name at a Resize, and onnxruntime needs it to fuse.
+            value_info=[self._describe(name, name) for name in resized],
         )
         return helper.make_model(
             graph, opset_imports=OPSETS, ir_version=IR_VERSION, producer_name="overtone"

@@ -27,11 +27,13 @@ SHARPNESSES = (1.0, 0.3, 0.1)
 
 
 class PlsOptions(Options):
-    max_components: int = Field(25, ge=1, le=100)
-    folds: int = Field(5, ge=2, le=50)
-    derivatives: tuple[Annotated[int, Field(ge=0, le=2)], ...] = Field((0, 1, 2), min_length=1)
-    windows: tuple[Annotated[int, Field(ge=3)], ...] = Field((7, 15, 31), min_length=1)
-    snv: tuple[bool, ...] = Field((False, True), min_length=1)
+    max_components: int = Field(default=25, ge=1, le=100)
+    folds: int = Field(default=5, ge=2, le=50)
+    derivatives: tuple[Annotated[int, Field(ge=0, le=2)], ...] = Field(
+        default=(0, 1, 2), min_length=1
+    )
+    windows: tuple[Annotated[int, Field(ge=3)], ...] = Field(default=(7, 15, 31), min_length=1)
+    snv: tuple[bool, ...] = Field(default=(False, True), min_length=1)
     band: tuple[float, float] | None = None
 
 
@@ -52,9 +54,9 @@ class Choice:
 
 def calibrate(data: Dataset, options: PlsOptions, run: Run) -> Fit:
     """The stated error repeats the whole search without each fold, so that it flatters nothing."""
-    folds = grouped_folds(data, 2 * options.folds, run.seed) if run.validate else []
-    if sample_count(data) > 200:
-        folds = folds and grouped_folds(data, options.folds, run.seed)
+    # A small set would miss a fifth of its samples, so it gets twice the folds.
+    count = options.folds * (2 if sample_count(data) <= 200 else 1)
+    folds = grouped_folds(data, count, run.seed) if run.validate else []
     searches, deadline = len(folds) + 1, time.monotonic() + (run.time_budget or math.inf)
     done = 0
 
@@ -151,11 +153,11 @@ def _losses(x: Floats, data: Dataset, fitted: Indices, rows: Indices, most: int)
     y = _responses(data)
     pls = fit_pls(x[fitted], y[fitted], most)
     if not data.target.classes:
-        return np.square(pls.predict_all(x[rows]) - y[rows]).sum(axis=1)[None]
+        return np.array([np.square(pls.predict_all(x[rows]) - y[rows]).sum(axis=1)])
     discriminant = Discriminant.fit(pls.scores, data.target.labels[fitted], y.shape[1])
     evidence = discriminant.evidence(pls.transform(x[rows]))
     shares = softmax(np.multiply.outer(SHARPNESSES, evidence) + discriminant.priors)
-    return np.square(shares - y[rows]).sum(axis=(2, 3))
+    return np.asarray(np.square(shares - y[rows]).sum(axis=(2, 3)))
 
 
 def _fit(data: Dataset, choice: Choice) -> Predictor:

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+
+from app.errors import InvalidInputError
+from tests.training.tables import AXIS, fat_table, spectra, write_table
+from training.data.layout import Layout
+from training.data.loading import load_dataset, load_with_test
+from training.tasks import TASKS
+
+
+@pytest.fixture
+def column(tmp_path):
+    def load(cells, **layout):
+        table = write_table(tmp_path / "t.csv", spectra(range(len(cells))), {"lab": cells})
+        data, notes = load_dataset(table, targets=["lab"], **layout)
+        return data.target, " ".join(notes)
+
+    return load
+
+
+def test_blank_and_missing_lab_values_are_left_out_and_counted(column):
+    target, notes = column(["1.5", "", "NA", "n/a", "-", "2.5"])
+    assert target.values.tolist() == [1.5, 2.5]
+    assert "Left out 4 scans that have no reference value" in notes
+
+
+@pytest.mark.parametrize("odd", ["<0.1", "1O.5", "n.d.", "inf", "1e99", "3-4"])
+def test_one_odd_cell_never_turns_numbers_into_classes(column, odd):
+    with pytest.raises(InvalidInputError, match=r"holds numbers, but 't\.csv scan 3' has"):
+        column(["1.5", "2.5", odd, "4.5"])
+
+
+def test_a_column_mostly_below_the_detection_limit_is_still_numbers(column):
+    with pytest.raises(InvalidInputError, match="holds numbers"):
+        column(["<0.1"] * 6 + ["0.2", "0.2"])
+
+
+def test_small_codes_are_classes_unless_a_unit_or_kind_says_otherwise(column):
+    codes = ["1", "2.0", "3", "1", "2", "3"]
+    target, notes = column(codes)
+    assert (target.classes, target.labels.tolist()) == (("1", "2", "3"), [0, 1, 2, 0, 1, 2])
+    assert "--kind 'lab=number'" in notes
+    assert column(codes, kinds={"Lab": "number"})[0].values.tolist() == [1, 2, 3] * 2
+    assert not column(codes, units={"lab": "%"})[0].classes
+    assert not column(["10", "20", "30"] * 2)[0].classes
+    assert column(["101", "205"] * 2, kinds={"lab": "class"})[0].classes == ("101", "205")
+
+
+def test_spellings_of_a_class_are_merged_under_the_commonest(column):
+    target, notes = column(["Sweet potato", "sweet  POTATO ", "Sweet potato", "None", "None"])
+    assert target.classes == ("None", "Sweet potato")
+    assert target.labels.tolist() == [1, 1, 1, 0, 0]
+    assert "taken as one class" in notes
+
+
+def test_a_column_is_found_in_any_case_and_gives_its_unit(tmp_path):
+    table = fat_table(tmp_path / "t.csv", name="Total Sugar (g/kg)")
+    target = load_dataset(table, targets=["total_sugar"])[0].target
+    assert (target.name, target.unit) == ("total_sugar", "g/kg")
+
+
+def test_an_unknown_column_gets_a_suggestion(tmp_path):
+    table = fat_table(tmp_path / "t.csv", name="moisture")
+    with pytest.raises(InvalidInputError, match=r"no column 'moistre'.*Did you mean 'moisture'"):
+        load_dataset(table, targets=["moistre"])
+
+
+def test_the_axis_unit_follows_the_range_and_the_scale_is_never_guessed(tmp_path):
+    axis = np.linspace(10000, 4000, len(AXIS))
+    table = write_table(tmp_path / "t.csv", 100 * spectra([1, 2]), {"lab": [1.5, 2.5]}, axis)
+    data, notes = load_dataset(table, targets=["lab"])
+    assert (data.axis_unit, data.quantity) == ("cm-1", "unspecified")
+    assert "taken as 4000-10000 cm-1" in notes[0]
+    assert load_dataset(table, targets=["lab"], axis_unit="nm")[0].axis_unit == "nm"
+
+
+def test_files_on_other_axes_and_quantities_are_brought_together(tmp_path):
+    scans = spectra([1, 2, 3])
+    write_table(tmp_path / "a.csv", scans[:2], {"lab": [1.5, 2.5], "quantity": ["absorbance"] * 2})
+    other = {"Lab": [3.5], "quantity": ["reflectance"]}
+    write_table(tmp_path / "b.csv", 10 ** -scans[2:, :1:-1], other, 1e7 / AXIS[:1:-1])
+    data, _ = load_dataset(tmp_path, targets=["lab"], usual_quantity="reflectance")
+    assert (data.quantity, data.target.values.tolist()) == ("absorbance", [1.5, 2.5, 3.5])
+    np.testing.assert_allclose(data.axis, AXIS[2:])
+    np.testing.assert_allclose(data.spectra, scans[:, 2:], atol=1e-5)
+
+
+def test_a_blank_covariate_is_named(tmp_path):
+    table = fat_table(tmp_path / "t.csv", 3, sample_id="abc", heat=[20, "", 22])
+    with pytest.raises(InvalidInputError, match="'heat' is blank for 'b'"):
+        load_dataset(table, targets=["fat"], covariates=["heat"])
+
+
+@pytest.mark.parametrize(
+    ("header", "targets"), [("grade", ()), ("Wool %", ()), ("wool_percent", ["wool_percent"])]
+)
+def test_wool_percentages_are_graded(tmp_path, header, targets):
+    shares = [5, 29.9, 30, 59.9, 60, 100]
+    table = write_table(tmp_path / "t.csv", spectra(shares), {header: shares})
+    target = load_with_test(table, TASKS["wool"].complete(Layout(targets)))[0].target
+    assert target.name == "grade"
+    grades = [target.classes[label] for label in target.labels]
+    assert grades == ["low", "low", "medium", "medium", "high", "high"]
+
+
+def test_wool_fractions_are_refused_instead_of_all_being_low(tmp_path):
+    table = write_table(tmp_path / "t.csv", spectra([1, 2]), {"wool": [0.2, 0.8]})
+    with pytest.raises(InvalidInputError, match="from 0 to 100"):
+        load_with_test(table, TASKS["wool"].complete(Layout()))
+
+
+def test_test_classes_take_the_training_numbers(tmp_path):
+    train = write_table(tmp_path / "a.csv", spectra([1, 2, 3]), {"lab": ["oats", "rye", "wheat"]})
+    test = write_table(tmp_path / "b.csv", spectra([1, 2], seed=1), {"lab": ["Wheat", "corn"]})
+    _, test_data, notes = load_with_test(train, Layout(["lab"]), test=test)
+    assert test_data.target.labels.tolist() == [2]
+    assert any("no class 'corn'" in note for note in notes)
+
+
+def test_test_samples_that_are_also_in_training_are_reported(tmp_path):
+    def warnings(seed):
+        test = fat_table(tmp_path / "b.csv", seed=seed, sample_id=range(30))
+        notes = load_with_test(train, Layout(["fat"]), test=test)[2]
+        return [note for note in notes if note.startswith("Warning")]
+
+    train = fat_table(tmp_path / "a.csv", sample_id=range(30))
+    assert "30 of the 30 test scans" in warnings(0)[0]
+    assert not warnings(1)  # The same numbering, but other samples.
+
+
+def test_a_first_column_of_classes_does_not_name_the_samples(tmp_path):
+    table = write_table(tmp_path / "t.csv", spectra(range(8)), {"kind": ["oats", "rye"] * 4})
+    assert load_dataset(table, targets=["kind"])[0].groups.tolist() == list(range(8))
