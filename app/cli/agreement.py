@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from app.cli.quality import figure, say, share
-from app.cli.terminal import print_table
+from app.cli.quality import figure, share
+from app.cli.terminal import print_table, say
 from app.quality.agreement import Agreement, ClassAgreement, Significance, ValueAgreement
 
 

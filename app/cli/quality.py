@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -22,17 +22,7 @@ from app.qc.site import LocalSite
 Schema = TypeVar("Schema", bound=BaseModel)
 
 VersionOption = Annotated[int | None, typer.Option(min=1, help="Instead of the serving one.")]
-InstrumentOption = Annotated[str | None, typer.Option("--instrument", help="Only this one.")]
-
-
-def _time(text: str) -> datetime:
-    return datetime.fromisoformat(text).astimezone(UTC)
-
-
-SinceOption = Annotated[
-    datetime | None,
-    typer.Option(parser=_time, metavar="TIME", help="As 2027-01-02T08:30; local without a zone."),
-]
+InstrumentOption = Annotated[str | None, typer.Option("--instrument-id", help="Only this one.")]
 
 
 @contextmanager
@@ -79,10 +69,6 @@ def number(text: str) -> float:
 def print_json(value: object) -> None:
     """In the shape of the HTTP reply."""
     typer.echo(to_json(value, fallback=msgspec.to_builtins))
-
-
-def say(text: str) -> None:
-    typer.echo(plain(text))
 
 
 def figure(value: float | str | None) -> str:

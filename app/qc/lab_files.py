@@ -132,6 +132,13 @@ class _RowReader:
             model = self._site.model(as_spelled(task, self._site.store.tasks()) or task)
             headers = [*self._others, *([self._fields["value"]] if "value" in self._fields else [])]
             columns = {header: found for header in headers if (found := _target(model, header))}
+            first = {target: header for header, target in reversed(columns.items())}
+            for header, target in columns.items():
+                if header != first[target]:
+                    raise InvalidInputError(
+                        f"The columns {_listed([first[target], header])} both hold {target}.",
+                        "Rename the one that is not the lab's.",
+                    )
             self._by_task[task] = model, columns
             self.used |= columns.keys()
         return self._by_task[task]

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from app.models.doubt import doubt_of, widened
 from app.models.graph import Outputs
 from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, half_width_output
 from app.quality.transfer import Transfer
@@ -45,10 +46,8 @@ class TransferError(Stored):
     growth: float = 0.0
 
     def half_widths(self, given: Floats, doubt: Floats, allowed_doubt: Floats) -> Floats:
-        """The graph gave `given` = own * doubt + (doubt - 1) * growth."""
-        own = (given - (doubt - 1) * self.growth) / doubt
-        widths: Floats = np.hypot(own, self.margin) * allowed_doubt
-        return widths + (allowed_doubt - 1) * self.growth
+        own = np.maximum(widened(given, 1 / doubt, self.growth), 0)
+        return widened(np.hypot(own, self.margin), allowed_doubt, self.growth)
 
 
 class SpectralTransfer(Stored):
@@ -77,7 +76,7 @@ class SpectralTransfer(Stored):
     def allow_for(self, outputs: Outputs) -> Outputs:
         """The doubt that the graph added for this noise gives way to the measured margin."""
         scores = outputs[DIAGNOSTICS_OUTPUT] / self._divisors
-        doubt, allowed_doubt = _doubt(outputs[DIAGNOSTICS_OUTPUT]), _doubt(scores)
+        doubt, allowed_doubt = doubt_of(outputs[DIAGNOSTICS_OUTPUT]), doubt_of(scores)
         allowed = outputs | {
             DIAGNOSTICS_OUTPUT: scores,
             DEVIATION_OUTPUT: outputs[DEVIATION_OUTPUT] / self.deviation_allowance,
@@ -90,12 +89,6 @@ class SpectralTransfer(Stored):
             odds **= (doubt / allowed_doubt)[:, None]
             allowed[target] = odds / odds.sum(axis=1, keepdims=True)
         return allowed
-
-
-def _doubt(scores: Floats) -> Floats:
-    """What every graph widens an interval by, and divides a class's log odds by."""
-    doubt: Floats = np.maximum(scores.max(axis=1), 1) ** 2
-    return doubt
 
 
 class Adjustment(Stored):

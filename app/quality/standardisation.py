@@ -1,6 +1,5 @@
 """Derives an instrument's transfer, and what it costs, by leaving each sample out in turn."""
 
-
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt

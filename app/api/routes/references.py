@@ -1,12 +1,21 @@
 """Lab values."""
 
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, StrictFloat, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    FailFast,
+    Field,
+    StrictFloat,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from app.api.changes import Reasoned, example
 from app.api.dependencies import LabUser, Limit, Reader, TheService
@@ -18,7 +27,7 @@ from app.history.paging import Page
 from app.history.records import get_record
 from app.qc import settling
 from app.qc.lab_files import MAX_BYTES, read_lab_files
-from app.qc.lab_input import Located, Reference
+from app.qc.lab_input import Located, Reference, check_count
 from app.qc.lab_values import ENTERED, Receipt, enter_lab_values
 from app.qc.matching import catch_up
 from app.qc.settling import LabValueDetail
@@ -29,7 +38,7 @@ router = APIRouter(prefix="/api/v1", tags=["lab values"])
 ValueId = Annotated[int, Path(ge=1, lt=2**53, examples=[1])]
 Text = Annotated[str | None, Query(description="For values that do not say.")]
 
-REFERENCES = TypeAdapter(list[Reference])
+REFERENCES: TypeAdapter[list[Reference]] = TypeAdapter(Annotated[list[Reference], FailFast()])
 ONE = Reference.model_json_schema()
 FILE = {"type": "string", "format": "binary"}
 BODY = {
@@ -157,7 +166,9 @@ def references_of_prediction(id: str, service: TheService, caller: Reader) -> La
 def _read_json(body: bytes, task: str | None, target: str | None) -> Sequence[Located]:
     if len(body) > MAX_BYTES:
         raise TooLargeError(f"The body is over {MAX_BYTES:,} bytes.", "Send it in several parts.")
-    body = body.removeprefix(b"\xef\xbb\xbf").strip()
+    # Counted before parsing, as a parsed item takes many times the memory of its text.
+    check_count(body.count(b",") // (len(Reference.model_fields) + 1))
+    body = body.removeprefix(BOM_UTF8).strip()
     several = body.startswith(b"[")
     try:
         given = REFERENCES.validate_json(body) if several else [Reference.model_validate_json(body)]

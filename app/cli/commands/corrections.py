@@ -10,9 +10,10 @@ from app.cli.options import (
     JsonOption,
     ReasonOption,
     StoreOption,
+    TimeOption,
 )
-from app.cli.quality import SinceOption, VersionOption, author, figure, open_site, print_json, say
-from app.cli.terminal import print_table
+from app.cli.quality import VersionOption, author, figure, open_site, print_json
+from app.cli.terminal import print_table, say
 from app.errors import InvalidInputError
 from app.qc import correcting
 from app.qc.corrections import Corrections, CorrectionSummary, list_corrections, withdraw_correction
@@ -81,7 +82,7 @@ def adjust(
     instrument: Instrument,
     reason: ReasonOption,
     target: list[str] | None = None,
-    since: SinceOption = None,
+    since: TimeOption = None,
     samples: Annotated[
         int, typer.Option(min=MIN_SAMPLES, max=200)
     ] = correcting.DEFAULT_LAB_SAMPLES,

@@ -12,8 +12,8 @@ from app.cli.options import (
     ReasonOption,
     StoreOption,
 )
-from app.cli.quality import author, figure, minute, open_site, print_json, say, validated
-from app.cli.terminal import print_table
+from app.cli.quality import author, figure, minute, open_site, print_json, validated
+from app.cli.terminal import print_table, say
 from app.history.lab_values import LabValue, State, list_lab_values
 from app.qc import settling
 from app.qc.lab_files import read_lab_files

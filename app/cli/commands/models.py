@@ -10,9 +10,10 @@ from app.cli.options import (
     JsonOption,
     ReasonOption,
     StoreOption,
+    TimeOption,
 )
-from app.cli.quality import SinceOption, author, figure, minute, open_site, print_json, say, share
-from app.cli.terminal import print_table
+from app.cli.quality import author, figure, minute, open_site, print_json, share
+from app.cli.terminal import print_table, say
 from app.errors import BrokenModelError
 from app.models.store import ModelStore
 from app.qc import comparison, versions
@@ -67,7 +68,7 @@ def compare(
     task: str,
     version: int,
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = comparison.DEFAULT_SPECTRA,
-    since: SinceOption = None,
+    since: TimeOption = None,
     corrections: CorrectionsOption = None,
     as_json: JsonOption = False,
     store: StoreOption = DEFAULT_STORE,

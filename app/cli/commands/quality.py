@@ -10,10 +10,10 @@ from app.cli.options import (
     JsonOption,
     ReasonOption,
     StoreOption,
+    TimeOption,
 )
 from app.cli.quality import (
     InstrumentOption,
-    SinceOption,
     VersionOption,
     assignments,
     author,
@@ -22,10 +22,9 @@ from app.cli.quality import (
     number,
     open_site,
     print_json,
-    say,
     validated,
 )
-from app.cli.terminal import print_table
+from app.cli.terminal import print_table, say
 from app.history.alarms import list_alarms
 from app.history.lab_checks import Window
 from app.qc.alarms import raise_all_alarms
@@ -47,7 +46,7 @@ def show_performance(
     task: str,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
-    since: SinceOption = None,
+    since: TimeOption = None,
     limit: Limit = DEFAULT_SAMPLES,
     as_json: JsonOption = False,
     store: StoreOption = DEFAULT_STORE,
@@ -86,7 +85,7 @@ def chart(
     target: str | None = None,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
-    since: SinceOption = None,
+    since: TimeOption = None,
     limit: Limit = DEFAULT_POINTS,
     as_json: JsonOption = False,
     store: StoreOption = DEFAULT_STORE,
@@ -125,7 +124,7 @@ def monitor(
     task: str,
     reason: ReasonOption,
     check_sample: Annotated[list[str] | None, typer.Option(help="Its sample_id.")] = None,
-    since: SinceOption = None,
+    since: TimeOption = None,
     standard_error: Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")] = None,
     store: StoreOption = DEFAULT_STORE,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,

@@ -11,9 +11,9 @@ from app.cli.options import (
     JsonOption,
     StoreOption,
 )
-from app.cli.quality import figure, minute, open_site, print_json, say
+from app.cli.quality import figure, minute, open_site, print_json
 from app.cli.results import prediction_cell
-from app.cli.terminal import print_table
+from app.cli.terminal import print_table, say
 from app.qc.certificate import render_certificate
 from app.qc.lots import summarise_lot
 from app.qc.replay import replay

@@ -10,8 +10,8 @@ from app.cli.options import (
     ReasonOption,
     StoreOption,
 )
-from app.cli.quality import assignments, author, number, open_site, print_json, say, validated
-from app.cli.terminal import print_table
+from app.cli.quality import assignments, author, number, open_site, print_json, validated
+from app.cli.terminal import print_table, say
 from app.qc.task_settings import SpecificationInForce, get_specification, set_specification
 from app.quality.specification import Specification
 
