@@ -6,66 +6,80 @@ import numpy as np
 from pydantic import Field
 
 from app.errors import InvalidInputError, excerpt
+from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import sample_count
 from training.recipe import Fit, Options, Recipe, Run
 from training.search.candidates import CANDIDATES
 from training.search.ensemble import join
-from training.search.nested import Search, search
+from training.search.folds import Trials, plan_folds
+from training.search.screening import distinct_rows
 from training.search.treatments import binned
+from training.search.trials import run_trials
 
-# Nested validation holds out two folds, and a fit needs two samples.
-FEWEST_SAMPLES = 4
+# Past this many scans, one fold fewer saves a third of the time and changes little.
+MANY_SCANS = 3000
 
 
 class AutoOptions(Options):
-    folds: int = Field(5, ge=4, le=20)
+    folds: int | None = Field(default=None, ge=3, le=20)  # By default 5, or 4 for many scans.
 
 
 def fit(data: Dataset, options: AutoOptions, run: Run) -> Fit:
-    if (samples := sample_count(data)) < FEWEST_SAMPLES:
+    if sample_count(data) < 2:
         raise InvalidInputError(
-            f"The recipe auto needs at least {FEWEST_SAMPLES} samples with a value for "
-            f"{excerpt(data.target.name)}, but there are {samples}.",
-            "Add samples. Scans that share a group count as one.",
+            f"Every scan with a value for {excerpt(data.target.name)} is of one sample.",
+            "The recipe auto tests on samples that it holds out: add some, or check --group.",
         )
     classify = bool(data.target.classes)
-    narrowed = replace(data, spectra=binned(data.spectra.astype(np.float64, copy=False)))
-    found = search(narrowed, CANDIDATES, options.folds, run)
+    data = replace(data, spectra=binned(data.spectra.astype(np.float64, copy=False)))
+    folds = options.folds or (5 if len(data) <= MANY_SCANS else 4)
+    trials = run_trials(data, CANDIDATES, plan_folds(data, folds, run.seed, run.validate), run)
+    weights = trials.weights()
+    held_out = trials.held_out() if run.validate else None
     return Fit(
-        predict=join(found.members, found.weights, classify),
-        summary=_summary(found),
-        held_out=found.held_out if classify or found.held_out is None else found.held_out[:, 0],
-        tried=_tried(found, classify),
+        predict=join(trials.members, weights, classify),
+        summary=_summary(trials, weights),
+        held_out=held_out if classify or held_out is None else held_out[:, 0],
+        removed=_removed(trials),
+        tried=_tried(trials, weights),
     )
 
 
-def _summary(found: Search) -> str:
-    leader = found.members[int(found.weights.argmax())]
+def _summary(trials: Trials, weights: Floats) -> str:
+    leader = trials.members[int(weights.argmax())]
     summary = (
-        f"Blend of {np.count_nonzero(found.weights)} of {len(found.members)} models, led by "
-        f"{leader.family} ({found.weights.max():.0%}; preprocessing: {leader.features.treatment})"
+        f"Blend of {np.count_nonzero(weights)} of {len(weights)} models, led at {weights.max():.0%}"
+        f" by {leader.family} (preprocessing: {leader.features.treatment})"
     )
-    if found.candidates_tried < len(CANDIDATES):
-        summary += (
-            f". The time budget stopped the search after {found.candidates_tried} of "
-            f"{len(CANDIDATES)} preprocessings"
-        )
+    if not {member.candidate for member in trials.members} >= set(CANDIDATES):
+        summary += "; the time budget cut the search short"
     return summary
 
 
-def _tried(found: Search, classify: bool) -> list[dict[str, str | float]]:
+def _removed(trials: Trials) -> dict[int, str]:
+    distinct = set(distinct_rows(trials.data).tolist())
+    return {
+        row: "Its reference value is far from what the other samples predict for this spectrum."
+        if row in distinct
+        else "It is an exact copy of an earlier row."
+        for row in np.setdiff1d(np.arange(len(trials.data)), trials.fitted[()]).tolist()
+    }
+
+
+def _tried(trials: Trials, weights: Floats) -> list[dict[str, str | float]]:
     """Every member with its cross-validated error, the weightiest first."""
-    losses = np.square(found.errors).sum(axis=2).mean(axis=1)
+    losses = np.square(trials.errors()).sum(axis=2).mean(axis=1)
+    classify = trials.data.target.classes
     measure, losses = ("Brier score", losses) if classify else ("RMSECV", np.sqrt(losses))
     return [
         {
-            "model": found.members[at].family,
-            "preprocessing": str(found.members[at].features.treatment),
+            "model": trials.members[at].family,
+            "preprocessing": str(trials.members[at].features.treatment),
             measure: float(losses[at]),
-            "weight": float(found.weights[at]),
+            "weight": float(weights[at]),
         }
-        for at in np.lexsort((losses, -found.weights))
+        for at in np.lexsort((losses, -weights))
     ]
 
 

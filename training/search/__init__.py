@@ -1,1 +1,1 @@
-"""The search behind the `auto` recipe: many small models, scored on held-out samples and blended."""
+"""The search behind `auto`: many small models, scored on held-out samples and blended."""

@@ -17,10 +17,14 @@ def blend_weights(errors: Floats, samples: int, landmarks: Indices) -> Floats:
 
     The slightest member is dropped until the rest all matter and fit the graph's budget.
     """
-    errors = errors.reshape(len(errors), -1)
-    products = errors @ errors.T
-    products /= products.diagonal().min() or 1
-    products += np.diag(products.diagonal() * SHRINKAGE / samples + 1e-9)
+    flat = errors.reshape(len(errors), -1)
+    products = flat @ flat.T
+    doubt = products.diagonal() * SHRINKAGE / samples
+    if errors.shape[2] > 1:
+        # Where classes lie apart, a member may be flawless by luck: grant each one mistake.
+        doubt += errors.shape[1] / samples
+    products += np.diag(doubt)
+    products = products / (products.diagonal().min() or 1) + 1e-9 * np.eye(len(products))
     weights, kept = np.zeros(len(errors)), np.arange(len(errors))
     while True:
         weights[:] = 0

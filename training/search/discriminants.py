@@ -22,20 +22,16 @@ class Discriminant:
     whitening: Floats
     centres: Floats
     offsets: Floats
-    sharpness: float = 1.0
 
     def __call__(self, scores: Floats) -> Floats:
-        return softmax(self.logits(scores) * self.sharpness)
-
-    def logits(self, scores: Floats) -> Floats:
         squares = np.square(scores @ self.whitening - self.centres)
         apart = squares.reshape(-1, len(self.offsets), len(self.whitening)).sum(axis=2)
-        logits: Floats = self.offsets - apart / 2
-        return logits
+        # Halved, as PLS scores part the fitted rows' classes better than they will new rows'.
+        return softmax((self.offsets - apart / 2) / 2)
 
 
-def fit_discriminant(scores: Floats, members: Floats, pooling: float) -> Discriminant:
-    """`members` is one-hot. The pooled covariance counts as `pooling` rows of each class."""
+def fit_discriminant(scores: Floats, members: Floats) -> Discriminant:
+    """`members` is one-hot. Each class's covariance borrows d rows' worth of the pooled one."""
     sizes, dimensions = members.sum(axis=0), scores.shape[1]
     means = members.T @ scores / np.maximum(sizes, 1)[:, None]
     deviations = scores - members @ means
@@ -44,7 +40,7 @@ def fit_discriminant(scores: Floats, members: Floats, pooling: float) -> Discrim
     whitenings, offsets = [], []
     for inside, size in zip(members.T > 0, sizes, strict=True):
         own = deviations[inside].T @ deviations[inside]
-        root = np.linalg.cholesky((own + pooling * pooled) / (size + pooling))
+        root = np.linalg.cholesky((own + dimensions * pooled) / (size + dimensions))
         whitenings.append(np.linalg.inv(root).T)
         offsets.append((np.log(size) if size else ABSENT) - np.log(root.diagonal()).sum())
     centres = np.concatenate([mean @ each for mean, each in zip(means, whitenings, strict=True)])

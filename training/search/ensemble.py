@@ -1,12 +1,12 @@
 """A blend of members as one predictor, arranged so that its graph is small."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.spectra.spectrum import Floats
-from training.search.members import Member
+from training.search.members import Head, Member
 from training.search.treatments import Features, binned
 
 
@@ -19,7 +19,7 @@ class Branch:
 
     features: Features
     matrix: Floats
-    heads: tuple[tuple[float, slice, Callable[[Floats], Floats]], ...]
+    heads: tuple[tuple[float, slice, Head], ...]
 
     def __call__(self, spectra: Floats, covariates: Floats) -> Floats:
         scores = self.features.inputs(spectra, covariates) @ self.matrix

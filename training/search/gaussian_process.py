@@ -1,5 +1,6 @@
-"""Gaussian-process regression with a linear trend and a Matérn 3/2 curve around it."""
+"""Gaussian-process regression with a linear trend and a Matérn 5/2 curve around it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,29 +12,38 @@ from training.search.ridge import Ridge, fit_ridge
 
 # The curve rests on at most this many rows, which bounds both the fit and the graph.
 LANDMARKS = 1000
-# The kernel's three settings are tuned on at most this many.
+# The kernel's settings are tuned on at most this many.
 TUNING_ROWS = 600
 # Logs of the trend's variance, the noise's variance and the inverse length scale.
-START = (0.0, -5.0, -0.5)
+START = (0.0, -5.0, -0.2)
 BOUNDS = ((-8.0, 8.0), (-16.0, 3.0), (-4.0, 3.0))
+# Each block's own log length scale has a standard normal prior about the common one.
+BLOCK_BOUNDS = (-5.0, 3.0)
 
 
 def distances(points: Floats, landmarks: Floats) -> Floats:
     """[points, landmarks]. Traceable."""
     squares = np.square(points).sum(axis=1, keepdims=True) + np.square(landmarks).sum(axis=1)
-    return np.sqrt(np.maximum(squares + points @ (-2 * landmarks.T), 0))
+    apart: Floats = np.sqrt(np.maximum(squares + points @ (-2 * landmarks.T), 0))
+    return apart
 
 
 def matern(distance: Floats) -> Floats:
-    similarity: Floats = (1 + distance) * np.exp(-distance)
+    similarity: Floats = (1 + distance * (1 + distance * (1 / 3))) * np.exp(-distance)
     return similarity
+
+
+def _decay(distance: Floats) -> Floats:
+    """Minus the slope of `matern`, over the distance."""
+    decay: Floats = (1 + distance) * np.exp(-distance) * (1 / 3)
+    return decay
 
 
 @dataclass(frozen=True)
 class Curve:
     """Scores [n, d] -> [n, responses], as a weighted sum of similarities to landmarks."""
 
-    sharpness: float
+    sharpness: Floats
     landmarks: Floats
     weights: Floats
 
@@ -45,7 +55,7 @@ class Curve:
     def slopes(self, scores: Floats) -> Floats:
         """The gradient at each row: [responses, n, d]."""
         points = scores * self.sharpness
-        decay = np.exp(-distances(points, self.landmarks))
+        decay = _decay(distances(points, self.landmarks))
         pulls = [decay @ (self.landmarks * each[:, None]) for each in self.weights.T]
         slopes: Floats = np.array(pulls) - (decay @ self.weights).T[:, :, None] * points
         return slopes * self.sharpness
@@ -60,10 +70,16 @@ class Process:
     ridge: Ridge
 
 
-def fit_process(features: Floats, scores: Floats, responses: Floats, groups: Indices) -> Process:
-    """The trend reads `features` and the curve `scores`; both have unit total variance."""
-    trend_scale, sharpness = _tune(features, scores, responses, groups)
-    points = scores * sharpness
+def fit_process(
+    features: Floats, blocks: Sequence[Floats], responses: Floats, groups: Indices
+) -> Process:
+    """The trend reads `features`, and the curve the scores in `blocks`, side by side.
+
+    Each block has its own length scale. The features and each block have unit total variance.
+    """
+    trend_scale, block_sharpness = _tune(features, blocks, responses, groups)
+    sharpness = block_sharpness.repeat([block.shape[1] for block in blocks])
+    points = np.hstack(blocks) * sharpness
     landmarks = points[spread_rows(len(points), LANDMARKS)]
     covariance = matern(distances(landmarks, landmarks)) + 1e-9 * np.eye(len(landmarks))
     root = np.linalg.cholesky(covariance)
@@ -83,37 +99,50 @@ def spread_rows(rows: int, most: int) -> Indices:
 
 
 def _tune(
-    features: Floats, scores: Floats, responses: Floats, groups: Indices
-) -> tuple[float, float]:
-    """The trend's scale and the inverse length scale that maximise the marginal likelihood."""
+    features: Floats, blocks: Sequence[Floats], responses: Floats, groups: Indices
+) -> tuple[float, Floats]:
+    """The trend's scale and each block's inverse length scale, by marginal likelihood."""
     # Replicate scans share one lab value. As separate rows they would suggest it has no noise.
     samples = np.unique(np.column_stack([groups, responses]), axis=0, return_inverse=True)[1]
     chosen = spread_rows(samples.max() + 1, TUNING_ROWS)
-    x, t, y = (group_means(each, samples)[chosen] for each in (features, scores, responses))
+    x, y, *scores = (group_means(each, samples)[chosen] for each in (features, responses, *blocks))
     y = y - y.mean(axis=0)
-    rows, linear, apart = len(y), x @ x.T, distances(t, t)
+    rows, linear = len(y), x @ x.T
+    squares = np.array([np.square(distances(each, each)).ravel() for each in scores])
+
+    def sharpness(logs: Floats) -> Floats:
+        each: Floats = np.exp(logs[2] + logs[3:]) / len(blocks) ** 0.5
+        return each
 
     def loss(logs: Floats) -> tuple[float, Floats]:
-        trend, noise, sharpness = np.exp(logs)
-        distance = apart * sharpness
-        decay = np.exp(-distance)
-        covariance = (1 + distance) * decay + trend * linear + 1
+        (trend, noise), own, stretch = np.exp(logs[:2]), logs[3:], np.square(sharpness(logs))
+        distance = np.sqrt(stretch @ squares).reshape(rows, rows)
+        covariance = matern(distance) + trend * linear + 1
         covariance.flat[:: rows + 1] += noise
-        root = linalg.cholesky(covariance, lower=True, check_finite=False)
-        duals = linalg.cho_solve((root, True), y, check_finite=False)
-        misfit = np.vdot(y, duals) / rows + 1e-300  # The overall scale is profiled out.
-        value = rows * np.log(misfit) + 2 * np.log(root.diagonal()).sum()
-        half = linalg.lapack.dpotri(root, lower=True)[0]
-        slope = half + half.T - duals @ (duals.T / misfit)
-        slope.flat[:: rows + 1] -= half.diagonal()
-        gradient = [
-            trend * np.vdot(slope, linear),
-            noise * slope.trace(),
-            -np.vdot(slope, np.square(distance) * decay),
-        ]
+        value, slope = _log_loss(covariance, y)
+        by_block = -stretch * (squares @ (slope * _decay(distance)).ravel())
+        common = [trend * np.vdot(slope, linear), noise * slope.trace(), by_block.sum()]
         # Scaled so that the optimiser's first step, which is the gradient, is of a useful size.
-        return value / (2 * rows**0.5), np.array(gradient) / (2 * rows**0.5)
+        return (value + own @ own / 2) / rows**0.5, np.append(common, by_block + own) / rows**0.5
 
-    options: dict[str, float] = {"maxfun": 25, "ftol": 1e-4}
-    best = optimize.minimize(loss, START, jac=True, bounds=BOUNDS, options=options).x
-    return float(np.exp(best[0] / 2)), float(np.exp(best[2]))
+    best = optimize.minimize(
+        loss,
+        np.pad(START, (0, len(blocks))),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[*BOUNDS, *[BLOCK_BOUNDS] * len(blocks)],
+        options={"maxfun": 30, "ftol": 1e-4},
+    ).x
+    return float(np.exp(best[0] / 2)), sharpness(best)
+
+
+def _log_loss(covariance: Floats, y: Floats) -> tuple[float, Floats]:
+    """Minus the log likelihood, at the best overall scale, and its gradient in the covariance."""
+    rows = len(y)
+    root = linalg.cholesky(covariance, lower=True, check_finite=False)
+    duals = linalg.cho_solve((root, True), y, check_finite=False)
+    misfit = np.vdot(y, duals) / rows + 1e-300
+    triangle = linalg.lapack.dpotri(root, lower=True)[0]
+    slope = triangle + triangle.T - duals @ (duals.T / misfit)
+    slope.flat[:: rows + 1] -= triangle.diagonal()
+    return rows * np.log(misfit) / 2 + np.log(root.diagonal()).sum(), slope / 2

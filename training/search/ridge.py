@@ -66,7 +66,7 @@ def fit_ridge(features: Floats, responses: Floats, groups: Indices) -> Ridge:
     if all(block.shape[1] == 1 for block in blocks):
         # The marginal likelihood steadies the choice, but takes the rows to be independent.
         misfit = np.einsum("nk,npk->p", deviations, residuals).clip(1e-300)
-        loss += np.log(misfit) + np.log1p(values[:, None] / penalties).sum(axis=0) / (rows - 1)
+        loss += np.log(misfit) + np.log1p(values[:, None] / penalties).sum(axis=0) / rows
 
     best = int(loss.argmin())
     coefficients = centred.T @ (directions @ (loads / (values + penalties[best])[:, None]))
@@ -82,11 +82,13 @@ def fit_ridge(features: Floats, responses: Floats, groups: Indices) -> Ridge:
 
 def _blocks(groups: Indices, responses: Floats) -> list[Indices]:
     """Rows that are left out together, as one [blocks, size] array for each size."""
+    if np.ptp(groups) == 0:  # Leaving out the only group would leave nothing.
+        groups = np.arange(len(groups))
     # Sorted by response too, so that cutting up a large group seldom parts replicate scans.
     order = np.lexsort((*responses.T, groups))
     sorted_groups = groups[order]
     place = np.arange(len(order)) - np.searchsorted(sorted_groups, sorted_groups)
-    starts = np.flatnonzero(place % min(LARGEST_BLOCK, max(len(order) - 1, 1)) == 0)
+    starts = np.flatnonzero(place % LARGEST_BLOCK == 0)
     sizes = np.diff(starts, append=len(order))
     return [order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes)]
 

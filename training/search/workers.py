@@ -30,6 +30,7 @@ def workers_for(data: Dataset, scheduler: str | None) -> Iterator[Workers]:
             stack.enter_context(joblib.parallel_config("loky", inner_max_num_threads=1))
         else:
             client = stack.enter_context(_connect(scheduler))
+            _await_a_worker(client, scheduler)
             stack.enter_context(joblib.parallel_config("dask", client=client, scatter=[data]))
         parallel = stack.enter_context(
             joblib.Parallel(-1, return_as="generator", batch_size=1, pre_dispatch="n_jobs")
@@ -57,7 +58,7 @@ def _connect(address: str) -> Any:
             "--scheduler needs Dask, which is not installed.", "Install overtone[dask]."
         ) from None
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError:
         raise InvalidInputError(
             f"{excerpt(address)} is not a Dask scheduler's address.", "Write it as tcp://HOST:PORT."
@@ -66,4 +67,14 @@ def _connect(address: str) -> Any:
         raise UnavailableError(
             f"No Dask scheduler answered at {excerpt(address)}.",
             "Start one with `dask scheduler`, or leave out --scheduler to search on this machine.",
+        ) from None
+
+
+def _await_a_worker(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        raise UnavailableError(
+            f"The Dask scheduler at {excerpt(address)} has no workers.",
+            "Start some with `dask worker ADDRESS`, on machines that have overtone[train,dask].",
         ) from None
