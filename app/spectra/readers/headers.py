@@ -13,12 +13,15 @@ from app.spectra.readers.sheet import Row
 class OtherColumns:
     """Keeps, row by row, the cells outside the columns `points`."""
 
-    def __init__(self, headers: Sequence[str], points: Sequence[int] = ()) -> None:
+    def __init__(
+        self, headers: Sequence[str], points: Sequence[int] = (), *, first_is_name: bool = False
+    ) -> None:
         self._indices = sorted(set(range(len(headers))) - set(points))
         check_other_columns(len(self._indices))
         self._headers = [headers[index] for index in self._indices]
         self._first_point = points[0] if points else len(headers)
         self._beside_spectra = bool(points)
+        self._first_is_name = first_is_name
         self._numbers: list[int] = []
         self._cells: list[list[Cell]] = [[] for _ in self._indices]
 
@@ -41,7 +44,8 @@ class OtherColumns:
             for header, (_, _, cells) in zip(rename_micronir(headers), filled, strict=True)
         ]
         unnamed = self._beside_spectra and not any(map(is_name_header, headers))
-        if unnamed and filled and filled[0][0] == 0 and _are_names(columns[0].cells):
+        leads = bool(filled) and filled[0][0] == 0
+        if unnamed and leads and (self._first_is_name or _are_names(columns[0].cells)):
             columns.append(replace(columns[0], header=NAME))
         return columns
 

@@ -43,7 +43,7 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     if points[0] == 0 and _has_row_names(sheet.head[layout.header + 1 :], header):
         headers, points = ["", *headers], [column + 1 for column in points]
     caption = headers[0] if points[0] and _is_caption(headers[0], sheet.head[-1]) else ""
-    others = OtherColumns(["" if caption else headers[0], *headers[1:]], points)
+    others = OtherColumns(headers, points, first_is_name=bool(caption))
     pick, point_headers = itemgetter(*points), [headers[column] for column in points]
 
     captions = [caption, layout.axis.prefix]
@@ -85,7 +85,8 @@ def _is_units_row(cells: Sequence[Cell]) -> bool:
 
 def _is_caption(corner: str, sample: Row) -> bool:
     """The corner may describe the table instead of heading the names."""
-    return names_an_axis(corner) or (names_the_values(corner) and not is_number(sample.cells[0]))
+    is_quantity = names_the_values(corner) and stated_quantity(corner, np.ones(1)) is not None
+    return names_an_axis(corner) or (is_quantity and not is_number(sample.cells[0]))
 
 
 def _has_row_names(rows: list[Row], header: Row) -> bool:

@@ -20,6 +20,11 @@ def test_records_keep_their_row_numbers_and_filled_cells(text, first_row):
     ]
 
 
+def test_a_space_after_each_comma_is_not_the_separator():
+    [record] = read_records(b"cube, left, top\nd.hdr, 10, 20\n")
+    assert record.cells == {"cube": "d.hdr", "left": "10", "top": "20"}
+
+
 def column(*cells, separator):
     rows = [f'a{separator}"{cell}"' for cell in cells]
     content = "\n".join([f"id{separator}x", *rows]).encode()

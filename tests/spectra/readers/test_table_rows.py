@@ -162,12 +162,19 @@ def test_a_gap_inside_the_axis_is_kept():
         ("Código,1100,1102\na,1,2\nb,3,4\nc,1,2\n", ["a", "b", "c"]),
         ("fibre,1100,1102\nwool,1,2\nsilk,3,4\nwool,1,2\n", [None] * 3),
         ("y,1100,1102\n0,1,2\n1,3,4\n", [None] * 2),
+        ("y,1100,1102\noats,1,2\nrye,3,4\noats,1,2\n", [None] * 3),
         ("id,1100,1102\n#12,1,2\n", ["#12"]),
         ("id,1100,1102\n'=1+1,1,2\n'-a,1,2\n''@b,1,2\n'c,1,2\n", ["=1+1", "-a", "'@b", "'c"]),
     ],
 )
 def test_samples_get_their_names(text, names):
     assert [spectrum.sample_id for spectrum in read(text, "C:\\scans\\scan 7.csv")] == names
+
+
+@pytest.mark.parametrize("header", ["y", "value", "x", "absorbance"])
+def test_a_first_column_headed_like_a_caption_can_still_be_a_target(header):
+    spectra = read(f"{header},1100,1102\noats,1,2\nrye,3,4\noats,1,2\n")
+    assert [spectrum.columns[header] for spectrum in spectra] == ["oats", "rye", "oats"]
 
 
 def test_missing_lab_values_are_left_out():
