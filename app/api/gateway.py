@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from app.api import metrics
+from app import metrics
 from app.api.access import Headers, identify, is_loopback
 from app.api.intake import Intake
 from app.api.problems import describe

@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.requests import Request
 
-from app.api import metrics
+from app import metrics
 from app.errors import InvalidInputError, excerpt
 from app.history.writing import OutdatedRulesError
 from app.models.store import VERSION_NAME

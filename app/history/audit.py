@@ -7,6 +7,7 @@ from pydantic import BaseModel, JsonValue
 from sqlalchemy import Connection, select
 
 from app.errors import InvalidInputError
+from app.history.database import driver_of
 from app.history.paging import Page, read_page
 from app.history.tables.governance import audit, revision
 from app.names import check_text
@@ -81,7 +82,7 @@ def write_nothing(connection: Connection) -> None:
 
 
 def read_revision(connection: Connection) -> int:
-    return int(connection.exec_driver_sql("SELECT number FROM revision").scalar_one())
+    return int(driver_of(connection).execute("SELECT number FROM revision").fetchall()[0][0])
 
 
 def list_changes(

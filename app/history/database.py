@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, exc, make_url
 
@@ -65,6 +66,11 @@ class Database(ABC):
             ) from error
         except (UnicodeEncodeError, OverflowError) as error:
             raise InvalidInputError("A value is too large, or is not valid Unicode.") from error
+
+
+def driver_of(connection: Connection) -> Any:
+    """The sqlite3 or psycopg connection, for the few statements that every commit runs."""
+    return connection.connection.driver_connection
 
 
 def connect(url: str) -> Database:

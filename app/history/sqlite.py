@@ -16,9 +16,9 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, Table, create_engine, event, exc
 
 from app.errors import InvalidInputError
-from app.history.database import WAIT_SECONDS, Database, Row
+from app.history.database import WAIT_SECONDS, Database, Row, driver_of
 
-CHECKPOINT_BYTES = 16 * 2**20
+CHECKPOINT_BYTES = 32 * 2**20
 ROWS_A_STATEMENT = 64
 
 
@@ -41,6 +41,13 @@ class Sqlite(Database):
             hide_parameters=True,
         )
         event.listen(self.engine, "connect", _configure)
+        # Always the same connection, whose cache of pages another's writes would empty.
+        self._writer: Connection | None = None
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+        super().close()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -57,13 +64,15 @@ class Sqlite(Database):
                 self.path.touch()
                 self.path.chmod(0o600)
             with self.read() as connection:
+                # Several spectra to a page: a third less work for a large batch.
+                connection.exec_driver_sql("PRAGMA page_size = 16384")
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.write() as connection:
                 yield connection
 
     def insert_rows(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
         # Many rows a statement, since the driver gives up the GIL, and waits for it, at each one.
-        driver = _driver(connection)
+        driver = driver_of(connection)
         places = f"({','.join('?' * len(table.columns))})"
         for start in range(0, len(rows), ROWS_A_STATEMENT):
             part = rows[start : start + ROWS_A_STATEMENT]
@@ -83,8 +92,9 @@ class Sqlite(Database):
 
     @contextmanager
     def _holding_write_lock(self) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
-            _driver(connection).execute("BEGIN IMMEDIATE")
+        connection = self._writer = self._writer or self.engine.connect()
+        with connection.begin():
+            driver_of(connection).execute("BEGIN IMMEDIATE")
             yield connection
 
     def _checkpoint_if_due(self) -> None:
@@ -97,12 +107,6 @@ class Sqlite(Database):
 
 def sqlite_url(path: Path) -> str:
     return URL.create("sqlite", database=str(path)).render_as_string()
-
-
-def _driver(connection: Connection) -> sqlite3.Connection:
-    driver = connection.connection.driver_connection
-    assert driver is not None
-    return driver  # type: ignore[no-any-return]
 
 
 def _configure(connection: sqlite3.Connection, record: object) -> None:

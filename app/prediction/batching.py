@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 from app.errors import UnavailableError
 
+MOST_GATHERINGS = 4
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -27,6 +29,7 @@ class Batcher(Generic[Item, Outcome]):
         self._items: list[Item] = []
         self._futures: list[asyncio.Future[Outcome]] = []
         self._weight = 0
+        self._busy = False
         self._draining: asyncio.Task[None] | None = None
 
     def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Outcome]:
@@ -43,9 +46,24 @@ class Batcher(Generic[Item, Outcome]):
             self._draining = loop.create_task(self._drain())
         return future
 
+    async def _gather(self) -> None:
+        """Let requests that have already reached the socket catch up, rather than trail behind.
+
+        It takes one turn of the loop to read a request and another to submit it.
+        """
+        for _ in range(MOST_GATHERINGS):
+            count = len(self._items)
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+            if len(self._items) == count:
+                return
+
     async def _drain(self) -> None:
         try:
             while self._items:
+                if self._busy:
+                    await self._gather()
+                self._busy = len(self._items) > 1
                 items, futures = self._items, self._futures
                 self._items, self._futures, self._weight = [], [], 0
                 try:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from app import metrics
 from app.errors import UnavailableError
 from app.history.audit import write_nothing
 from app.history.database import WAIT_SECONDS, Database
@@ -81,6 +82,7 @@ class Recorder:
             self._failing = True
             raise
         self._failing = False
+        metrics.commit_size.observe(len(entries))
         return outcomes
 
     async def _commit_refusals(self, refusals: list[Refusal]) -> list[None]:

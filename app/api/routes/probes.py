@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from app.api import metrics
+from app import metrics
 from app.api.dependencies import Reader, TheService
 from app.errors import UnavailableError
 

@@ -3,7 +3,15 @@
 import os
 from functools import cache
 
-from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, multiprocess
+from prometheus_client import (
+    REGISTRY,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Summary,
+    multiprocess,
+)
 from prometheus_client.exposition import generate_latest
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -15,6 +23,7 @@ _requests = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5),
 )
 _predictions = Counter("overtone_predictions", "Results stored.", ["task", "status"])
+commit_size = Summary("overtone_commit_requests", "Requests that shared one commit.")
 _models = Gauge(
     "overtone_models",
     "Tasks by the state of their model.",
