@@ -49,7 +49,9 @@ def eventually(condition, seconds=30):
 class Server:
     """Keywords become OVERTONE_* variables. `client` is an httpx client for it."""
 
-    def __init__(self, folder, store, database_url=None, *, launcher=(), **settings):
+    def __init__(
+        self, folder, store, database_url=None, *, launcher=(), program=OVERTONE, **settings
+    ):
         self.folder = Path(folder)
         self.store = store
         self.database_url = database_url or f"sqlite:///{self.folder / 'history.db'}"
@@ -57,7 +59,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = self.folder / f"server-{self.port}.log"
         self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False)
-        self._command = [*launcher, OVERTONE, "serve"]
+        self._command = [*launcher, program, "serve"]
         self._settings = {"store": store, "database_url": self.database_url, **settings}
         self.process = None
 
