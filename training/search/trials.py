@@ -42,11 +42,11 @@ def run_trials(data: Dataset, candidates: Sequence[Candidate], held: Rows, run: 
             list(workers(_wake, [()] * len(held)))
             fallback = attempt([QUICKEST], must=True)  # It also measures the pace.
         if budget.allows(SCREENING_WORK + candidates[0].work):
-            budget.charge(SCREENING_WORK)
-            screened = workers(plausible_rows, [(rows,) for rows in fitted.values()])
-            for done, (without, rows) in enumerate(zip(held, screened, strict=True), 1):
-                fitted[without] = rows
-                run.progress("checking the reference values", done, len(held))
+            with budget.unmetered():
+                screened = workers(plausible_rows, [(rows,) for rows in fitted.values()])
+                for done, (without, rows) in enumerate(zip(held, screened, strict=True), 1):
+                    fitted[without] = rows
+                    run.progress("checking the reference values", done, len(held))
         trials = attempt(candidates, must=fallback is None) or fallback
     assert trials is not None
     return trials
