@@ -1,6 +1,6 @@
 """Coverage, false alarms and missed faults, through exported models and the service's Judge.
 
-python -m benchmarks.trust [--recipe pls] [--data ../shared/data] [--time-budget SECONDS]
+python -m benchmarks.trust [--recipe auto] [--data ../shared/data] [--time-budget SECONDS]
 """
 
 import statistics
@@ -117,7 +117,7 @@ class Bench:
     """Trains each case once, from its training file alone."""
 
     def __init__(self, folder: Path, store: Path, recipe: str, run: Run) -> None:
-        self.folder, self._store, self._recipe, self._run = folder, ModelStore(store), recipe, run
+        self.folder, self._store, self._run = folder, ModelStore(store), run
         self.training = {
             case: load_dataset(
                 folder / case.folder / "train.csv",
@@ -127,11 +127,11 @@ class Bench:
             )[0]
             for case in CASES
         }
-        self.models = {case: self.train(data) for case, data in self.training.items()}
+        self.models = {case: self.train(data, recipe) for case, data in self.training.items()}
         self.tests = {case: self.read(case, "test") for case in CASES}
 
-    def train(self, data: Dataset) -> Model:
-        files = train(data, self._recipe, run=self._run).files
+    def train(self, data: Dataset, recipe: str) -> Model:
+        files = train(data, recipe, run=self._run).files
         return self._store.load("bench", self._store.publish("bench", files))
 
     def read(self, case: Case, name: str) -> Dataset:
@@ -186,7 +186,10 @@ def drifting(bench: Bench) -> None:
 
 
 def unseen(bench: Bench) -> None:
-    """Each class in turn is left out of training, and all its scans are sent."""
+    """Each class in turn is left out of training, and all its scans are sent.
+
+    A classifier's statuses do not depend on its recipe, so these many fits use the quickest.
+    """
     rows = []
     for case in (case for case in CASES if case.folder in UNSEEN_MATERIALS):
         data, outcomes = bench.training[case], []
@@ -199,7 +202,7 @@ def unseen(bench: Bench) -> None:
                 ),
                 classes=target.classes[:label] + target.classes[label + 1 :],
             )
-            model = bench.train(data.for_target(others))
+            model = bench.train(data.for_target(others), "pls")
             for scans in (data, bench.tests[case]):
                 outcomes.append(
                     answer(model, scans.take(np.flatnonzero(scans.target.values == label)))
@@ -241,7 +244,7 @@ def show(title: str, columns: list[str], rows: list[list[object]]) -> None:
 
 
 def main(
-    recipe: str = "pls", data: Path = Path("../shared/data"), time_budget: float | None = None
+    recipe: str = "auto", data: Path = Path("../shared/data"), time_budget: float | None = None
 ) -> None:
     with tempfile.TemporaryDirectory() as store:
         bench = Bench(data, Path(store), recipe, Run(time_budget=time_budget))

@@ -49,7 +49,7 @@ class Safeguards:
 
     @property
     def checks(self) -> list[Check]:
-        limits = {}
+        limits: dict[str, float] = {}
         if self.values:
             limits |= {checks.INFLUENCE: REJECT_INFLUENCE, checks.RANGE: REJECT_RANGE}
         if self.covariates:
