@@ -16,7 +16,7 @@ command = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=
 def create(
     name: str,
     role: Annotated[Role, typer.Option(case_sensitive=False)],
-    instrument: Annotated[
+    instrument_id: Annotated[
         str | None, typer.Option(help="Tie the key to this instrument_id.")
     ] = None,
     reason: ReasonOption = "No reason given.",
@@ -24,7 +24,9 @@ def create(
 ) -> None:
     """Print a new key. From the first key on, every request but the probes needs one."""
     with open_database(database_url) as database, database.write() as connection:
-        key = create_key(connection, Author(local_actor(), reason), name, role, instrument or None)
+        key = create_key(
+            connection, Author(local_actor(), reason), name, role, instrument_id or None
+        )
     typer.echo(key)
     typer.echo("Keep this key: only its hash is stored.", err=True)
 
