@@ -44,7 +44,7 @@ def predict_cubes(
     cubes = without_frames([CubeFiles.find(header, white, dark) for header in headers])
     maps = _map_paths(map_path, [files.header for files in cubes])
     with database.read() as connection:
-        rules = load_rules(connection).for_task(task)
+        rules = load_rules(connection)
 
     for files, destination in zip(cubes, maps, strict=True):
         # Frames that merely lie beside the cube must not overrule what the user asked for.

@@ -3,14 +3,15 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import msgspec
+from sqlalchemy import Connection
 
 from app.errors import InvalidInputError, excerpt
 from app.history.cube_maps import add_map
 from app.history.ids import new_ids
+from app.history.outbox import add_messages
 from app.history.writing import Claim, Entry, encode_json, other_row
 from app.imaging.analysis import CubeOptions, analyse_cube
 from app.imaging.class_map import draw_map
@@ -18,9 +19,11 @@ from app.imaging.correction import Correction
 from app.imaging.cube import Cube
 from app.imaging.envi import map_cube
 from app.imaging.result import CubeResult
+from app.integrations.announcements import WEBHOOK, result_messages
 from app.models.model import Model
+from app.models.result import Result
 from app.names import storable
-from app.prediction.rules import TaskRules
+from app.prediction.rules import Rules, TaskRules
 from app.prediction.submission import Submission, admit
 from app.roles import Caller
 from app.spectra.spectrum import Spectrum
@@ -82,7 +85,7 @@ def admit_description(description: Spectrum, caller: Caller, model: Model) -> Sp
     return admit(Submission(model.identity.task, [description], caller, "cube"), model)[0]
 
 
-def answer_cube(submission: CubeSubmission, model: Model, rules: TaskRules) -> CubeAnswer:
+def answer_cube(submission: CubeSubmission, model: Model, rules: Rules) -> CubeAnswer:
     """Analyse the cube, and lay out what must be stored before the result may be shown."""
     parts, description = submission.parts, submission.description
     white, dark = (
@@ -90,7 +93,7 @@ def answer_cube(submission: CubeSubmission, model: Model, rules: TaskRules) -> C
     )
     options = CubeOptions(description.quantity, description.covariates, submission.target)
     result, labels = analyse_cube(model, Correction(_open(parts), white, dark), options)
-    _apply_rules(result, rules)
+    _apply_rules(result, rules.for_task(submission.task))
     png = draw_map(result, labels)
 
     now, (result.id,) = new_ids(1)
@@ -109,8 +112,15 @@ def answer_cube(submission: CubeSubmission, model: Model, rules: TaskRules) -> C
         result=msgspec.to_builtins(result),
         request={**submission.fields(), "files": files},
     )
-    store_map = partial(add_map, record_id=result.id, png=png)
-    entry = Entry([row], encode_json(result), claim=submission.claim(), also=store_map)
+    # A cube's result has every field of a spectrum's that an announcement reads.
+    webhooks, announced = rules.settings.get(WEBHOOK, ()), cast(Result, result)
+    messages = result_messages(webhooks, model.identity, [description], [announced])
+
+    def also(connection: Connection) -> None:
+        add_map(connection, record_id=result.id, png=png)
+        add_messages(connection, messages)
+
+    entry = Entry([row], encode_json(result), claim=submission.claim(), also=also)
     return CubeAnswer(result, png, entry)
 
 

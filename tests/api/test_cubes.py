@@ -1,5 +1,6 @@
 import hashlib
 import io
+import json
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.integrations.test_webhooks import receiver  # noqa: F401
 from tests.support.calibrations import body
 from tests.support.cubes import grain_labels, grain_pixels, parts, save
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 
 ROUTE = "/api/v1/tasks/grain/cubes"
 SHARES = {"barley": 0.5, "oats": 0.3, "rye": 0.2}
@@ -89,6 +91,16 @@ def test_a_browsers_empty_parts_count_as_no_frames(shared_server, tmp_path):
     files = parts(save(tmp_path / "cube.hdr", grain_pixels(grain_labels())))
     empty = dict.fromkeys(("white_header", "white_data", "dark_header", "dark_data"), ("", b""))
     assert shared_server.client.post(ROUTE, files=files | empty).json()["fractions"] == SHARES
+
+
+def test_a_rejected_cube_is_announced(trained_store, tmp_path, receiver):  # noqa: F811
+    files = parts(save(tmp_path / "cube.hdr", grain_pixels(grain_labels())[..., ::-1]))
+    with Server(tmp_path, trained_store) as server:
+        setting = {"url": receiver.url, "events": ["rejected"], "reason": "Holds."}
+        server.client.put("/api/v1/webhooks/mes", json=setting).raise_for_status()
+        reply = server.client.post(ROUTE, files=files).json()
+        _, _, content = eventually(lambda: receiver.heard)[0]
+    assert json.loads(content)["data"]["result"] == reply
 
 
 def test_an_upload_holds_up_no_spectrum_and_has_a_limit_and_a_key(trained_store, tmp_path, files):

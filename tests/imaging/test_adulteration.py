@@ -89,7 +89,8 @@ def test_an_even_blend_is_not_called_clean(powder):
         lambda pixels, random: 0.75 * pixels + 0.25 * powder_reflectance("corn", random)
     )
     assert result.adulteration.finding == "inconclusive"
-    assert re.search("blended with 2.% corn", result.adulteration.summary)
+    percent = re.search(r"blended with (\d+)% corn", result.adulteration.summary)[1]
+    assert int(percent) == pytest.approx(25, abs=9)  # Three times the spread between lots.
 
 
 def test_pixels_that_differ_in_band_depth_hide_no_adulterant(powder):

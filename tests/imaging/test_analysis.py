@@ -1,6 +1,7 @@
 import copy
 import io
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from app.imaging.classifiers import BACKGROUND, UNKNOWN
 from app.imaging.correction import Correction
 from app.imaging.cube import Cube
 from app.models.store import ModelStore
-from tests.support.calibrations import AXIS, band
+from tests.support.calibrations import AXIS, band, dataset
 from tests.support.cubes import grain_labels, grain_pixels
 from training.data.loading import load_dataset
 from training.train import train
@@ -127,6 +128,18 @@ def test_a_model_of_values_or_an_unknown_target_is_refused(trained_store, grain)
         analyse_cube(ModelStore(trained_store).load("moisture"), correction)
     with pytest.raises(InvalidInputError, match="no class target 'colour'"):
         analyse_cube(grain, correction, CubeOptions(target="colour"))
+
+
+def test_a_model_with_a_covariate_needs_it_for_a_cube_too(tmp_path):
+    data = dataset("grain", 45)
+    warmth = np.linspace(15, 25, len(data))[:, None]
+    data = replace(data, covariates=warmth, covariate_names=("temperature",))
+    ModelStore(tmp_path).publish("warm", train(data, "pls").files)
+    model, cube = ModelStore(tmp_path).load("warm"), Correction(as_cube(grain_pixels(LABELS)))
+    with pytest.raises(InvalidInputError, match="temperature is missing"):
+        analyse_cube(model, cube)
+    result, _ = analyse_cube(model, cube, CubeOptions(covariates={"temperature": 20}))
+    assert result.fractions == SHARES
 
 
 def test_the_map_shows_each_pixel_in_its_legends_colour(grain):

@@ -54,9 +54,9 @@ def extract(
     how = Extraction(regions, radius, low, high, quantity, seed, regions_as_samples)
     rows = list(extract_table(cubes, how))
     if output is None:
-        write_table(rows, sys.stdout)
+        write_table(rows, sys.stdout.buffer)
     else:
-        with replacing(output) as staging, staging.open("w", encoding="utf-8", newline="") as file:
+        with replacing(output) as staging, staging.open("wb") as file:
             write_table(rows, file)
     samples = len({row[0] for row in rows[1:]})
     typer.echo(f"Wrote {len(rows) - 1} spectra of {samples} samples.", err=True)

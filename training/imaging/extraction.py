@@ -1,16 +1,15 @@
 """Turns labelled cubes into a table that `overtone train` reads."""
 
-import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TextIO
+from typing import BinaryIO
 
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.imaging.correction import Correction
 from app.imaging.scene import Scene
+from app.integrations.spreadsheet import csv_chunks
 from app.spectra.alignment import Aligner
 from app.spectra.axes import describe_range
 from app.spectra.spectrum import Quantity
@@ -18,7 +17,7 @@ from training.imaging.labelled_cubes import LabelledCube
 from training.imaging.regions import circular_regions
 
 OWNER = "the table"
-FORMULA = re.compile(r"'*(?:[=@]|[+-](?![0-9.]+(?:e[+-]?[0-9]+)?$))")
+Row = list[str | float]
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Extraction:
     regions_as_samples: bool = False
 
 
-def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[list[str]]:
+def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[Row]:
     """The header, then a row for each region, all on the first cube's axis and quantity."""
     aligner = _table_axis(cubes[0].files.open(), how)
     names = list(dict.fromkeys(name for cube in cubes for name in cube.columns))
@@ -59,14 +58,12 @@ def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[li
                 *(cube.columns.get(name, "") for name in names),
                 aligner.quantity,
                 "simulated" if correction.cube.simulated else "measured",
-                *(f"{value:.7g}" for value in region.spectrum),
+                *(float(f"{value:.7g}") for value in region.spectrum),
             ]
 
 
-def write_table(rows: Iterable[list[str]], file: TextIO) -> None:
-    """An apostrophe, which the readers drop, keeps a spreadsheet from running a label."""
-    guarded = ([f"'{cell}" if FORMULA.match(cell) else cell for cell in row] for row in rows)
-    csv.writer(file, lineterminator="\n").writerows(guarded)
+def write_table(rows: Sequence[Row], file: BinaryIO) -> None:
+    file.writelines(csv_chunks(rows[0], [rows[1:]]))
 
 
 def _quantity(correction: Correction, how: Extraction) -> Quantity:

@@ -27,7 +27,7 @@ from training.recipe import Fit
 FOLDS = 5
 FEWEST_POINTS = 8
 # Noise is in shares of the calibration's highest values.
-NOISE_LEVELS = (0.0, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064)
+NOISE_LEVELS = (0.0, 0.002, 0.004, 0.008, 0.012, 0.016, 0.02, 0.025, 0.032, 0.045, 0.064)
 USUAL_NOISE = 0.008
 # The pixel graph may be this much less accurate than the main one on clean scans.
 ACCURACY_ALLOWANCE = 0.02

@@ -6,7 +6,7 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
-from app.api import metrics
+from app import metrics
 from app.api.access import LOCAL, identify
 from app.api.dependencies import Measurer, Reader, TaskName, TheService, Version
 from app.api.measurements import IDEMPOTENCY_PARAMETER, idempotency_key, parameter
@@ -72,7 +72,7 @@ async def classify_cube(
         if claim and (body := await asyncio.to_thread(_first_reply, service, claim)):
             return Response(body, media_type="application/json")
         answer = await asyncio.get_running_loop().run_in_executor(
-            _analysts, answer_cube, submission, model, service.rules.for_task(task)
+            _analysts, answer_cube, submission, model, service.rules
         )
     body = await service.recorder.store(answer.entry)
     if body is answer.entry.reply:

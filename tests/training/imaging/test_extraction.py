@@ -20,9 +20,9 @@ DISH = np.hypot(*np.ogrid[-20:20, -20:20]) < 16
 
 
 def extract(output, sources, label=None, **how):
-    with output.open("w", encoding="utf-8", newline="") as file:
+    with output.open("wb") as file:
         cubes = gather_cubes(sources, "class", label, None, None)
-        write_table(extract_table(cubes, Extraction(**how)), file)
+        write_table(list(extract_table(cubes, Extraction(**how))), file)
     return output
 
 
@@ -43,7 +43,7 @@ def test_circles_stay_inside_the_sample_and_take_their_folders_name(header, tmp_
 
 def test_a_label_is_no_formula_in_a_spreadsheet_and_reads_back_unchanged(header, tmp_path):
     table = extract(tmp_path / "table.csv", [header], label="=1+1")
-    assert ",'=1+1," in table.read_text()
+    assert "'=1+1" in table.read_text()
     assert read_file(table)[0].columns["class"] == "=1+1"
 
 
