@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import statistics
 import tempfile
 import threading
 import time
@@ -85,7 +84,7 @@ def beside_heavy_work(server):
         send, times = sender(server.client, *as_json("starch", 1)), []
         while sum(times) < seconds:
             times.append(median_seconds(send, 1))
-        return f"p50 {1000 * statistics.median(times):.1f} ms, p99 {1000 * np.quantile(times, 0.99):.1f} ms"
+        return "p50 {:.1f} ms, p99 {:.1f} ms".format(*1000 * np.quantile(times, [0.5, 0.99]))
 
     print(f"\nOne `starch` spectrum alone: {waits()}")
     with httpx.Client(base_url=server.url, timeout=120, trust_env=False) as other:

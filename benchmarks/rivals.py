@@ -43,7 +43,8 @@ RIVALS = {
         "MLServer 1.7.1",
         ("mlserver==1.7.1", "httptools"),
         "/v2/models/starch/infer",
-        '{"inputs": [{"name": "spectra", "shape": [1, POINTS], "datatype": "FP32", "data": VALUES}]}',
+        '{"inputs": [{"name": "spectra", "shape": [1, POINTS], "datatype": "FP32", '
+        '"data": VALUES}]}',
     ),
     "mosec": Rival(
         "mosec, batching with a 1 ms wait",

@@ -138,8 +138,8 @@ def main():
             request = binary_request(spectra)
             sent = load("/v2/models/starch/infer", *request, BATCH, connections=4, **timing)
         print(
-            f"Batches of {BATCH} as binary tensors: {sent.per_second * BATCH:,.0f} spectra/s stored "
-            f"({sent.cpu_us / BATCH:.1f} µs each); bare onnxruntime: {bare:,.0f}."
+            f"Batches of {BATCH} as binary tensors: {sent.per_second * BATCH:,.0f} spectra/s "
+            f"stored ({sent.cpu_us / BATCH:.1f} µs each); bare onnxruntime: {bare:,.0f}."
         )
 
 

@@ -156,10 +156,14 @@ def write_entry(database: Database, entry: Entry) -> bytes:
     return outcome
 
 
-def first_reply(connection: Connection, claim: Claim) -> bytes | ConflictError | None:
+def first_reply(database: Database, claim: Claim) -> bytes | None:
     """What a request under this key gets, if the key has been used."""
-    earlier = _earlier_claims(connection, [claim]).get((claim.caller, claim.key))
-    return None if earlier is None else _repeat(claim, *earlier)
+    with database.read() as connection:
+        earlier = _earlier_claims(connection, [claim]).get((claim.caller, claim.key))
+    reply = earlier and _repeat(claim, *earlier)
+    if isinstance(reply, ConflictError):
+        raise reply
+    return reply
 
 
 def _write(

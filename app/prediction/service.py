@@ -66,14 +66,17 @@ class Service:
             job = await self.work(many, _prepare, *arguments)
         except (InvalidInputError, NotFoundError, BrokenModelError):
             # A retry gets its first answer even if the model that gave it has since gone.
-            claim = submission.claim()
-            if claim and (body := await self._checking.run(self._first_reply, claim)):
+            if body := await self.first_reply(submission.claim()):
                 return Answer(body, None)
             raise
         answered = (*arguments, job.spectra, await lane.submit(job))
         reply, entry = await self.work(many, make_entry, *answered)
         body = await self.recorder.store(entry)
         return Answer(body, reply if body is entry.reply else None)
+
+    async def first_reply(self, claim: Claim | None) -> bytes | None:
+        """The answer that was already given under an idempotency key, if any."""
+        return claim and await self._checking.run(first_reply, self.database, claim)
 
     async def lane(self, task: str, version: int | None = None) -> Lane:
         lane = self.catalogue.serving.get(task)
@@ -120,13 +123,6 @@ class Service:
             if read_revision(connection) == self.rules.revision:
                 return None
             return load_rules(connection)
-
-    def _first_reply(self, claim: Claim) -> bytes | None:
-        with self.database.read() as connection:
-            reply = first_reply(connection, claim)
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
 
 
 def _prepare(submission: Submission, model: Model, rules: Rules) -> Job:

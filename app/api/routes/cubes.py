@@ -13,7 +13,6 @@ from app.api.measurements import IDEMPOTENCY_PARAMETER, idempotency_key, paramet
 from app.api.openapi import json_response
 from app.api.spooling import spooled_parts
 from app.history.cube_maps import get_map
-from app.history.writing import Claim, first_reply
 from app.imaging.analysis import class_target
 from app.imaging.result import CubeResult
 from app.prediction.cubes import PARTS, CubeSubmission, admit_description, answer_cube
@@ -68,8 +67,7 @@ async def classify_cube(
     async with _on_disk, spooled_parts(request, PARTS) as parts:
         await _check_key_again(request, service, caller)
         submission = CubeSubmission(task, version, target, description, parts, caller, key)
-        claim = submission.claim()
-        if claim and (body := await asyncio.to_thread(_first_reply, service, claim)):
+        if body := await service.first_reply(submission.claim()):
             return Response(body, media_type="application/json")
         answer = await asyncio.get_running_loop().run_in_executor(
             _analysts, answer_cube, submission, model, service.rules
@@ -89,15 +87,6 @@ def get_cube_map(id: str, service: TheService, caller: Reader) -> Response:
     """The class of each pixel of a cube, with a legend."""
     with service.database.read() as connection:
         return Response(get_map(connection, id), media_type="image/png")
-
-
-def _first_reply(service: Service, claim: Claim) -> bytes | None:
-    """A retry is spared the analysis."""
-    with service.database.read() as connection:
-        reply = first_reply(connection, claim)
-    if isinstance(reply, Exception):
-        raise reply
-    return reply
 
 
 async def _check_key_again(request: Request, service: Service, caller: Caller) -> None:
