@@ -1,8 +1,21 @@
 """The tobacco paper's CNNR: two convolutions, no pooling, one dense layer, a sigmoid output."""
 
-from torch import nn
+import math
+
+from torch import Tensor, nn
 
 from training.networks.shape import Shape, output_layer
+
+
+class Damping(nn.Module):
+    """Scales [n, features] down with the root of their number.
+
+    Otherwise, at the paper's learning rate of 1, thousands of sigmoids that are all near 0.6
+    drive the output into saturation within a few steps, and it never returns.
+    """
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features * (4 / math.sqrt(features.shape[1]))
 
 
 def cnnr(shape: Shape, *, centred: bool = True) -> nn.Module:
@@ -26,6 +39,7 @@ def cnnr(shape: Shape, *, centred: bool = True) -> nn.Module:
         second,
         activation(),
         nn.Flatten(),
+        nn.Identity() if centred else Damping(),
         output_layer(40 * (shape.points + 2 * padding - lost), shape),
         nn.Sigmoid() if shape.outputs == 1 else nn.Identity(),
     )

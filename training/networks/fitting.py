@@ -40,13 +40,29 @@ class Inputs:
         return np.concatenate([channel, constant], axis=1)
 
 
+@dataclass(frozen=True)
+class NetworkPredictor:
+    """A single output is a scaled value, which reads `zero` at 0. Several are classes' logits."""
+
+    inputs: Inputs
+    network: Network
+    zero: float
+    span: float
+
+    def __call__(self, spectra: Floats, covariates: Floats) -> Floats:
+        outputs = self.network(self.inputs(spectra, covariates))
+        if self.network.shape.outputs > 1:
+            return softmax(outputs)
+        return outputs.reshape(-1) * self.span + self.zero
+
+
 def fit_network(
     data: Dataset, pretreat: Step, architecture: Architecture, options: NetworkOptions, run: Run
 ) -> Fit:
     """Train `architecture` on pretreated spectra. The fit has no `held_out` yet."""
     inputs = _fit_inputs(data, pretreat, options, run.seed)
     classes, values = data.target.classes, data.target.values
-    span = 1.0 if classes else (np.ptp(values) or 1.0) / (1 - 2 * options.margin)
+    span = 1.0 if classes else float(np.ptp(values) or 1.0) / (1 - 2 * options.margin)
     zero = 0.0 if classes else values.min() - options.margin * span
     examples = Examples(
         torch.tensor(inputs(data.spectra, data.covariates), dtype=torch.float32),
@@ -71,12 +87,7 @@ def fit_network(
         for attempt in range(options.runs)
     )
     trained = min(attempts, key=lambda attempt: attempt.loss)
-    network = Network(trained.network, shape)
-
-    def predict(spectra: Floats, covariates: Floats) -> Floats:
-        outputs = network(inputs(spectra, covariates))
-        return softmax(outputs) if classes else outputs.reshape(-1) * span + zero
-
+    predict = NetworkPredictor(inputs, Network(trained.network, shape), zero, span)
     weights = sum(parameter.numel() for parameter in trained.network.parameters())
     return Fit(predict, f"{weights:,} weights", curves=trained.curves)
 

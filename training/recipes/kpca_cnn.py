@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from training.data.dataset import Dataset
@@ -40,7 +41,9 @@ def _compression(data: Dataset, options: KpcaCnnOptions, seed: int) -> tuple[Ste
     if options.compression == "pca":
         return Pca.fit(data.spectra, options.components), "principal components"
     kernel_pca = KernelPca.fit(data.spectra, options.components, options.gamma, seed=seed)
-    return kernel_pca, "kernel principal components"
+    # A fixed gamma may not suit the spectra's scale, and float32 then loses the last components.
+    widen: list[Step] = [lambda spectra: spectra.astype(np.float64)] if options.gamma else []
+    return chain(*widen, kernel_pca), "kernel principal components"
 
 
 RECIPE = Recipe(
