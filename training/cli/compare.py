@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -60,21 +60,11 @@ def compare(
     from training.cli.progress import showing_progress
     from training.comparison import methods, tables, trial
     from training.data.checks import check_trainable
-    from training.data.layout import Layout
     from training.data.loading import load_with_test
-    from training.data.targets import Kind
     from training.tasks import find_task
 
     usual = find_task(task, ModelStore(store_root))
-    given = Layout(
-        targets or (),
-        group,
-        covariates or (),
-        quantity,
-        axis_unit,
-        options.parse_pairs("--unit", units),
-        cast(dict[str, Kind], options.parse_pairs("--kind", kinds, ["class", "number"])),
-    )
+    given = options.given_layout(targets, group, covariates, quantity, axis_unit, units, kinds)
     layout = usual.complete(given, covariates=not no_covariates)
     data, test_data, notes = load_with_test(path, layout, references=references, test=test)
     check_trainable(data)

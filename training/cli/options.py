@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import AxisUnit, Quantity
+
+if TYPE_CHECKING:
+    from training.data.layout import Layout
 
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A table of spectra, or a folder of their files.")
@@ -61,7 +64,32 @@ OptionsFileOption = Annotated[
 ]
 
 
-def parse_pairs(
+def given_layout(
+    targets: TargetOption,
+    group: GroupOption,
+    covariates: CovariateOption,
+    quantity: QuantityOption,
+    axis_unit: AxisUnitOption,
+    units: UnitOption,
+    kinds: KindOption,
+    pure_class: str | None = None,
+) -> "Layout":
+    from training.data.layout import Layout
+    from training.data.targets import Kind
+
+    return Layout(
+        targets or (),
+        group,
+        covariates or (),
+        quantity,
+        axis_unit,
+        _parse_pairs("--unit", units),
+        cast(dict[str, Kind], _parse_pairs("--kind", kinds, ["class", "number"])),
+        pure_class,
+    )
+
+
+def _parse_pairs(
     option: str, pairs: Sequence[str] | None, allowed: Sequence[str] = ()
 ) -> dict[str, str]:
     """`TARGET=VALUE` options as a mapping, whose values are among `allowed`, if any are."""

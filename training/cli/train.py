@@ -3,7 +3,7 @@
 import math
 import shlex
 import time
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -24,7 +24,7 @@ from training.cli.options import (
     TargetOption,
     TestOption,
     UnitOption,
-    parse_pairs,
+    given_layout,
 )
 
 command = typer.Typer()
@@ -69,9 +69,7 @@ def train(
     from training.cli.progress import showing_progress
     from training.cli.summary import print_summary, print_version
     from training.data.checks import check_trainable
-    from training.data.layout import Layout
     from training.data.loading import load_with_test
-    from training.data.targets import Kind
     from training.recipe import Run
     from training.settings import recipe_options
     from training.tasks import find_task
@@ -82,16 +80,7 @@ def train(
     store = ModelStore(store_root)
     usual = find_task(task, store)
     recipe = recipe or usual.recipe
-    given = Layout(
-        targets or (),
-        group,
-        covariates or (),
-        quantity,
-        axis_unit,
-        parse_pairs("--unit", units),
-        cast(dict[str, Kind], parse_pairs("--kind", kinds, ["class", "number"])),
-        pure_class,
-    )
+    given = given_layout(targets, group, covariates, quantity, axis_unit, units, kinds, pure_class)
     layout = usual.complete(given, covariates=not no_covariates)
     data, test_data, notes = load_with_test(path, layout, references=references, test=test)
     for note in notes:
