@@ -76,7 +76,7 @@ class Service:
 
     async def first_reply(self, claim: Claim | None) -> bytes | None:
         """The answer that was already given under an idempotency key, if any."""
-        return claim and await self._checking.run(first_reply, self.database, claim)
+        return await self._checking.run(first_reply, self.database, claim) if claim else None
 
     async def lane(self, task: str, version: int | None = None) -> Lane:
         lane = self.catalogue.serving.get(task)
