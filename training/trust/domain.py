@@ -1,6 +1,6 @@
 """The spectra that a calibration knows, and how far a new one lies from them.
 
-Nothing here depends on a recipe, so it serves any dataset, such as a few bands of a cube's pixels.
+Nothing here depends on a recipe, or on how many bands a dataset has.
 """
 
 from dataclasses import dataclass, replace
