@@ -15,7 +15,8 @@ import numpy as np
 
 from app.models.manifest import half_width_output
 from app.models.store import ModelStore
-from app.quality.correction import Correction
+from app.qc.deriving import no_correction
+from app.quality.lab_correction import LabSample, adjust_to_lab
 from app.quality.pairs import pair_up
 from app.quality.standardisation import standardise
 from app.spectra.readers import read_file
@@ -40,9 +41,14 @@ def calibrate(store, folder, target, recipe):
 
 def derive(model, reference, instrument, rows):
     pairs = pair_up(model, [reference[row] for row in rows], [instrument[row] for row in rows])
-    return Correction(
-        model_version=1, model_sha256=model.identity.sha256, transfer=standardise(model, pairs)
-    )
+    return no_correction(model).model_copy(update={"transfer": standardise(model, pairs)})
+
+
+def derive_from_lab(model, target, scans):
+    samples = [
+        LabSample(row, target, float(scan.columns[target]), [row]) for row, scan in enumerate(scans)
+    ]
+    return adjust_to_lab(model, no_correction(model), scans, samples)
 
 
 def score(model, target, spectra, correction=None):
@@ -84,6 +90,8 @@ def benchmark(model, folder, target, instruments):
         report(
             f"{name}, Kennard-Stone ({seconds:.2f} CPU s)", score(model, target, test, correction)
         )
+        from_lab = derive_from_lab(model, target, [scans[row] for row in spanning])
+        report(f"{name}, the same from lab values alone", score(model, target, test, from_lab))
         random = np.random.default_rng(0)
         draws = [random.choice(len(scans), SAMPLES, replace=False) for _ in range(DRAWS)]
         drawn = [score(model, target, test, derive(model, reference, scans, d)) for d in draws]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from app.errors import InvalidInputError
 from app.history.tables.quality import lab_checks
 from app.models.result import Status
 
@@ -44,6 +45,16 @@ class Window:
     instrument_id: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+
+    def __post_init__(self) -> None:
+        check_year(self.since, "since")
+        check_year(self.until, "until")
+
+
+def check_year(moment: datetime | None, field: str) -> None:
+    """At the calendar's ends, a time has no equal in UTC."""
+    if moment and not 1900 < moment.year < 2999:
+        raise InvalidInputError(f"{field} is in the year {moment.year}.", "Check it.", field=field)
 
 
 def insert_checks(connection: Connection, checks: Sequence[LabCheck]) -> None:

@@ -94,21 +94,35 @@ def update_lab_values(connection: Connection, values: Sequence[LabValue]) -> Non
 
 
 def get_lab_value(connection: Connection, value_id: int) -> LabValue:
-    if found := lab_values_by(connection, "id", [value_id]):
+    if found := lab_values_by_id(connection, [value_id]):
         return found[0]
     raise NotFoundError(f"There is no lab value {value_id}.", field="id")
 
 
-def lab_values_by(connection: Connection, column: str, wanted: Collection[Any]) -> list[LabValue]:
-    """By `id`, `sample_id` or `prediction_id`, oldest first."""
+def lab_values_by_id(connection: Connection, ids: Collection[int]) -> list[LabValue]:
+    """Oldest first."""
     found = [
         _value(row)
-        for part in in_parts(wanted)
-        for row in connection.execute(
-            select(lab_values).where(columns[column].in_(part))
-        ).mappings()
+        for part in in_parts(ids)
+        for row in connection.execute(select(lab_values).where(columns.id.in_(part))).mappings()
     ]
     return sorted(found, key=lambda value: value.id)
+
+
+def values_like(connection: Connection, claims: Sequence[Claim]) -> list[LabValue]:
+    """Live values that a claim may repeat or rival: the latest alike, and those still waiting."""
+    said = ("task", "target", "number", "label", "sample_id", "lot", "measured_at", "prediction_id")
+    latest = select(func.max(columns.id)).group_by(*(columns[name] for name in said))
+    state = unindexed(columns.state)
+    ids: set[int] = set()
+    for part in in_parts(claims):
+        labels = {claim.value for claim in part if isinstance(claim.value, str)}
+        numbers = {claim.value for claim in part} - labels
+        alike = or_(columns.number.in_(numbers), columns.label.in_(labels), state == "unmatched")
+        for name in ("sample_id", "prediction_id"):
+            named = columns[name].in_({getattr(claim, name) for claim in part} - {None})
+            ids.update(connection.scalars(latest.where(named, alike, state != "withdrawn")))
+    return lab_values_by_id(connection, ids)
 
 
 def list_lab_values(
@@ -173,7 +187,7 @@ def owners(connection: Connection, record_ids: Collection[str]) -> dict[tuple[st
 def lab_values_of(connection: Connection, record_ids: Collection[str]) -> dict[str, list[LabValue]]:
     """The matched lab values of each record that has any."""
     links = owners(connection, record_ids)
-    values = {value.id: value for value in lab_values_by(connection, "id", set(links.values()))}
+    values = {value.id: value for value in lab_values_by_id(connection, set(links.values()))}
     found: dict[str, list[LabValue]] = {}
     for (record_id, _), value_id in sorted(links.items()):
         found.setdefault(record_id, []).append(values[value_id])

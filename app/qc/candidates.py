@@ -6,14 +6,17 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from app.history.ids import id_boundary
 from app.history.lab_values import Claim
-from app.history.scans import Scan, find_scans, scans_by_id, scans_named
+from app.history.scans import LAST_ID, Scan, find_scans, scans_by_id, scans_named
 from app.qc.checking import runs_of
 from app.quality.replicates import REPLICATE_WINDOW, disputed_targets, group_replicates
 
 MOST_SCANS = 200
 # How far from a scan the lab's `measured_at` may be. Shifts that reuse a name are further apart.
 TIME_SLACK = timedelta(hours=2)
+# Keeps the search for a much-used name off the rest of its history.
+DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Finder:
                 sample_id=scans[0].sample_id,
                 lot=claim.lot,
                 measured=measured,
+                ids=(id_boundary(when - DAY) if when else "", LAST_ID),
                 limit=MOST_SCANS,
             )
         incomplete = len(scans) >= MOST_SCANS
@@ -69,8 +73,14 @@ class Finder:
         every = scans = self._scans_named(task, anchor.sample_id)
         if len(every) >= MOST_SCANS:
             reach = (anchor.measured_at - REPLICATE_WINDOW, anchor.measured_at + REPLICATE_WINDOW)
+            ids = (id_boundary(anchor.received_at - DAY), id_boundary(anchor.received_at + DAY))
             scans = find_scans(
-                self._connection, task, sample_id=anchor.sample_id, measured=reach, limit=MOST_SCANS
+                self._connection,
+                task,
+                sample_id=anchor.sample_id,
+                measured=reach,
+                ids=ids,
+                limit=MOST_SCANS,
             )
         samples = (part for sample in group_replicates(scans) for part in _if_one_sample(sample))
         return Candidates([next((s for s in samples if anchor in s), found)], _newest(every))

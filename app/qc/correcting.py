@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from app.errors import ConflictError, InvalidInputError, excerpt
 from app.history.audit import Author
 from app.history.lab_checks import Window, latest_checks
-from app.history.lab_values import lab_values_by
+from app.history.lab_values import lab_values_by_id
 from app.history.scans import find_scans, records_by_id
 from app.history.transfer_samples import insert_transfer_samples
 from app.models.model import Model
@@ -175,7 +175,7 @@ def add_adjustment(
         now = corrections_of(connection, task, version_of(model)).get(instrument_id)
         if (now and now.version) != (before and before.version):
             raise ConflictError("This instrument's correction has just changed.", "Try again.")
-        earlier = lab_values_by(connection, "id", was.lab_values)
+        earlier = lab_values_by_id(connection, was.lab_values)
         kept = [each.id for each in earlier if each.target not in fitted.adjustments]
         changes = {
             "transfer": fitted.transfer,

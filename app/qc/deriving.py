@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from app.errors import InvalidInputError, excerpt
-from app.history.lab_values import lab_values_by, scans_of
+from app.history.lab_values import lab_values_by_id, scans_of
 from app.history.scans import records_by_id
 from app.history.transfer_samples import get_transfer_samples
 from app.models.model import Model
@@ -31,7 +31,7 @@ def fit_to_lab(
 ) -> Correction:
     """Adjustments for the values' targets, from their scans on this instrument, run again."""
     with site.database.read() as connection:
-        values = lab_values_by(connection, "id", value_ids)
+        values = lab_values_by_id(connection, value_ids)
         linked = scans_of(connection, value_ids)
         records = records_by_id(connection, {each for ids in linked.values() for each in ids})
     own = [each for each in records.values() if (each.instrument_id or "") == instrument_id]

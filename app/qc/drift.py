@@ -32,7 +32,7 @@ def drift(
 ) -> Drift:
     """Over the last `days` on which each instrument was used."""
     task, checks = model.identity.task, model.manifest.checks
-    names: list[str | None] = [instrument_id]
+    names: list[str | None] = [instrument_id or None]
     if instrument_id is None:
         names += recorded_instruments(connection, task, limit=MOST_INSTRUMENTS)
     found = []
@@ -55,7 +55,8 @@ def _sampled(connection: Connection, task: str, instrument_id: str | None, days:
     """The latest scans, and then the last few of each earlier day."""
     scans = batch = find_scans(connection, task, instrument_id=instrument_id, limit=LATEST_SCANS)
     for _ in range(days - 1):
-        if not batch:
+        # Scans that name no instrument are followed back only for as long as they turn up.
+        if not any(scan.instrument_id == instrument_id for scan in batch):
             break
         midnight = datetime.combine(batch[-1].received_at.date(), time(), UTC)
         earlier = ("", id_boundary(midnight))

@@ -21,6 +21,20 @@ OWN_HEADERS = {
     "value": ("value", "labvalue", "referencevalue", "result"),
     "unit": ("unit", "units"),
 }
+# What a spreadsheet's closing rows are called, where a sample's name would be.
+TOTALS = {
+    "total",
+    "sum",
+    "mean",
+    "average",
+    "median",
+    "sd",
+    "stdev",
+    "min",
+    "max",
+    "合计",
+    "平均值",
+}
 WITH_UNIT = re.compile(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]")
 
 
@@ -28,6 +42,7 @@ WITH_UNIT = re.compile(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]")
 class LabTable:
     references: list[Located]
     ignored_columns: list[str]
+    skipped_rows: list[int]
 
 
 def read_lab_files(
@@ -44,12 +59,14 @@ def read_lab_files(
         site.store.versions(task)
     references: list[Located] = []
     ignored: dict[str, None] = {}
+    skipped: list[int] = []
     for content, name in files:
         table = _read_table(site, content, name, task, target)
         references += table.references
         ignored |= dict.fromkeys(table.ignored_columns)
+        skipped += table.skipped_rows
         check_count(len(references))
-    return LabTable(references, list(ignored))
+    return LabTable(references, list(ignored), skipped)
 
 
 def _read_table(
@@ -65,21 +82,30 @@ def _read_table(
         )
     others = [header for header in headers if header not in fields.values()]
     reader = _RowReader(site, fields, others, task, target)
-    references = []
-    for row in rows:
+    last = len(rows)
+    while (
+        last and plain_header(rows[last - 1].cells.get(fields.get("sample_id", ""), "")) in TOTALS
+    ):
+        last -= 1
+    references: list[Located] = []
+    skipped: list[int] = []
+    for row in rows[:last]:
         where = f"{excerpt(name)}, row {row.row}" if name else f"Row {row.row}"
         try:
-            references += [Located(where, reference) for reference in reader(row)]
+            found = [Located(where, reference) for reference in reader(row)]
         except (InvalidInputError, NotFoundError) as error:
             fix = f"{error.fix} Nothing was stored."
             raise InvalidInputError(f"{where}: {error.cause}", fix, field=error.field) from error
+        references += found
+        skipped += [] if found else [row.row]
         check_count(len(references))
     if not references:
         raise InvalidInputError(
             f"No column holds lab values; the headers are {_listed(headers)}.",
             "Head each with its target's name, or use the columns target and value.",
         )
-    return LabTable(references, [header for header in others if header not in reader.used])
+    ignored = [header for header in others if header not in reader.used]
+    return LabTable(references, ignored, skipped + [row.row for row in rows[last:]])
 
 
 class _RowReader:

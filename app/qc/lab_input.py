@@ -9,6 +9,7 @@ from functools import cache
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictFloat
 
 from app.errors import InvalidInputError, NotFoundError, OvertoneError, TooLargeError, excerpt
+from app.history.lab_checks import check_year
 from app.history.lab_values import Claim
 from app.history.records import Record
 from app.history.scans import records_by_id
@@ -67,8 +68,8 @@ def as_value(given: float | str, target: ValueTarget | ClassTarget) -> float | s
     if isinstance(target, ClassTarget):
         label = given.strip() if isinstance(given, str) else repr(given).removesuffix(".0")
         check_text(label, "value")
-        if not label:
-            raise InvalidInputError("The value is empty.", "Name the class.", field="value")
+        if not label or (isinstance(given, float) and not math.isfinite(given)):
+            raise InvalidInputError("The value names no class.", "Give its label.", field="value")
         whole = label.removesuffix(".0")
         return as_spelled(label, target.classes) or as_spelled(whole, target.classes) or label
     number = given
@@ -136,6 +137,5 @@ def _claim(reference: Reference, record: Record | None, model: Model) -> Claim:
         )
     check_text(sample_id, "sample_id")
     check_text(lot, "lot")
-    if reference.measured_at and not 1900 < reference.measured_at.year < 2999:
-        raise InvalidInputError("measured_at is in no likely year.", field="measured_at")
+    check_year(reference.measured_at, "measured_at")
     return Claim(*about, sample_id, lot or None, reference.measured_at)

@@ -13,11 +13,13 @@ from app.history.lab_values import (
     LabValue,
     State,
     insert_lab_values,
-    lab_values_by,
+    lab_values_by_id,
     lock_lab_values,
     update_lab_values,
+    values_like,
 )
 from app.history.scans import scans_named
+from app.qc.lab_files import LabTable
 from app.qc.lab_input import Located, check_references
 from app.qc.matching import FOREVER, NO_SCAN, match_values
 from app.qc.site import Site
@@ -35,18 +37,17 @@ class Receipt(BaseModel):
     matched: int
     unmatched: int
     ambiguous: int
-    ignored_columns: list[str]
+    ignored_columns: list[str] = []
+    skipped_rows: list[int] = Field(default=[], description="Rows without a value, and totals.")
     items: list[LabValue]
 
 
-def enter_lab_values(
-    site: Site, author: Author, references: Sequence[Located], ignored_columns: Sequence[str] = ()
-) -> Receipt:
+def enter_lab_values(site: Site, author: Author, references: Sequence[Located]) -> Receipt:
     """Store all of them or none, then match them. Sending the same again changes nothing."""
     claims = list(dict.fromkeys(check_references(site, references)))
     with site.database.write() as connection:
         lock_lab_values(connection)
-        earlier = _earlier_values(connection, claims)
+        earlier = values_like(connection, claims)
         known = {value.claim: value for value in earlier}
         again = [known[c] for c in claims if c in known and _is_same_sample(connection, known[c])]
         repeated = {value.claim for value in again}
@@ -54,7 +55,7 @@ def enter_lab_values(
     ids = [value.id for value in (*again, *new)]
     match_values(site, ids)
     with site.database.read() as connection:
-        items = lab_values_by(connection, "id", ids)
+        items = lab_values_by_id(connection, ids)
     states: Counter[State] = Counter(value.state for value in items)
     return Receipt(
         stored=len(new),
@@ -62,22 +63,18 @@ def enter_lab_values(
         matched=states["matched"],
         unmatched=states["unmatched"],
         ambiguous=states["ambiguous"],
-        ignored_columns=list(ignored_columns),
         items=items,
     )
+
+
+def enter_lab_table(site: Site, author: Author, table: LabTable) -> Receipt:
+    unused = {"ignored_columns": table.ignored_columns, "skipped_rows": table.skipped_rows}
+    return enter_lab_values(site, author, table.references).model_copy(update=unused)
 
 
 def audited(value: LabValue) -> dict[str, JsonValue]:
     hidden = {"task", "received_at", "entered_by", "note"}
     return value.model_dump(mode="json", exclude=hidden, exclude_none=True)
-
-
-def _earlier_values(connection: Connection, claims: Sequence[Claim]) -> list[LabValue]:
-    names = {claim.sample_id for claim in claims if not claim.prediction_id}
-    records = {claim.prediction_id for claim in claims if claim.prediction_id}
-    found = lab_values_by(connection, "sample_id", names)
-    found += lab_values_by(connection, "prediction_id", records)
-    return [value for value in found if value.state != "withdrawn"]
 
 
 def _is_same_sample(connection: Connection, earlier: LabValue) -> bool:

@@ -113,7 +113,7 @@ def summarise_lot(site: Site, task: str, lot: str) -> Lot:
         specifications=specifications,
         instrument_ids=sorted({name for sample in samples for name in sample.instrument_ids}),
         corrections=sorted({version for sample in samples for version in sample.corrections}),
-        samples=sorted(shown[:MOST_SHOWN], key=lambda each: each.measured_at),
+        samples=sorted(shown[:MOST_SHOWN], key=lambda s: (s.measured_at, s.prediction_ids[0])),
     )
 
 

@@ -17,14 +17,14 @@ from app.history.lab_values import (
     LabValue,
     due_for_matching,
     get_lab_value,
-    lab_values_by,
+    lab_values_by_id,
     link_scans,
     lock_lab_values,
     owners,
     unlink_scans,
     update_lab_values,
 )
-from app.history.scans import Scan, records_by_id
+from app.history.scans import Scan, records_by_id, spellings
 from app.qc.alarms import raise_lab_alarms
 from app.qc.candidates import Candidates, Finder
 from app.qc.checking import Checker
@@ -62,7 +62,7 @@ def match_values(site: Site, value_ids: Sequence[int]) -> None:
     charts = set()
     for start in range(0, len(value_ids), VALUES_A_TRANSACTION):
         with site.database.read() as connection:
-            values = lab_values_by(connection, "id", value_ids[start:][:VALUES_A_TRANSACTION])
+            values = lab_values_by_id(connection, value_ids[start:][:VALUES_A_TRANSACTION])
             finder = Finder(connection)
             matches = [_match(finder, value) for value in values if value.watch_until]
             add_checks(site, connection, matches)
@@ -78,7 +78,8 @@ def match_values(site: Site, value_ids: Sequence[int]) -> None:
 def matched(value: LabValue, scans: Sequence[Scan], newest: str, anchor: str) -> Match:
     """More replicates may yet arrive, so it is watched for as long as they could."""
     until = max(scan.received_at for scan in scans) + REPLICATE_WINDOW
-    watched = until if value.sample_id and until > datetime.now(UTC) else None
+    same_name = value.sample_id and scans[0].sample_id in spellings(value.sample_id)
+    watched = until if same_name and until > datetime.now(UTC) else None
     found = value.changed(
         state="matched", note=None, anchor=anchor, seen=newest, watch_until=watched
     )
@@ -144,6 +145,6 @@ def _second_value(value: LabValue, rival: LabValue) -> LabValue:
 
 def _still_current(connection: Connection, matches: Sequence[Match]) -> list[Match]:
     """Without those that a person or another worker has changed since they were read."""
-    now = lab_values_by(connection, "id", [match.value.id for match in matches])
+    now = lab_values_by_id(connection, [match.value.id for match in matches])
     edits = {value.id: value.edits for value in now}
     return [match for match in matches if edits[match.value.id] == match.value.edits]

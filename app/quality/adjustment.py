@@ -1,6 +1,7 @@
 """A slope and bias from lab values."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
 from app.quality.agreement import fit_line, t_test
@@ -13,6 +14,8 @@ MIN_SAMPLES_FOR_SLOPE = 10
 # Lab values from a narrow range give a slope that is mostly the predictions' own noise.
 MIN_R2_FOR_SLOPE = 0.8
 STEP_ALPHA = 0.01
+# In median distances: about seven standard deviations.
+SLIP = 10.0
 
 
 def fit_adjustment(target: str, predicted: Floats, lab: Floats) -> Adjustment:
@@ -47,6 +50,10 @@ def since_last_step(errors: Floats) -> int:
 
     Samples from before a lamp was changed would only water its bias down.
     """
+    if len(errors) < MIN_SAMPLES:
+        return 0
+    # One wild sample would hide any step.
+    errors = np.clip(errors, *np.sort(errors)[[1, -2]])
     start = 0
     while (n := len(rest := errors[start:])) >= MIN_SAMPLES:
         splits = np.arange(1, n)
@@ -61,6 +68,15 @@ def since_last_step(errors: Floats) -> int:
             break
         start += int(splits[best])
     return start
+
+
+def slips(errors: Floats, least: float) -> NDArray[np.bool_]:
+    """Errors so far from the others, and by more than `least`, that the lab value must be wrong."""
+    if len(errors) <= MIN_SAMPLES:
+        return np.zeros(len(errors), bool)
+    distances = np.abs(errors - np.median(errors))
+    found: NDArray[np.bool_] = distances > max(SLIP * float(np.median(distances)), least)
+    return found
 
 
 def too_few_samples(target: str, count: int) -> InvalidInputError:

@@ -9,7 +9,7 @@ from app.errors import InvalidInputError
 from app.models.graph import Outputs
 from app.models.manifest import ValueTarget
 from app.models.model import Model
-from app.quality.adjustment import fit_adjustment, since_last_step
+from app.quality.adjustment import fit_adjustment, since_last_step, slips
 from app.quality.allowances import guessing_error, pack_transfer
 from app.quality.correction import Correction, SpectralTransfer
 from app.quality.pairs import MIN_SAMPLES
@@ -75,6 +75,8 @@ def adjust_to_lab(
             own = [
                 s for s in by_target[target.name] if all(statuses[r] != "rejected" for r in s.rows)
             ]
+            wrong = slips(np.subtract(*_pairs(own, outputs)), guessing_error(target) / 2)
+            own = [sample for sample, is_slip in zip(own, wrong, strict=True) if not is_slip]
             adjustments[target.name] = line = fit_adjustment(target.name, *_pairs(own, outputs))
             used += [sample.value_id for sample in own]
             if not line.scatter < guessing_error(target):

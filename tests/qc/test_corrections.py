@@ -32,6 +32,8 @@ def test_a_bias_is_fitted_only_to_the_samples_since_the_drift(plant):
     with pytest.raises(InvalidInputError, match="Only 3 samples"):
         add_adjustment(plant, ANN, "moisture", "line-1")
     plant.checked_run(200, 5, instrument_id="line-1", like=reads_high)
+    plant.scan(12, "mistyped", hour=150, instrument_id="line-1", like=reads_high)
+    plant.lab_value(21.0, "mistyped")
     for _ in range(2):  # Fitting again must not add to the first correction.
         (found,) = add_adjustment(plant, ANN, "moisture", "line-1").items
         line = found.adjustments["moisture"]

@@ -16,6 +16,7 @@ def values_in(plant, text, task="moisture"):
         "sample_id,moisture\n007,12.5\nB,9\n",
         "Lab report\n\nSample;Analyst;Moisture (%)\n007;Li;12,5\n\nB;Li;9\nC;Li;NA\n",
         "task,sample_id,target,value\nMoisture,007,MOISTURE,12.5\nmoisture,B,moisture,9\n",
+        "sample_id,moisture\n007,12.5\nB,9\nTotal,21.5\nMean:,10.75\n",
         "sample_id\tvalue\n007\t12.5\nB\t9\n",
         "Sample ID,Analyte,Result,Unit\n007,Moisture,12.5,%\nB,Moisture,9,%\n",
     ],

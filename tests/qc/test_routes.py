@@ -46,6 +46,7 @@ def test_every_step_of_the_loop_over_http(server):
     assert len(call("GET", path)["candidates"]) == 2
     assert change(f"{path}/settle", prediction_id=first["id"])["prediction_ids"] == [first["id"]]
     assert call("GET", f"{TASK}/chart")["state"] == "action"
+    call("GET", f"{TASK}/chart", status=422, params={"since": "0001-01-01T00:00:00+05:00"})
     change(f"{path}/amend", value=12)
     assert abs(call("GET", f"{TASK}/performance")["targets"]["moisture"]["bias"]) < 0.1
     assert call("GET", f"/api/v1/predictions/{first['id']}/references")["items"][0]["value"] == 12

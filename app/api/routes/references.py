@@ -28,7 +28,7 @@ from app.history.records import get_record
 from app.qc import settling
 from app.qc.lab_files import MAX_BYTES, read_lab_files
 from app.qc.lab_input import Located, Reference, check_count
-from app.qc.lab_values import ENTERED, Receipt, enter_lab_values
+from app.qc.lab_values import ENTERED, Receipt, enter_lab_table, enter_lab_values
 from app.qc.matching import catch_up
 from app.qc.settling import LabValueDetail
 from app.spectra.readers.json_body import is_json
@@ -100,7 +100,7 @@ async def enter_references(
         if as_json and not files:
             return enter_lab_values(service, author, _read_json(body, task, target))
         table = read_lab_files(service, files or [(body, "")], task=task, target=target)
-        return enter_lab_values(service, author, table.references, table.ignored_columns)
+        return enter_lab_table(service, author, table)
 
     return await run_in_threadpool(enter)
 

@@ -18,7 +18,7 @@ from app.history.lab_values import LabValue, State, list_lab_values
 from app.qc import settling
 from app.qc.lab_files import read_lab_files
 from app.qc.lab_input import Located, Reference
-from app.qc.lab_values import ENTERED, Receipt, enter_lab_values
+from app.qc.lab_values import ENTERED, Receipt, enter_lab_table, enter_lab_values
 
 command = typer.Typer(help="Enter lab values, and settle their matches.", no_args_is_help=True)
 
@@ -63,7 +63,7 @@ def add_files(
     contents = [(path.read_bytes(), path.name) for path in files]
     with open_site(store, database_url, matching=True) as site:
         table = read_lab_files(site, contents, task=task, target=target)
-        receipt = enter_lab_values(site, author(reason), table.references, table.ignored_columns)
+        receipt = enter_lab_table(site, author(reason), table)
     print_json(receipt) if as_json else _print_receipt(receipt)
 
 
@@ -145,6 +145,8 @@ def _print_receipt(receipt: Receipt) -> None:
     )
     if receipt.ignored_columns:
         say(f"These columns name no target: {', '.join(receipt.ignored_columns)}.")
+    if receipt.skipped_rows:
+        say(f"These rows hold no lab value: {', '.join(map(str, receipt.skipped_rows[:50]))}.")
     if waiting := [value for value in receipt.items if value.state != "matched"]:
         _print_values(waiting[:50])
 
