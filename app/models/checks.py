@@ -8,5 +8,5 @@ SCALE = "scale"  # how much stronger or weaker the raw bands are
 BASELINE = "baseline"  # how much higher or lower the raw spectrum lies
 SATURATION = "saturation"  # how many points are tied at the highest or lowest value
 INFLUENCE = "influence"  # how far the residual moves a predicted value
-RANGE = "range"  # where a predicted value lies in the calibrated range
+RANGE = "range"  # where a value, or its straight-line estimate, lies in the calibrated range
 COVARIATE = "covariate"  # where a covariate lies in the trained range

@@ -56,7 +56,7 @@ class Explainer:
         if bands:
             reasons.append(sentence(_shape_fault(scores, failed, size), bands=self._named(bands)))
         elif checks.RANGE in failed and sound:
-            reasons += self._out_of_range(values)
+            reasons += self._out_of_range(values) or [sentence("extreme")]
         elif checks.MAHALANOBIS in failed:
             reasons.append(sentence("extreme"))
         if checks.SCALE in failed:

@@ -34,11 +34,12 @@ LEAST_KEPT = 0.9
 class Reading:
     """`squares` maps a check to its squared score [n, 1]; `deviation` is [n, points].
 
-    `residuals` are weighted like the subspace, and are not scaled by any limit.
+    `components` and `residuals` are the subspace's own, and are not scaled by any limit.
     """
 
     squares: dict[str, Floats]
     deviation: Floats
+    components: Floats
     residuals: Floats
 
     @property
@@ -75,11 +76,17 @@ class Domain:
 
     def __call__(self, spectra: Floats) -> Reading:
         shapes, level, spread = normalise(spectra, self.least_spread)
-        scores, residuals = self.subspace(shapes)
-        return self.read(spectra, level, spread, self.clouds(scores), residuals)
+        components, residuals = self.subspace(shapes)
+        return self.read(spectra, level, spread, components, self.clouds(components), residuals)
 
     def read(
-        self, spectra: Floats, level: Floats, spread: Floats, distances: Floats, residuals: Floats
+        self,
+        spectra: Floats,
+        level: Floats,
+        spread: Floats,
+        components: Floats,
+        distances: Floats,
+        residuals: Floats,
     ) -> Reading:
         """The reading of spectra whose parts are already worked out, here or in a fold."""
         points = len(self.shifts)
@@ -99,7 +106,7 @@ class Domain:
             checks.BASELINE: np.square(self.signal.baseline(level)),
             checks.SATURATION: np.square(self.signal.saturation(tied_extremes(spectra))),
         }
-        return Reading(squares, deviation, residuals)
+        return Reading(squares, deviation, components, residuals)
 
 
 def worst(squares: Floats) -> Floats:
@@ -111,7 +118,8 @@ def fit_domain(data: Dataset, seed: int = 0) -> tuple[Domain, Reading]:
     """The domain, and each scan's reading by a domain that was fitted without its sample.
 
     Limits come from those readings, since fitted residuals are too small. Scans that they reject
-    are left out of a second fit, or spectra like them would pass later.
+    are left out of a second fit, or spectra like them would pass later. Only the reading's
+    `components` are the final domain's, as each fold has other axes.
     """
     labels, classes = _class_labels(data)
     domain, held_out = _fit(data, labels, classes, np.ones(len(data), bool), seed)
@@ -174,7 +182,8 @@ def _fit(
         residual_edge=1 / peak_edge,
         shifts=_shift_directions(subspace, shapes, labels, data.axis),
     )
-    return domain, domain.read(spectra, level, spread, distances / distance_edges**2, residuals)
+    distances /= distance_edges**2
+    return domain, domain.read(spectra, level, spread, subspace(shapes)[0], distances, residuals)
 
 
 def _thinned(rows: Indices, labels: Indices, seed: int) -> Indices:

@@ -20,6 +20,7 @@ from training.trust.probabilities import (
     plausible_threshold,
     sharpened,
 )
+from training.trust.trend import Trend
 from training.trust.value_guard import ValueGuard
 
 REJECT_INFLUENCE = 4.0
@@ -65,8 +66,13 @@ class Safeguards:
         if self.values:
             guards = self.values.values()
             influences = np.column_stack([guard.influence for guard in guards])
-            span = Span.between(*np.array([guard.ordinary_range for guard in guards]).T)
-            values = np.stack([predictions[name] for name in self.values], axis=1)
+            trends = [guard.trend for guard in guards]
+            lines = reading.components @ np.column_stack([trend.weights for trend in trends])
+            values = np.hstack([*(predictions[name][:, None] for name in self.values), lines])
+            ranges = [each.ordinary_range for each in guards] + [
+                each.ordinary_range for each in trends
+            ]
+            span = Span.between(*np.array(ranges).T)
             squares[checks.INFLUENCE] = worst(np.square(reading.residuals @ influences))
             squares[checks.RANGE] = worst(np.square(span(values)))
         if self.covariates:
@@ -105,13 +111,10 @@ def fit_safeguards(data: Dataset, fits: Mapping[str, Fit], seed: int = 0) -> Saf
             error = ErrorScale.fit(predicted[known], errors, scores[rows, :2], data.groups[rows])
             held_out[name], half_widths[name] = predicted, error(predicted, scores[labelled, :2])
             typical = float(np.median(half_widths[name][known]))
+            own = data.for_target(target)
+            trend = Trend.fit(own, reading.components[labelled], seed)
             values[name] = ValueGuard.fit(
-                data.for_target(target),
-                fit.predict,
-                error,
-                typical,
-                domain,
-                reading.residuals[labelled],
+                own, fit.predict, error, typical, domain, reading.residuals[labelled], trend
             )
             coverage = float(np.mean(np.abs(errors) <= half_widths[name][known]))
             metrics[name] = {

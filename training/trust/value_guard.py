@@ -12,6 +12,7 @@ from training.trust.domain import Domain
 from training.trust.intervals import ErrorScale
 from training.trust.limits import ordinary_edge
 from training.trust.signal import normalise
+from training.trust.trend import Trend
 
 # Large enough to be seen in float32, and small enough to be linear. In units of a scan's spread.
 STEP = 2e-3
@@ -28,6 +29,7 @@ class ValueGuard:
     error: ErrorScale
     influence: Floats
     ordinary_range: tuple[float, float]
+    trend: Trend
     growth: float
 
     @classmethod
@@ -39,6 +41,7 @@ class ValueGuard:
         half_width: float,
         domain: Domain,
         residuals: Floats,
+        trend: Trend,
     ) -> "ValueGuard":
         """`data` came from `for_target`. `residuals` are held out, and `half_width` is typical."""
         slopes = sensitivity(predict, data, domain)
@@ -46,7 +49,7 @@ class ValueGuard:
         edge = max(ordinary_edge(np.abs(residuals @ slopes), sample_count(data)), half_width)
         low, high = float(data.target.values.min()), float(data.target.values.max())
         ordinary_range = (low - half_width, high + half_width)
-        return cls(error, slopes / edge, ordinary_range, GROWTH * (high - low))
+        return cls(error, slopes / edge, ordinary_range, trend, GROWTH * (high - low))
 
 
 def sensitivity(predict: Predictor, data: Dataset, domain: Domain) -> Floats:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from app.models.doubt import widened
+from app.models.manifest import DIAGNOSTICS_OUTPUT
 from tests.training.trust.mixtures import Served, band, covered, mixtures, share
 from training.recipe import Fit
 from training.trust import fit_safeguards
@@ -105,3 +106,19 @@ def test_widening_can_be_undone(half_width, doubt, growth):
     wide = widened(np.array([half_width]), np.array([doubt]), growth)
     assert wide >= half_width
     assert widened(wide, 1 / np.array([doubt]), growth) == pytest.approx(half_width)
+
+
+def test_a_model_that_levels_off_is_doubted_beyond_the_calibrated_range():
+    data = mixtures(150, seed=1)
+
+    def levelling_off(spectra, _):
+        return np.minimum((spectra[:, 12] - spectra[:, -1]) * 50, 24)
+
+    fit = Fit(levelling_off, "One band", levelling_off(data.spectra, None))
+    safeguards = fit_safeguards(data, {"fat": fit})
+    column = [check.name for check in safeguards.checks].index("range")
+    new = mixtures(30, seed=2)
+    for fat, beyond in ((20, False), (33, True)):
+        spectra = new.spectra + 0.02 * (fat - new.target.values[:, None]) * band(1060)
+        outputs = safeguards(spectra, new.covariates, {"fat": levelling_off(spectra, None)})
+        assert ((outputs[DIAGNOSTICS_OUTPUT][:, column] > 1) == beyond).all()
