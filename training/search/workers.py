@@ -6,14 +6,14 @@ from functools import cache
 from typing import Any, Protocol, TypeVar
 
 import joblib
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
-from app.errors import InvalidInputError, UnavailableError, excerpt
+from app.errors import UnavailableError
 from training.data.dataset import Dataset
+from training.search.cluster import cluster_client
 
 Result = TypeVar("Result")
-
-CONNECT_SECONDS = 10
 
 
 class Workers(Protocol):
@@ -29,14 +29,19 @@ def workers_for(data: Dataset, scheduler: str | None) -> Iterator[Workers]:
         if scheduler is None:
             stack.enter_context(joblib.parallel_config("loky", inner_max_num_threads=1))
         else:
-            client = stack.enter_context(_connect(scheduler))
-            _await_a_worker(client, scheduler)
+            client = stack.enter_context(cluster_client(scheduler))
             stack.enter_context(joblib.parallel_config("dask", client=client, scatter=[data]))
         parallel = stack.enter_context(
             joblib.Parallel(-1, return_as="generator", batch_size=1, pre_dispatch="n_jobs")
         )
         run = joblib.delayed(_on_one_thread)
-        yield lambda function, jobs: parallel(run(function, data, *job) for job in jobs)
+        try:
+            yield lambda function, jobs: parallel(run(function, data, *job) for job in jobs)
+        except TerminatedWorkerError as error:
+            raise UnavailableError(
+                "A worker of the search was killed, most likely for lack of memory.",
+                "Set LOKY_MAX_CPU_COUNT to use fewer workers, and train again.",
+            ) from error
 
 
 def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -48,33 +53,3 @@ def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InvalidInputError(
-            "--scheduler needs Dask, which is not installed.", "Install overtone[dask]."
-        ) from None
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except ValueError:
-        raise InvalidInputError(
-            f"{excerpt(address)} is not a Dask scheduler's address.", "Write it as tcp://HOST:PORT."
-        ) from None
-    except OSError:
-        raise UnavailableError(
-            f"No Dask scheduler answered at {excerpt(address)}.",
-            "Start one with `dask scheduler`, or leave out --scheduler to search on this machine.",
-        ) from None
-
-
-def _await_a_worker(client: Any, address: str) -> None:
-    try:
-        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-    except TimeoutError:
-        raise UnavailableError(
-            f"The Dask scheduler at {excerpt(address)} has no workers.",
-            "Start some with `dask worker ADDRESS`, on machines that have overtone[train,dask].",
-        ) from None

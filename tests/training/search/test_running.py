@@ -9,7 +9,7 @@ from app.errors import InvalidInputError, UnavailableError
 from tests.support.mixtures import dataset, mixtures, rmse
 from training.recipe import Run
 from training.recipes.auto import AutoOptions, fit
-from training.search import budget, trials, workers
+from training.search import budget, cluster, trials
 
 SPECTRA, AMOUNTS = mixtures(24)
 DATA = dataset(SPECTRA, AMOUNTS[:, 0] ** 2)
@@ -46,22 +46,27 @@ def test_the_seed_alone_decides_the_model(monkeypatch):
 
 
 def test_a_dask_cluster_does_the_work_and_gives_the_same_model():
-    with local_cluster(1) as cluster:
-        model = auto(scheduler=cluster.scheduler_address)
-        assert cluster.scheduler.n_tasks > 50
+    with local_cluster(1) as dask:
+        model = auto(scheduler=dask.scheduler_address)
+        assert dask.scheduler.n_tasks > 50
 
     assert np.array_equal(answers(model), answers(auto()))
 
 
 def test_a_scheduler_that_cannot_work_is_reported(monkeypatch):
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.5)
-    with local_cluster(0) as cluster, pytest.raises(UnavailableError, match="has no workers"):
-        auto(scheduler=cluster.scheduler_address)
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with local_cluster(0) as dask, pytest.raises(UnavailableError, match="has no workers"):
+        auto(scheduler=dask.scheduler_address)
     with socket.socket() as deaf, pytest.raises(UnavailableError, match="No Dask scheduler"):
         deaf.bind(("127.0.0.1", 0))
         auto(scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
     with pytest.raises(InvalidInputError, match="HOST:PORT"):
         auto(scheduler="tcp://127.0.0.1")
+
+
+def test_a_cluster_that_goes_away_is_reported():
+    with local_cluster(1) as dask, pytest.raises(UnavailableError, match="during the search"):
+        auto(scheduler=dask.scheduler_address, progress=lambda *_: dask.close())
 
 
 @pytest.mark.parametrize(("seconds", "fewest_models"), [(1, 1), (150, 2), (700, 12)])
