@@ -78,10 +78,10 @@ def woods(folder: Path) -> Iterator[tuple[str, Dataset]]:
     drying = load_dataset(
         paulownia / "spectra.csv", references=paulownia / "prop.csv", targets=["mc"]
     )[0]
-    # One specimen of each species was scanned as it dried, so stages of drying stand for samples.
+    # One specimen of each species was scanned as it dried, so ten stages stand for samples.
     kiri = np.array([name.startswith("Kiri") for name in drying.sample_ids])
     scan = np.where(kiri, kiri.cumsum(), (~kiri).cumsum()) - 1
-    drying = replace(drying, groups=5 * scan // (scan.max() + 1))
+    drying = replace(drying, groups=10 * scan // (scan.max() + 1))
     species = Target("species", kiri.astype(float), ("Aga", "Kiri"))
     yield "paulownia, species", replace(drying, targets=(species,))
     yield "paulownia, moisture", drying

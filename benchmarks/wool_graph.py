@@ -12,11 +12,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 from app.cli.terminal import print_table
 from app.models.graph import Graph
-from app.models.manifest import SPECTRA_INPUT
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
@@ -42,12 +40,7 @@ def fabrics(seed: int) -> Dataset:
 
 
 def plain_export(network: Network) -> Logits:
-    model = torch_export(network.module, network.shape)
-    name = model.graph.input[0].name
-    # Graph feeds its input under the name that every Overtone model uses.
-    model.graph.input[0].name = SPECTRA_INPUT
-    model.graph.node.insert(0, onnx.helper.make_node("Identity", [SPECTRA_INPUT], [name]))
-    graph = Graph(model.SerializeToString())
+    graph = Graph(torch_export(network.module, network.shape).SerializeToString())
     return lambda inputs: graph(inputs)[graph.output_names[0]]
 
 
