@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.dependencies import MAX_VERSION
@@ -9,6 +10,8 @@ from app.history.audit import MAX_REASON_LENGTH, Author
 from app.roles import Caller
 
 VersionNumber = Annotated[int, Field(ge=1, le=MAX_VERSION)]
+# For routes whose examples need a task that predicts values.
+ValueTask = Annotated[str, Path(examples=["tobacco"])]
 
 
 class Reasoned(BaseModel):

@@ -152,6 +152,9 @@ def due_for_matching(
     connection: Connection, now: datetime, *, among_latest: int | None = None
 ) -> list[int]:
     """Values not yet looked at, those whose name has a new scan, and those whose watch is over."""
+    if connection.dialect.name == "postgresql":
+        # It takes these few index probes for a great job, and would compile them for 400 ms.
+        connection.exec_driver_sql("SET LOCAL jit = off; SET LOCAL enable_seqscan = off")
     watched = (
         select(columns.id, columns.task, columns.sample_id, columns.seen, columns.watch_until)
         .where(WATCHED)

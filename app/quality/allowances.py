@@ -15,6 +15,8 @@ from app.quality.transfer import Transfer
 from app.spectra.spectrum import Floats
 
 NOT_THE_INSTRUMENT = (checks.RANGE, checks.COVARIATE, checks.SATURATION)
+# One odd scan must not blind a check to everything that is less odd.
+MOST_MEDIANS = 3.0
 
 
 def guessing_error(target: ValueTarget) -> float:
@@ -37,9 +39,8 @@ def pack_transfer(
     reach = t_critical(samples - 1) * (1 + 1 / samples) ** 0.5
 
     def edges(outputs: Outputs) -> Floats:
-        """For each check and then the deviation, the score that few further scans would pass."""
-        worst_band = np.abs(outputs[DEVIATION_OUTPUT]).max(axis=1)
-        scores = np.column_stack([outputs[DIAGNOSTICS_OUTPUT], worst_band])
+        """The score that few further scans would pass."""
+        scores = _scores(outputs)
         found: Floats = scores.mean(axis=0) + reach * scores.std(axis=0, ddof=1)
         return found
 
@@ -47,7 +48,8 @@ def pack_transfer(
     limits = np.array([*(check.suspect_above for check in manifest.checks), 1.0])
     if reference is not None:
         limits = np.maximum(limits, edges(reference))
-    *stretches, for_deviation = np.maximum(edges(held_out) / limits, 1).tolist()
+    needed = np.minimum(edges(held_out), MOST_MEDIANS * np.median(_scores(held_out), axis=0))
+    *stretches, for_deviation = np.maximum(needed / limits, 1).tolist()
     return SpectralTransfer(
         arrays={name: PackedArray.of(array) for name, array in asdict(transfer).items()},
         samples=samples,
@@ -65,3 +67,9 @@ def pack_transfer(
         ],
         deviation_allowance=for_deviation,
     )
+
+
+def _scores(outputs: Outputs) -> Floats:
+    """[scans, checks + 1]: each check, and then the worst band's deviation."""
+    worst_band = np.abs(outputs[DEVIATION_OUTPUT]).max(axis=1)
+    return np.column_stack([outputs[DIAGNOSTICS_OUTPUT], worst_band])

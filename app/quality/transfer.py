@@ -24,7 +24,7 @@ BASELINE_POINTS = 25
 LOCAL_RIDGE = 0.01
 
 # The share of the axis that each point's local fit pools; None leaves the stage out.
-POOLINGS = (None, 2.0, 0.25, 0.06)
+POOLINGS = (None, 2.0, 0.25, 0.06, 0.02)
 # As a share of the spectra's variance, firmest first; infinity leaves only an offset.
 RIDGES = (np.inf, 3.0, 0.3, 0.03, 0.003)
 
@@ -54,7 +54,8 @@ def candidates(given: Floats, wanted: Floats) -> Iterator[Transfer]:
     """A transfer from `given` to `wanted`, both [scans, points], for each pooling and ridge."""
     centre = given.mean(axis=0)
     centred = given - centre
-    basis = _similarity_basis(centred)
+    trust = _quietness(wanted - given)
+    basis = trust[:, None] * _similarity_basis(centred * trust)
     strengths, directions = np.linalg.eigh(centred @ basis)
     for band in _local_bands(centred, wanted - wanted.mean(axis=0)):
         left = wanted - _banded(given, band)
@@ -91,6 +92,14 @@ def _windows(spectra: Floats, reach: int) -> Floats:
 def _banded(spectra: Floats, band: Floats) -> Floats:
     moved: Floats = np.einsum("npw,wp->np", _windows(spectra, len(band) // 2), band)
     return moved
+
+
+def _quietness(differences: Floats) -> Floats:
+    """A weight for each point, so that the noise at a detector's ends does not decide likeness."""
+    roughness = np.diff(differences, append=differences[:, -2:-1]).var(axis=0)
+    noise = _moving_mean(roughness[:, None, None], BASELINE_POINTS)[:, 0, 0]
+    weights: Floats = 1 / np.sqrt(1 + noise / (np.median(noise) + 1e-30))
+    return weights
 
 
 def _similarity_basis(centred: Floats) -> Floats:

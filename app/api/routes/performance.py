@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import AwareDatetime, BaseModel
 
-from app.api.changes import Reasoned, example
+from app.api.changes import Reasoned, ValueTask, example
 from app.api.dependencies import Admin, Limit, Reader, TaskName, TheService, Version
 from app.history.alarms import Alarm, list_alarms
 from app.history.lab_checks import Window
@@ -49,7 +49,7 @@ def read_performance(
 
 @router.get("/tasks/{task}/chart")
 def read_chart(
-    task: TaskName,
+    task: ValueTask,
     service: TheService,
     caller: Reader,
     target: str | None = None,

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
-from app.api.changes import Reasoned, example
-from app.api.dependencies import MAX_VERSION, Admin, Anyone, Reader, TaskName, TheService
+from app.api.changes import Reasoned, ValueTask, example
+from app.api.dependencies import MAX_VERSION, Admin, Reader, TaskName, TheService
 from app.api.openapi import json_response
 from app.history.writing import encode_json
 from app.names import MAX_NAME_LENGTH
@@ -23,14 +23,14 @@ Name = Annotated[str, Query(min_length=1, max_length=MAX_NAME_LENGTH, examples=[
 
 
 class NewSpecification(Reasoned, Specification):
-    model_config = example(limits={"moisture": {"high": 14.5}}, reason="The customer's limit.")
+    model_config = example(limits={"nicotine": {"high": 3.0}}, reason="The customer's limit.")
 
 
 @router.get("/specification")
 def read_specification(
     task: TaskName,
     service: TheService,
-    caller: Anyone,
+    caller: Reader,
     version: Annotated[
         int | None, Query(ge=1, le=MAX_VERSION, description="One that a result names.")
     ] = None,
@@ -42,7 +42,7 @@ def read_specification(
 
 @router.put("/specification")
 def put_specification(
-    task: TaskName, body: NewSpecification, service: TheService, caller: Admin
+    task: ValueTask, body: NewSpecification, service: TheService, caller: Admin
 ) -> SpecificationInForce:
     """Replace the whole specification. Results already given keep their verdicts."""
     return set_specification(service, body.by(caller), task, body)
