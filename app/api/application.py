@@ -52,11 +52,11 @@ def create_application(settings: Settings | None = None) -> Gateway:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        # The gateway guards against cross-site requests, so `curl -d` needs no Content-Type.
+        # The gateway guards against cross-site requests, so JSON needs no Content-Type.
         strict_content_type=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers=dict.fromkeys(
-            [OvertoneError, RequestValidationError, HTTPException], refuse
+            [OvertoneError, RequestValidationError, HTTPException, Exception], refuse
         ),
     )
     routers = _routers()

@@ -37,6 +37,7 @@ PUBLIC = re.compile(r"(/v2)?/health/(live|ready)|/static/.*")
 # These answer from memory while the database is down.
 WITHOUT_DATABASE = re.compile(r"/|/metrics|/docs|/openapi\.json|/api/v1/tasks(/[^/]+(/example)?)?")
 MEASURING = re.compile(r"/(?:api/v1/tasks|v2/models)/([^/]+)(?:/.+)?/(?:predict|cubes|infer)")
+FORM_TYPE = (b"content-type", b"application/x-www-form-urlencoded")
 ATTEMPTS = 5
 
 SAFETY_HEADERS = [
@@ -95,6 +96,8 @@ class Gateway:
             with self._intake.admit(scope, headers, receive) as limited:
                 if match is None:
                     await self._check_access(scope, headers)
+                    # No route takes a form, but this is what `curl -d` calls its JSON.
+                    scope["headers"] = [each for each in scope["headers"] if each != FORM_TYPE]
                     await self._api(scope, limited.receive, send_guarded)
                 else:
                     scope["route"], scope["path_params"] = match

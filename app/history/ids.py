@@ -1,6 +1,6 @@
 """Record ids: version 7 UUIDs, which sort by time, so that one index serves both."""
 
-import os
+import random
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -20,7 +20,7 @@ def new_ids(count: int) -> tuple[datetime, list[str]]:
         # Never the same time twice, so that records keep their order under a coarse clock.
         now = time.time_ns() // 1000
         _latest = now = _latest + 1 if 0 <= _latest - now < 1_000_000 else now
-    noise = os.urandom(5).hex()
+    noise = f"{random.getrandbits(40):010x}"  # Tells workers apart. An id is no secret.
     stem = f"{_prefix(now)}-8{noise[:3]}-{noise[3:]}"
     return EPOCH + MICROSECOND * now, [f"{stem}{index:05x}" for index in range(count)]
 

@@ -61,7 +61,7 @@ class Postgres(Database):
 
 
 def _configure(connection: psycopg.Connection[Any], record: object) -> None:
-    connection.execute(f"SET TIME ZONE 'UTC'; SET lock_timeout = '{WAIT_SECONDS}s'")
+    connection.execute(f"SET TIME ZONE 'UTC'; SET jit = off; SET lock_timeout = '{WAIT_SECONDS}s'")
     # A server tuned for speed would confirm commits that are not yet on its disk.
     connection.execute(
         "SELECT set_config('synchronous_commit', 'on', false) "

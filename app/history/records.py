@@ -167,7 +167,9 @@ def _matching_ids(
     indexed = _indexed_columns(wanted)
     for name in ("task", "version", "instrument_id", "lot", "sample_id", "status", "verdict"):
         if (value := getattr(wanted, name)) is not None:
-            query = query.where((columns[name] if name in indexed else _unindexed(name)) == value)
+            query = query.where(
+                (columns[name] if name in indexed else unindexed(columns[name])) == value
+            )
     # A partial index is used only by a query that repeats its condition.
     if "status" in indexed:
         query = query.where(NOT_OK)
@@ -193,9 +195,9 @@ def _indexed_columns(wanted: RecordFilter) -> tuple[str, ...]:
     return () if wanted.task is None else ("task",)
 
 
-def _unindexed(name: str) -> ColumnElement[Any]:
+def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
     """The column, as an expression that keeps the planner off its index."""
-    return func.coalesce(predictions.c[name], None)
+    return func.coalesce(column, None)
 
 
 def _across_tasks(connection: Connection, query: Select[str], limit: int) -> list[str]:

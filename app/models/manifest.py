@@ -117,3 +117,8 @@ class Manifest(Schema):
     envelope: Envelope
     known_answers: list[KnownAnswer] = Field(min_length=1)
     pixel: PixelManifest | None = None
+
+    @property
+    def decides(self) -> bool:
+        """Whether the model's results may pass or fail a product."""
+        return self.trained_on == "measured" and self.fit_for_use

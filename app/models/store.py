@@ -125,14 +125,11 @@ class ModelStore:
         return version
 
     def _replaces_simulated(self, task: str, new: Manifest, earlier: Mapping[int, Path]) -> bool:
-        def is_usable(manifest: Manifest) -> bool:
-            return manifest.trained_on == "measured" and manifest.fit_for_use
-
         try:
             return (
-                is_usable(new)
+                new.decides
                 and self.manifest(task).trained_on == "simulated"
-                and not any(is_usable(read_manifest(folder)) for folder in earlier.values())
+                and not any(read_manifest(folder).decides for folder in earlier.values())
             )
         except BrokenModelError:
             return False  # With a damaged version in the store, a person should choose.

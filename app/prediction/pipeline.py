@@ -82,7 +82,7 @@ def _conclude(model: Model, job: Job, results: list[Result]) -> list[Result]:
             if result.correction is None:
                 _doubt_instrument(result, spectrum.instrument_id)
     if specification := job.rules.specification:
-        decides = model.manifest.trained_on == "measured" and model.manifest.fit_for_use
+        decides = model.manifest.decides
         for result in results:
             result.specification = specification.version
             result.verdict = specification.rule.verdict(result) if decides else "review"
