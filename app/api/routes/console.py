@@ -1,0 +1,98 @@
+"""The console's page and files, and the little that it needs beyond the API."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from app.api.access import LOCAL, SESSION_COOKIE
+from app.api.dependencies import Anyone, TheService
+from app.api.problems import HEADERS
+from app.console.assets import bundle
+from app.console.drawing import Drawing, drawing_of
+from app.errors import InvalidInputError, NotFoundError
+from app.history.cube_maps import get_map
+from app.history.records import Record, get_record
+from app.imaging.envi import DATA_SUFFIXES
+from app.imaging.frames import DARK_NAMES, WHITE_NAMES
+from app.prediction.service import Service
+from app.roles import Caller, Permission
+
+router = APIRouter(include_in_schema=False)
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+
+
+@router.api_route("/", methods=["GET", "HEAD"])
+async def shell(request: Request) -> HTMLResponse:
+    """The same for everyone. Without a caller it is a refusal, and shows the sign-in form."""
+    status = 200 if "overtone.caller" in request.scope else 401
+    headers = {"Content-Security-Policy": POLICY, **HEADERS.get(status, {})}
+    return HTMLResponse(bundle().shell, status, headers)
+
+
+@router.get("/static/console/{name:path}")
+async def static_file(name: str) -> Response:
+    asset = bundle().files.get(f"/static/console/{name}")
+    if asset is None:
+        raise NotFoundError("The console has no such file.", "Reload the page.")
+    headers = {"Cache-Control": "public, max-age=31536000, immutable"}
+    return Response(asset.content, headers=headers, media_type=asset.media_type)
+
+
+@router.get("/console/session")
+async def read_session(caller: Anyone) -> dict[str, Any]:
+    """Who is calling and what they may do; and how a cube's files are named, to pair them."""
+    return {
+        "name": caller.name,
+        "role": caller.role,
+        "instrument_id": caller.instrument_id,
+        "has_key": caller is not LOCAL,
+        "may": [each.name.lower() for each in Permission if caller.role in each.value],
+        "cube_names": {"white": WHITE_NAMES, "dark": DARK_NAMES, "data": DATA_SUFFIXES},
+    }
+
+
+@router.post("/console/session", status_code=204)
+async def sign_in(request: Request, response: Response, caller: Anyone) -> None:
+    """Move the key that the gateway has just accepted to where no script can read it."""
+    key = request.headers.get("authorization", "").partition(" ")[2].strip()
+    if caller is LOCAL or not key:
+        raise InvalidInputError("There is no key to sign in with.", "Reload the page.")
+    response.set_cookie(SESSION_COOKIE, key, **_cookie_flags(request))
+
+
+@router.delete("/console/session", status_code=204)
+async def sign_out(request: Request, response: Response, caller: Anyone) -> None:
+    response.delete_cookie(SESSION_COOKIE, **_cookie_flags(request))
+
+
+@router.get("/console/records/{id}/drawing")
+def read_drawing(id: str, service: TheService, caller: Anyone) -> Drawing:
+    return drawing_of(service, _visible_record(service, caller, id))
+
+
+@router.get("/console/records/{id}/map")
+def read_map(id: str, service: TheService, caller: Anyone) -> Response:
+    _visible_record(service, caller, id)
+    with service.database.read() as connection:
+        return Response(get_map(connection, id), media_type="image/png")
+
+
+def _visible_record(service: Service, caller: Caller, record_id: str) -> Record:
+    """A key that may not read history may still see the picture of what it measured itself."""
+    with service.database.read() as connection:
+        record = get_record(connection, record_id)
+    if record.caller != caller.name:
+        caller.require(Permission.READ)
+    return record
+
+
+def _cookie_flags(request: Request) -> dict[str, Any]:
+    forwarded = request.headers.get("x-forwarded-proto", "").partition(",")[0].strip().lower()
+    secure = "https" in (request.scope["scheme"], forwarded)
+    return {"httponly": True, "samesite": "strict", "secure": secure}

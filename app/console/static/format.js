@@ -1,0 +1,54 @@
+// Numbers, times and names as text.
+
+import { t } from "./language.js";
+
+export const NONE = "–";
+
+export const count = (value) => value.toLocaleString("en");
+
+/** To a few significant digits, but never rounding a whole number. Labels pass through. */
+export function number(value, digits = 3) {
+  if (typeof value !== "number") return value ?? NONE;
+  return String(Math.abs(value) >= 10 ** digits ? Math.round(value) : +value.toPrecision(digits));
+}
+
+export const percent = (share, decimals = 1) =>
+  share == null ? NONE : `${(100 * share).toFixed(decimals)}%`;
+
+export const withUnit = (text, unit) => (unit ? `${text} ${unit}` : `${text}`);
+export const named = (name, unit) => (unit ? `${name} (${unit})` : name);
+export const span = (low, high) => t("{low} to {high}", { low, high });
+export const axisUnit = (unit) => (unit === "cm-1" ? "cm⁻¹" : unit);
+export const instrumentName = (id) => id || t("Unnamed instrument");
+
+/** Writes a prediction's numbers to two digits of its interval's half width. */
+export function writerFor({ value, interval }) {
+  const half = interval[1] - value || 0.01;
+  const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(half)), 0), 12);
+  return (each) => each.toFixed(decimals);
+}
+
+export function predictionText(prediction) {
+  if (prediction.kind === "class") return prediction.label;
+  const { value, interval, unit } = prediction;
+  const write = writerFor(prediction);
+  return withUnit(`${write(value)} ± ${write(interval[1] - value)}`, unit);
+}
+
+export function limitsText({ low, high }, unit) {
+  if (low == null) return withUnit(`≤ ${high}`, unit);
+  return withUnit(high == null ? `≥ ${low}` : span(low, high), unit);
+}
+
+/** In this device's zone, as 2027-01-02 08:30:00. */
+export function localTime(moment) {
+  const date = new Date(moment);
+  if (Number.isNaN(+date)) return "";
+  const shifted = new Date(date - 60_000 * date.getTimezoneOffset());
+  return shifted.toISOString().slice(0, 19).replace("T", " ");
+}
+
+export const utcTime = (local) => (local ? new Date(local).toISOString() : null);
+
+export const axisRange = ({ axis_range, axis_unit }) =>
+  `${span(...axis_range.map((end) => number(end, 4)))} ${axisUnit(axis_unit)}`;

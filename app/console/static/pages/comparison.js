@@ -1,0 +1,141 @@
+// A waiting version beside the serving one, on the same stored spectra and lab values.
+
+import { get, taskPath } from "../api.js";
+import { count, named, number, percent } from "../format.js";
+import { said, t } from "../language.js";
+import { carriedList, promote } from "../models/versions.js";
+import { badge, modelBadges, modelWarning } from "../parts/badges.js";
+import { action } from "../parts/forms.js";
+import {
+  actions,
+  card,
+  columns,
+  crumb,
+  folded,
+  heading,
+  hint,
+  recordLink,
+} from "../parts/layout.js";
+import { caution, empty } from "../parts/notices.js";
+import { table } from "../parts/tables.js";
+import { tallies } from "../results/batch.js";
+import { may } from "../session.js";
+import { STATUSES, VERDICTS } from "../terms.js";
+
+const SIDES = ["serving", "candidate"];
+const MOST_SAMPLES = 100;
+
+export async function comparisonPage({ task = "-", version }) {
+  const [comparison, history] = await Promise.all([
+    get(taskPath(task, "/comparison"), { version }),
+    get(taskPath(task, "/versions")),
+  ]);
+  const { candidate, serving, corrections } = comparison;
+  const model = (side) =>
+    history.versions.find((each) => each.version === comparison[side].version);
+  const names = {
+    serving: t("Version {version} (serving)", serving),
+    candidate: t("Version {version}", candidate),
+  };
+  const targets = Object.entries(comparison.targets).map(([name, each]) =>
+    targetCard(
+      model("candidate").targets.find((target) => target.name === name),
+      each,
+      names,
+    ),
+  );
+  const listed = sideBySide(names, (row, side) => row(comparison[side], side));
+  const rows = [
+    [t("Trained on"), (_, side) => actions(modelBadges(model(side)))],
+    [t("Recipe"), (_, side) => model(side).recipe],
+    [t("Spectrum"), ({ statuses }) => actions(tallies(STATUSES, statuses))],
+    Object.keys(VERDICTS).some((each) => each in serving.verdicts) && [
+      t("Verdict"),
+      ({ verdicts }) => actions(tallies(VERDICTS, verdicts)),
+    ],
+  ];
+  return [
+    crumb("model", { task }, task),
+    heading(
+      t("Version {candidate} against version {serving}", {
+        candidate: candidate.version,
+        serving: serving.version,
+      }),
+      may("administer") &&
+        action(t("Promote"), () => promote(history, candidate.version), "primary"),
+    ),
+    modelWarning({ task, ...model("candidate") }),
+    candidate.unreadable > 0 &&
+      caution(
+        t("Spectra that version {version} cannot read: {unreadable}.", candidate),
+        " ",
+        said(candidate.unreadable_cause),
+      ),
+    comparison.spectra
+      ? columns(
+          card(
+            t("Stored spectra replayed: {count}", { count: count(comparison.spectra) }),
+            table(listed, rows.filter(Boolean)),
+            hint(t("Verdicts that would change: {changed_verdicts}", comparison)),
+          ),
+          targets,
+        )
+      : empty(
+          t("Nothing to compare on yet."),
+          t("Measure some samples and enter their lab values, or read both training reports."),
+        ),
+    corrections.length > 0 && card(t("If the corrections are refitted"), carriedList(corrections)),
+  ];
+}
+
+/** Columns for rows of [words, something that `cell` reads for each side]. */
+const sideBySide = (names, cell, kind) => [
+  [t("Figure"), ([words]) => words],
+  ...SIDES.map((side) => [names[side], ([, row]) => cell(row, side), kind]),
+];
+
+function targetCard(target, compared, names) {
+  const { better, serving, rms_difference, changed_labels, samples } = compared;
+  const rows =
+    target.kind === "value"
+      ? [
+          ["RMSEP", (each) => number(each.rmsep)],
+          [t("Bias"), (each) => number(each.bias)],
+          ["SEP", (each) => number(each.sep)],
+          [t("Within the interval"), (each) => percent(each.coverage)],
+        ]
+      : [
+          [t("Accuracy"), (each) => percent(each.accuracy)],
+          [t("Among the plausible classes"), (each) => percent(each.coverage)],
+        ];
+  const finding = better
+    ? [
+        t("{version} is closer to the lab", { version: names[better] }),
+        ...(better === "candidate" ? ["good", "tick"] : ["doubt", "warning"]),
+      ]
+    : [t("No clear difference"), "plain", "dash"];
+  const listed = [
+    [t("Sample"), (each) => recordLink(each.record_id, each.sample_id)],
+    [t("Lab value"), (each) => each.lab, "number"],
+    ...SIDES.map((side) => [names[side], (each) => number(each[side], 4), "number"]),
+  ];
+  return card(
+    [named(target.name, target.unit), serving.n > 0 && badge(finding)],
+    serving.n > 0
+      ? table(
+          sideBySide(names, (row, side) => row(compared[side]), "number"),
+          [[t("Lab values"), (each) => each.n], ...rows],
+        )
+      : caution(
+          t(
+            "Without lab values for samples that neither version was trained on, neither can be called better.",
+          ),
+        ),
+    rms_difference != null &&
+      hint(t("The two differ by {size} (root mean square).", { size: number(rms_difference, 2) })),
+    changed_labels != null &&
+      hint(t("The two differ on {share} of the labels.", { share: percent(changed_labels) })),
+    samples.length > 0 &&
+      folded(t("Sample by sample"), table(listed, samples.slice(0, MOST_SAMPLES))),
+  );
+}

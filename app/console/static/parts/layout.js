@@ -1,0 +1,72 @@
+// The frames that pages are made of.
+
+import { html } from "../dom.js";
+import { localTime, NONE } from "../format.js";
+import { t } from "../language.js";
+import { here, pageAddress } from "../navigation.js";
+import { may } from "../session.js";
+
+const { a, dd, details, div, dl, dt, h1, h2, header, nav, p, section, summary, time } = html;
+
+const TABS = [
+  {
+    history: t("Results"),
+    lots: t("Lots"),
+    "lab-values": t("Lab values"),
+    refusals: t("Refused requests"),
+  },
+  {
+    quality: t("Against the lab"),
+    alarms: t("Alarms"),
+    "check-samples": t("Check samples"),
+    drift: t("Drift"),
+    corrections: t("Corrections"),
+  },
+  { models: t("Models"), audit: t("Audit trail") },
+];
+
+export const link = (page, query, ...content) => a({ href: pageAddress(page, query) }, content);
+export const buttonLink = (href, ...content) => a({ class: "button", href }, content);
+export const actions = (...content) => div({ class: "actions" }, content);
+export const columns = (...content) => div({ class: "columns" }, content);
+export const hint = (...content) => p({ class: "hint" }, content);
+export const folded = (title, ...content) => details(summary(title), content);
+export const when = (moment) => (moment ? time({ datetime: moment }, localTime(moment)) : NONE);
+
+export const recordLink = (id, sample) => link("record", { id }, sample || t("Unnamed sample"));
+
+export const heading = (title, ...controls) =>
+  header({ class: "heading" }, h1(title), actions(controls));
+
+/** The heading of a page that has siblings, under their tabs. These keep to the same task. */
+export function tabbedHeading(page, ...controls) {
+  const tabs = TABS.find((each) => page in each);
+  const { task } = here().query;
+  const links = Object.entries(tabs).map(([name, words]) =>
+    a({ href: pageAddress(name, { task }), "aria-current": name === page && "page" }, words),
+  );
+  return [
+    may("read") && nav({ class: "tabs", "aria-label": t("Pages of this section") }, links),
+    heading(tabs[page], controls),
+  ];
+}
+
+export const crumb = (page, query, words) => p({ class: "crumb" }, link(page, query, `← ${words}`));
+
+/** `title` is text, or [text, ...what goes opposite it]. */
+export function card(title, ...content) {
+  const [words, ...aside] = [title].flat();
+  return section({ class: "card" }, words && header(h2(words), actions(aside)), content);
+}
+
+const pairs = (kind) => (rows) =>
+  dl(
+    { class: kind },
+    rows
+      .filter(Boolean)
+      .map(([name, ...value]) => div(dt(name), dd(value[0] == null ? NONE : value))),
+  );
+
+/** Rows of [name, ...value], as a list or as large figures. A false row is left out. */
+export const facts = pairs("facts");
+export const figures = pairs("figures");
