@@ -13,7 +13,7 @@ from app.spectra.readers.sheet import Row
 from app.spectra.spectrum import Floats
 
 _HEADER = re.compile(
-    r"(?:(x|a|r|w|wl|wn|nm|spc|nir|band|λ|(?:wave|spectr|abs|refl|transm)[a-z]*)[._ ]?)?"
+    r"(?:(x|a|r|w|wl|wn|nm|spc|nir|band|λ|波[长数]|(?:wave|spectr|abs|refl|transm)[a-z]*)[._ ]?)?"
     r"(\d(?:[\d.,_\s]{0,30}\d)?(?:e[+-]?\d{1,2})?)"
     rf"[._ ]?[(\[]?({'|'.join(UNIT_PATTERNS.values())})?[)\]]?",
     re.I,

@@ -10,7 +10,7 @@ from app.spectra.spectrum import AxisUnit, Floats, Quantity
 StatedUnit = Literal["nm", "um", "cm-1"]
 
 UNIT_PATTERNS: dict[StatedUnit, str] = {
-    "nm": r"nm|nanomet(?:er|re)s?",
+    "nm": r"nm|nanomet(?:er|re)s?|纳米",
     "um": r"[uµμ]m|microns?|micromet(?:er|re)s?",
     "cm-1": r"cm ?\^?[-−–.]1|cm⁻¹|1/cm|wave ?numbers?|波数",
 }

@@ -1,6 +1,7 @@
 """Gathers the columns that are not spectral, under headers that say what they hold."""
 
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.errors import TooLargeError, excerpt
@@ -20,7 +21,7 @@ class OtherColumns:
         check_other_columns(len(self._indices))
         self._headers = [headers[index] for index in self._indices]
         self._first_point = points[0] if points else len(headers)
-        self._beside_spectra = bool(points)
+        self._points = points
         self._first_is_name = first_is_name
         self._numbers: list[int] = []
         self._cells: list[list[Cell]] = [[] for _ in self._indices]
@@ -43,11 +44,20 @@ class OtherColumns:
             Column(header, cells, self._locator(header))
             for header, (_, _, cells) in zip(rename_micronir(headers), filled, strict=True)
         ]
-        unnamed = self._beside_spectra and not any(map(is_name_header, headers))
+        unnamed = bool(self._points) and not any(map(is_name_header, headers))
         leads = bool(filled) and filled[0][0] == 0
         if unnamed and leads and (self._first_is_name or _are_names(columns[0].cells)):
             columns.append(replace(columns[0], header=NAME))
         return columns
+
+    def beside_points(self) -> Iterator[tuple[Column, int]]:
+        """Each column that stands next to a point of the spectra, with that point."""
+        for index, header, cells in zip(self._indices, self._headers, self._cells, strict=True):
+            after = bisect(self._points, index)
+            for point in {max(after - 1, 0), min(after, len(self._points) - 1)}:
+                if abs(self._points[point] - index) == 1:
+                    name = header or f"column {index + 1}"
+                    yield Column(name, cells, self._locator(name)), point
 
     def _locator(self, header: str) -> Locate:
         return lambda sample: f"Row {self._numbers[sample]}, column {excerpt(header)}"

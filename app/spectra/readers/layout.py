@@ -77,9 +77,12 @@ def _is_axis_across(head: list[Row], across: InRows, down: InColumns) -> bool:
         numbered = _counts_up(beside) and len(above) >= FEWEST_CHANNELS
         return numbered and not _smoother_down(rows, across.axis)
     if corner and not names_an_axis(corner):
-        # The table says what its first column is, so only a short count along the top says not.
-        numbered = _counts_up(above) and len(beside) > 2 * len(above)
-        return not (numbered and is_name_header(corner) and _smoother_down(rows, across.axis))
+        # The corner heads the first column, unless it heads a few sample numbers along the top.
+        if not is_name_header(corner) or len(beside) <= 2 * len(above):
+            return True
+        if _counts_up(above) and _smoother_down(rows, across.axis):
+            return False
+        return not (_is_likelier_axis(beside, above) and _is_curve(rows, across.axis.columns[0]))
     if not runs_one_way(above):
         return False
     if (above % 1).any() != (beside % 1).any():
@@ -171,6 +174,20 @@ def _numeric_run(rows: list[Row], column: int) -> list[Row]:
 
 def _counts_up(numbers: Floats) -> bool:
     return bool((np.diff(numbers) == 1).all())
+
+
+def _is_likelier_axis(beside: Floats, above: Floats) -> bool:
+    """Evenly spaced, and not a count, unless the numbers above span too little for an axis."""
+    steps = np.abs(np.diff(beside))
+    usual = np.median(steps)
+    even = len(beside) >= FEWEST_CHANNELS and np.mean(abs(steps - usual) < usual / 4) > 0.9
+    return bool(even and (usual != 1 or np.ptp(above) < above.max() / 50))
+
+
+def _is_curve(rows: list[Row], column: int) -> bool:
+    """Unrelated samples step by about their standard deviation, and a spectrum by much less."""
+    values = rough_numbers([row.text(column) for row in rows])
+    return bool(np.abs(np.diff(values)).mean() < values.std() / 2)
 
 
 def _smoother_down(rows: list[Row], axis: AxisHeaders) -> bool:

@@ -1,5 +1,6 @@
 """A grid of cells, from delimited text or a workbook, read one row at a time."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from app.spectra.readers.limits import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FI
 HEAD_ROWS = 200
 HEAD_CELLS = 50_000
 MOST_REMARK_COLUMNS = 5
+# What a spreadsheet shows for a broken formula, or in too narrow a column.
+_FAILED_CELL = re.compile(r"#[A-Z/0]+[!?]|#N/A|#{3,}")
 
 
 class Row(NamedTuple):
@@ -29,7 +32,9 @@ class Row(NamedTuple):
 
     def is_comment(self) -> bool:
         """A remark fills few cells, which tells it from a sample named `#12`."""
-        return self.width <= 2 and self.text(0).startswith(("#", ";", "//", "```"))
+        first = self.text(0)
+        is_marked = self.width <= 2 and first.startswith(("#", ";", "//", "```"))
+        return is_marked and not (_FAILED_CELL.fullmatch(first) and is_number(self.text(1)))
 
     def check_fits(self, width: int) -> None:
         """A cell too many or too few would put every later one under the wrong header."""

@@ -19,6 +19,7 @@ from app.spectra.readers.fields import NAME, Column, add_fields, is_name_header,
 from app.spectra.readers.headers import check_other_columns, rename_micronir
 from app.spectra.readers.layout import InColumns
 from app.spectra.readers.limits import Allowance, check_points
+from app.spectra.readers.lost_points import check_not_a_point
 from app.spectra.readers.sheet import Row, Sheet
 from app.spectra.spectrum import Floats, Spectrum
 
@@ -63,6 +64,10 @@ def read_columns(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[
         return []
     labelled = [row for row in (*above, *below) if 1 < row.width <= width]
     allowance.take_values(len(labelled) * len(scanned))
+    for rows, point in ((above[-1:], 0), (below[:1], block.shape[1] - 1)):
+        for row in rows:
+            beside = Column(row.text(first), list(map(row.text, scanned)), _locator(row, scanned))
+            check_not_a_point(beside, [scan.values for scan in scans], point)
     return add_fields(scans, _label_rows(labelled, header, first, scanned), mark)
 
 

@@ -21,10 +21,14 @@ from app.spectra.readers.fields import add_fields, plain_header
 from app.spectra.readers.headers import OtherColumns, cell_locator
 from app.spectra.readers.layout import InRows
 from app.spectra.readers.limits import Allowance
+from app.spectra.readers.lost_points import check_not_a_point
 from app.spectra.readers.sheet import Row, Sheet
 from app.spectra.spectrum import Floats, Spectrum
 
-SUMMARIES = {"total", "totals", "sum", "mean", "average", "合计", "总计", "平均", "平均值"}
+SUMMARIES = {
+    *("total", "totals", "sum", "mean", "average", "avg", "median", "stdev", "stddev"),
+    *("standarddeviation", "合计", "总计", "平均", "平均值", "标准差"),
+}
 # This many values with the same number of decimals were written to a fixed format.
 FIXED_FORMAT_RUN = 80
 
@@ -62,6 +66,8 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
         raise damaged(f"There are no spectra under the header in row {header.number}.")
     if sheet.ends_abruptly and points[-1] == len(last.cells) - 1 and _is_cut(pick(last.cells)):
         raise damaged(f"Row {last.number} stops in the middle of its last number.")
+    for column, point in others.beside_points():
+        check_not_a_point(column, scans, point)
 
     stated = " ".join(captions)
     axis, unit = in_contract_unit(positions, layout.axis.unit or stated_unit(stated))

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks: xlsx, xlsm, xlsb, xls and ods."""
+"""Excel and OpenDocument workbooks: xlsx, xls and ods."""
 
 import io
 import marshal

@@ -131,3 +131,49 @@ def test_a_few_numbered_samples_are_not_taken_for_the_axis(
 def test_a_broken_column_is_refused(text, message):
     with pytest.raises(InvalidInputError, match=message):
         read(text)
+
+
+def curves(count, axis):
+    return np.round(0.4 + 0.1 * np.sin(axis / 90) + np.random.default_rng(0).random((count, 1)), 5)
+
+
+def as_csv(rows, transposed):
+    return "\n".join(",".join(map(str, row)) for row in (np.array(rows).T if transposed else rows))
+
+
+@pytest.mark.parametrize("names", [("1001", "1002"), ("1001", "1500"), ("2301", "2302", "2305")])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_samples_numbered_like_wavelengths_under_a_sample_id_corner(names, transposed):
+    axis = 900 + 2 * np.arange(30)
+    values = curves(len(names), axis) / 100 + np.sin(axis / 20)
+    rows = [["sample_id", *axis], *([name, *row] for name, row in zip(names, values, strict=True))]
+    spectra = read(as_csv(rows, transposed))
+    assert [each.sample_id for each in spectra] == list(names)
+    assert spectra[0].axis.tolist() == axis.tolist()
+
+
+def test_numbered_samples_in_order_of_dose_are_not_the_axis_of_a_filter_instrument():
+    rows = [["sample_id", 1200, 1450, 1940], *([1001 + n, n / 50, 0.4, 0.6] for n in range(30))]
+    assert read(as_csv(rows, transposed=False))[0].axis.tolist() == [1200, 1450, 1940]
+
+
+@pytest.mark.parametrize("point", [0, 1, 12, 29])
+@pytest.mark.parametrize(("garbled", "count"), [("9O8.1", 1), ("#REF!", 1), ("oops", 6)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_point_with_a_garbled_position_is_not_lost_as_a_lab_value(
+    point, garbled, count, transposed
+):
+    axis = 908.1 + 6.25 * np.arange(30)
+    headers = [garbled if at == point else position for at, position in enumerate(axis)]
+    rows = [["sample_id", *headers], *([f"s{n}", *x] for n, x in enumerate(curves(count, axis)))]
+    with pytest.raises(InvalidInputError, match=garbled):
+        read(as_csv(rows, transposed))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_lab_value_of_the_spectrums_own_size_may_stand_beside_it(transposed):
+    axis = 908.1 + 6.25 * np.arange(30)
+    values = curves(8, axis)
+    rows = [[f"s{n}", values[-1 - n, 0], *x] for n, x in enumerate(values)]
+    spectra = read(as_csv([["sample_id", "water", *axis], *rows], transposed))
+    assert spectra[0].columns["water"] == str(values[-1, 0])

@@ -251,3 +251,9 @@ def test_a_file_without_an_axis_holds_no_spectra(text):
 def test_another_encoding_is_refused_rather_than_mangled(encoding):
     with pytest.raises(InvalidInputError, match='Save a table as "CSV UTF-8"'):
         read_spectra(CLEAN.encode(encoding))
+
+
+@pytest.mark.parametrize(("header", "unit"), [("{}纳米", "nm"), ("波长{}", None)])
+def test_chinese_axis_headers(header, unit):
+    (spectrum,) = read(f"样品编号,{header.format(908.1)},{header.format(914.3)}\n甲,0.4,0.5\n")
+    assert (spectrum.axis.tolist(), spectrum.axis_unit) == ([908.1, 914.3], unit)

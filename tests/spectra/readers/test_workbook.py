@@ -6,7 +6,7 @@ import pytest
 
 from app.errors import InvalidInputError, TooLargeError
 from app.spectra.readers import Record, read_records, read_spectra
-from tests.spectra.readers.writers import workbook
+from tests.spectra.readers.writers import ods, workbook
 
 SPECTRA = [["sample_id", "fat", 1100, "1102"], [17, 1.234, 0.1, "0,2"], ["小麦", "2,5", 0.3, 0.4]]
 LAB = [["sample_id", "day", "ash"], [17, date(2027, 1, 2), 1.234]]
@@ -72,3 +72,8 @@ def test_a_workbook_that_unpacks_hugely_is_refused_unopened():
 def test_a_damaged_workbook_is_refused(damage):
     with pytest.raises(InvalidInputError, match="damaged workbook"):
         read_spectra(damage(workbook(SPECTRA)))
+
+
+def test_an_opendocument_sheet_reads_like_excels():
+    found = [(s.sample_id, s.columns["fat"], s.values.tolist()) for s in read_spectra(ods(SPECTRA))]
+    assert found == [("17", "1.234", [0.1, 0.2]), ("小麦", "2.5", [0.3, 0.4])]
