@@ -38,7 +38,9 @@ class Task:
 
 
 ANALYTES = ("total_sugar", "nicotine", "chloride")
-WOOL_GRADES = Grading("grade", r"wool|percent|pct|羊毛", ("low", "medium", "high"), (30, 60))
+# A header of these words alone is the wool's share, unlike `polyester_percent` or `wool_micron`.
+WOOL_WORDS = r"wool|羊毛|含量|比例|percent(?:age)?|pct|content|share|fraction|ratio|blend|wt|of|in"
+WOOL_GRADES = Grading("grade", WOOL_WORDS, ("low", "medium", "high"), (30, 60))
 
 TASKS = {
     "wool": Task("attention-unet", ("grade",), quantity="absorbance", grading=WOOL_GRADES),

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.axes import Resampling, check_axis, in_unit, plan_resampling
+from app.spectra.column_names import headers_of
 from app.spectra.quantities import convert
 from app.spectra.spectrum import AxisUnit, Floats, Quantity, Spectrum
 
@@ -79,6 +80,10 @@ class Aligner:
         """The model's covariates, from those sent or else from the table's columns."""
         given: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
         offered = {name.strip().casefold(): value for name, value in given.items()}
+        for name in self.covariate_names:
+            # Training finds `temperature` under `Temperature (°C)`, so serving must too.
+            if name.casefold() not in offered and len(found := headers_of(name, offered)) == 1:
+                offered[name.casefold()] = offered[found[0]]
         return [
             self._covariate(name, offered.get(name.casefold())) for name in self.covariate_names
         ]
@@ -92,7 +97,7 @@ class Aligner:
                 field=field,
             )
         try:
-            number = float(value)
+            number = float(value.removesuffix("%") if isinstance(value, str) else value)
         except ValueError:
             number = math.nan
         if not abs(number) <= FLOAT32_MAX:

@@ -123,3 +123,12 @@ def test_the_bad_spectrum_among_several_is_named():
     with pytest.raises(InvalidInputError, match=r"Spectrum 1 \('B'\)") as caught:
         ALIGN([Spectrum(AXIS), Spectrum(AXIS * np.nan, sample_id="B")])
     assert caught.value.field == "spectra[1].values"
+
+
+@pytest.mark.parametrize("header", ["Sample temp", "SAMPLE-TEMP", "Sample Temp (°C)"])
+def test_a_covariate_is_found_under_any_header_that_training_takes(header):
+    align = Aligner("meat", AXIS, "nm", "absorbance", ["sample_temp", "humidity"])
+    assert align.covariates(Spectrum(AXIS, columns={header: "21.5", "humidity": "40%"})) == [
+        21.5,
+        40,
+    ]

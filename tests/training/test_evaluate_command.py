@@ -98,3 +98,11 @@ def test_classes_are_matched_by_name_and_unknown_ones_are_not_scored(tmp_path):
     score = reply["targets"]["kind"]["all_scans"]
     assert (score["n"], score["accuracy"]) == (3, pytest.approx(2 / 3))
     assert "no class '[b]offal'" in " ".join(reply["notes"])
+
+
+def test_new_scans_of_training_samples_are_pointed_out(tmp_path):
+    names = [f"S{number}" for number in range(30)]
+    train = fat_table(tmp_path / "a.csv", sample_id=names)
+    run_train(train, tmp_path, "--target", "fat", "--recipe", "pls")
+    again = fat_table(tmp_path / "b.csv", 3, seed=1, sample_id=["s1", "S2", "T1"])
+    assert "2 names are also those of training samples" in evaluate(tmp_path, again)

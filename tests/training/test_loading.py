@@ -131,3 +131,44 @@ def test_test_samples_that_are_also_in_training_are_reported(tmp_path):
 def test_a_first_column_of_classes_does_not_name_the_samples(tmp_path):
     table = write_table(tmp_path / "t.csv", spectra(range(8)), {"kind": ["oats", "rye"] * 4})
     assert load_dataset(table, targets=["kind"])[0].groups.tolist() == list(range(8))
+
+
+def test_only_the_wools_own_percentage_is_graded(tmp_path):
+    columns = {"polyester_percent": [90, 10], "wool_micron": [19, 35], "Wool content (%)": [10, 90]}
+    table = write_table(tmp_path / "t.csv", spectra([1, 2]), columns)
+    grade = load_with_test(table, TASKS["wool"].complete(Layout()))[0].target
+    assert [grade.classes[label] for label in grade.labels] == ["low", "high"]
+    other = load_with_test(table, TASKS["wool"].complete(Layout(["polyester_percent"])))[0].target
+    assert other.values.tolist() == [90, 10]
+
+
+@pytest.mark.parametrize(
+    ("name", "lab", "samples"),
+    [
+        ("fabric{sample}-{scan}.sam", "{kind}", 12),
+        ("{sample}{letter}", "{sample}.5", 12),
+        ("s{sample}_rep{scan}", "{sample}.5", 12),
+        ("{kind}_{sample}{scan}", "{kind}", 36),
+        ("lot{sample}-{scan}", "{sample}.{scan}", 36),
+    ],
+)
+def test_numbered_replicates_stay_together_however_they_differ(tmp_path, name, lab, samples):
+    parts = [
+        {"sample": sample, "scan": scan, "letter": "abc"[scan], "kind": "xy"[sample % 2]}
+        for sample in range(12)
+        for scan in range(3)
+    ]
+    columns = {
+        "sample_id": [name.format(**each) for each in parts],
+        "lab": [lab.format(**each) for each in parts],
+    }
+    table = write_table(tmp_path / "t.csv", spectra(np.ones(36)), columns)
+    assert len(set(load_dataset(table, targets=["lab"])[0].groups)) == samples
+
+
+def test_a_test_set_that_is_simulated_or_in_another_unit_is_called_so(tmp_path):
+    train = fat_table(tmp_path / "a.csv", name="fat (%)")
+    test = fat_table(tmp_path / "b.csv", seed=1, name="fat (g/kg)", origin=["simulated"] * 30)
+    notes = " ".join(load_with_test(train, Layout(["fat"]), test=test)[2])
+    assert "The test set is simulated" in notes
+    assert "fat is in g/kg here, but the model's is in %" in notes

@@ -4,7 +4,8 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT
-from training.data.columns import fold_name, listing
+from app.spectra.column_names import fold_name
+from training.data.columns import listing
 from training.data.dataset import Dataset, Target
 
 FEWEST_SAMPLES = 8

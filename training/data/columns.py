@@ -1,15 +1,12 @@
 """The columns beside the spectra, found by name however a lab spells it."""
 
 import difflib
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from app.errors import InvalidInputError, excerpt
+from app.spectra.column_names import fold_name, headers_of, split_unit
 from app.spectra.spectrum import Spectrum
-
-HEADER_WITH_UNIT = re.compile(r"(.+?)\s*(?:[(\[（]([^()\[\]（）]+)[)\]）]|(%))")
 
 
 @dataclass(frozen=True)
@@ -19,15 +16,6 @@ class Column:
     header: str
     cells: Sequence[str | None]
     unit: str | None = None
-
-
-def fold_text(text: str) -> str:
-    """The same for texts that differ only in case or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def fold_name(name: str) -> str:
-    return fold_text(re.sub(r"[_-]", " ", name))
 
 
 def listing(names: Iterable[str], limit: int = 20) -> str:
@@ -48,17 +36,14 @@ class Columns:
 
     def find(self, name: str) -> Column | None:
         """A header in any case or spacing, else one that adds a unit. Of twins, the exact one."""
-        wanted = fold_name(name)
-        matches = [header for header in self.headers if fold_name(header) == wanted] or [
-            header for header in self.headers if fold_name(_split(header)[0]) == wanted
-        ]
+        matches = headers_of(name, self.headers)
         if name in matches and any(sum(each in row for each in matches) > 1 for row in self._rows):
             matches = [name]
         if not matches:
             return None
         found = [[row[header] for header in matches if header in row] for row in self._rows]
         # The files of a folder may each spell a header in their own way, but not give two units.
-        units = {_split(header)[1] for header in matches}
+        units = {split_unit(header)[1] for header in matches}
         if len(units) > 1 or any(len(cells) > 1 for cells in found):
             raise InvalidInputError(
                 f"In {self.source}, {excerpt(name)} could be any of {listing(matches)}.",
@@ -80,8 +65,3 @@ class Columns:
             f"{self.source} has no column {excerpt(name)} with values in it.",
             f"{hint} {fix}".strip(),
         )
-
-
-def _split(header: str) -> tuple[str, str | None]:
-    match = HEADER_WITH_UNIT.fullmatch(header.strip())
-    return (match[1], match[2] or match[3]) if match else (header, None)

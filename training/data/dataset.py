@@ -22,6 +22,11 @@ class Target:
     def labels(self) -> Indices:
         return self.values.astype(np.intp)
 
+    @property
+    def responses(self) -> Floats:
+        """[scans, 1] values, or [scans, classes] of ones and zeros."""
+        return np.eye(len(self.classes))[self.labels] if self.classes else self.values[:, None]
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 
 from app.errors import excerpt
+from app.spectra.column_names import fold_text
 from app.spectra.spectrum import Floats, Indices, scan_digest
-from training.data.columns import fold_text
 from training.data.dataset import Target
 from training.data.repeats import find_repeats
 

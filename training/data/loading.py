@@ -9,13 +9,15 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.alignment import Aligner
+from app.spectra.column_names import fold_text
 from app.spectra.spectrum import Indices
 from training.data.columns import listing
 from training.data.common_axis import align, settle_axis, settle_quantity
 from training.data.dataset import Dataset, Target
 from training.data.grouping import describe_groups, group_scans, reference_ties, suggest_group
 from training.data.layout import Layout
-from training.data.table import Table
+from training.data.replicate_names import replicate_stems
+from training.data.table import SAME_NAME, Table
 from training.data.targets import Kind, class_key
 
 Labels = dict[str, list[Any]]
@@ -52,6 +54,8 @@ def load_with_test(
     ]
     test_data, test_labels = _assemble(test_table, test_targets, aligner)
     notes = [f"Test set: {note}" for note in test_table.notes]
+    if (test_data.trained_on, data.trained_on) == ("simulated", "measured"):
+        notes.append("The test set is simulated: its figures prove nothing about real samples.")
     if shared := _shared_scans(data, labels, test_data, test_labels):
         notes.append(
             f"Warning: {shared} of the {len(test_data)} test scans are of samples that are also in "
@@ -89,6 +93,7 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
         table.group,
     ).take(rows)
     labels = {reason: _take(keys, rows) for reason, keys in table.sample_labels()}
+    labels["names that differ only in a replicate number"] = _stems(data, labels[SAME_NAME])
     groups, reasons = group_scans(data.spectra, data.targets, labels)
     table.notes.append(describe_groups(groups, reasons))
     if targets and not table.group:
@@ -100,6 +105,14 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
         }
         table.notes += suggest_group(columns, data.targets, groups)
     return replace(data, groups=groups), labels
+
+
+def _stems(data: Dataset, names: Sequence[str | None]) -> list[str | None]:
+    """A lab that groups its scans, or gives repeats one name, has already said what a sample is."""
+    if not data.targets or data.group_name or len(set(names)) <= len(names) / 2:
+        return [None] * len(names)
+    numeric = not all(target.classes for target in data.targets)
+    return replicate_stems(names, reference_ties(data.targets), numeric=numeric)
 
 
 def _take(cells: Sequence[str | None], rows: Indices) -> list[str | None]:
@@ -132,6 +145,11 @@ def recode_classes(table: Table, target: Target, trained: Target) -> Target:
             f"{excerpt(trained.name)} holds classes in one file and numbers in the other."
         )
     if not trained.classes:
+        if target.unit and trained.unit and fold_text(target.unit) != fold_text(trained.unit):
+            table.notes.append(
+                f"Warning: {trained.name} is in {target.unit} here, but the model's is in "
+                f"{trained.unit}."
+            )
         return replace(trained, values=target.values)
     places = {class_key(name): float(place) for place, name in enumerate(trained.classes)}
     if unknown := [name for name in target.classes if class_key(name) not in places]:

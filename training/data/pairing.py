@@ -7,13 +7,13 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from app.errors import InvalidInputError, excerpt
+from app.spectra.column_names import fold_name, fold_text
 from app.spectra.readers import Record, file_stem
 from app.spectra.readers.fields import NAME, find_fields
 from app.spectra.spectrum import Spectrum
-from training.data.columns import fold_name, fold_text, listing
+from training.data.columns import listing
+from training.data.replicate_names import without_replicate
 
-# As in wheat-7_2, or MicroNIR's wheat-7-2.sam.
-REPLICATE_SUFFIX = re.compile(r"(?:[-_. ](?:rep|scan)?\d{1,3}| ?\(\d{1,3}\))(?:\.sam)?$", re.I)
 MEASUREMENT = re.compile(r"-?\d*\.\d+%?")
 
 
@@ -74,7 +74,9 @@ def _namings(scans: Sequence[Scan]) -> Iterator[tuple[str, list[str]]]:
         yield "file name", [PurePosixPath(scan.file).name for scan in scans]
         yield "file path", [scan.file for scan in scans]
     for by, names in namings.items():
-        yield f"{by} without its replicate number", [REPLICATE_SUFFIX.sub("", n) for n in names]
+        yield f"{by} without its replicate number", list(map(without_replicate, names))
+    if "file name" in namings:
+        yield "folder name", [PurePosixPath(scan.file).parent.name for scan in scans]
 
 
 def _by_shared_columns(

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from app.errors import InvalidInputError, excerpt
+from app.spectra.column_names import fold_name, fold_text
 from app.spectra.readers import Record
 from app.spectra.readers.fields import NAME
 from app.spectra.spectrum import Spectrum
-from training.data.columns import fold_name, fold_text, listing
+from training.data.columns import listing
 from training.data.pairing import Pairing, Scan, find_pairing
 
 

@@ -9,12 +9,15 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.models.manifest import TrainedOn
+from app.spectra.column_names import fold_name, fold_text
 from app.spectra.spectrum import Floats
-from training.data.columns import Column, Columns, fold_name, fold_text, listing
+from training.data.columns import Column, Columns, listing
 from training.data.dataset import Target
 from training.data.layout import Layout
 from training.data.sources import read_labelled_spectra
 from training.data.targets import NUMBER, class_key, grade, read_target
+
+SAME_NAME = "the same name"
 
 Setting = TypeVar("Setting")
 
@@ -82,7 +85,7 @@ class Table:
         # Without a sample_id, a first column of text names the scans, but a class is no sample.
         if any(list(self._target_column(name).cells) == names for name in self.layout.targets):
             names = [None] * len(names)
-        yield "the same name", [name and fold_text(name) for name in names]
+        yield SAME_NAME, [name and fold_text(name) for name in names]
 
     def origin(self) -> TrainedOn:
         """One simulated row is enough: a model must not pass products on made-up evidence."""

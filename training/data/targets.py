@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
-from training.data.columns import Column, fold_text, listing
+from app.spectra.column_names import fold_text
+from training.data.columns import Column, listing
 from training.data.dataset import Target
 
 Kind = Literal["number", "class"]
@@ -23,16 +24,17 @@ MOST_CODES = 5
 class Grading:
     """Makes classes of percentages. Each of `limits` is where the next of `classes` begins.
 
-    `header` is a pattern that the folded header of a column of such percentages holds.
+    `words` is a pattern for each of the words that head a column of such percentages.
     """
 
     target: str
-    header: str
+    words: str
     classes: tuple[str, ...]
     limits: tuple[float, ...]
 
     def applies_to(self, header: str) -> bool:
-        return fold_text(header) == self.target or bool(re.search(self.header, fold_text(header)))
+        name = fold_text(header)
+        return name == self.target or not re.sub(rf"{self.words}|[\W_]", "", name)
 
 
 def read_target(

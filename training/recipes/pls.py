@@ -143,17 +143,12 @@ def _features(data: Dataset, preprocess: Step) -> Predictor:
     )
 
 
-def _responses(data: Dataset) -> Floats:
-    target = data.target
-    return np.eye(len(target.classes))[target.labels] if target.classes else target.values
-
-
 def _losses(x: Floats, data: Dataset, fitted: Indices, rows: Indices, most: int) -> Floats:
     """One fold's summed squared errors [sharpnesses, components]; for values, one row."""
-    y = _responses(data)
+    y = data.target.responses
     pls = fit_pls(x[fitted], y[fitted], most)
     if not data.target.classes:
-        return np.array([np.square(pls.predict_all(x[rows]) - y[rows]).sum(axis=1)])
+        return np.array([np.square(pls.predict_all(x[rows]) - y[rows]).sum(axis=(1, 2))])
     discriminant = Discriminant.fit(pls.scores, data.target.labels[fitted], y.shape[1])
     evidence = discriminant.evidence(pls.transform(x[rows]))
     shares = softmax(np.multiply.outer(SHARPNESSES, evidence) + discriminant.priors)
@@ -163,9 +158,11 @@ def _losses(x: Floats, data: Dataset, fitted: Indices, rows: Indices, most: int)
 def _fit(data: Dataset, choice: Choice) -> Predictor:
     """Everything after the preprocessing folds into one matrix."""
     features = _features(data, choice.preprocess)
-    pls = fit_pls(features(data.spectra, data.covariates), _responses(data), choice.components)
+    x = features(data.spectra, data.covariates)
     if not data.target.classes:
-        return lambda spectra, covariates: pls.predict(features(spectra, covariates))
+        line = fit_pls(x, data.target.values, choice.components)
+        return lambda spectra, covariates: line.predict(features(spectra, covariates))
+    pls = fit_pls(x, data.target.responses, choice.components)
     discriminant = Discriminant.fit(pls.scores, data.target.labels, len(data.target.classes))
     weights, offsets = discriminant.linear(choice.components)
     weights = choice.sharpness * pls.rotations @ weights

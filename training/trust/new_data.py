@@ -1,5 +1,6 @@
 """Reads labelled spectra for a model that is already trained."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.models.manifest import ClassTarget, ValueTarget
 from app.models.model import Model
+from app.spectra.column_names import fold_text
 from app.spectra.spectrum import scan_digest
 from training.data.columns import listing
 from training.data.dataset import Dataset, Target
@@ -35,10 +37,6 @@ def load_for_model(
             continue
         classes = tuple(trained.classes) if isinstance(trained, ClassTarget) else ()
         unit = trained.unit if isinstance(trained, ValueTarget) else None
-        if unit and read.unit and unit != read.unit:
-            table.notes.append(
-                f"Warning: {trained.name} is in {read.unit} here, but the model's is in {unit}."
-            )
         targets.append(
             recode_classes(table, read, Target(trained.name, read.values, classes, unit))
         )
@@ -58,6 +56,11 @@ def load_for_model(
             f"Warning: {seen} of the {len(spectra)} scans were in this model's training data, "
             "so the figures are too good."
         )
+    elif named := _named_in_training(table, manifest.data.sample_ids):
+        table.notes.append(
+            f"Warning: {len(named)} names are also those of training samples, such as "
+            f"{listing(named, 3)}. If they are the same samples, the figures are too good."
+        )
     data = Dataset(
         spectra,
         model.aligner.axis,
@@ -71,6 +74,12 @@ def load_for_model(
         table.origin(),
     )
     return data, table.notes
+
+
+def _named_in_training(table: Table, trained: Sequence[str]) -> list[str]:
+    known = set(map(fold_text, trained))
+    names = dict.fromkeys(each.sample_id for each in table.spectra if each.sample_id)
+    return [name for name in names if fold_text(name) in known]
 
 
 def _layout(task: str, trained: ValueTarget | ClassTarget) -> Layout:

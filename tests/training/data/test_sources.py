@@ -131,3 +131,14 @@ def test_replicate_files_share_their_sample_names(public_data, tmp_path):
         shutil.copy(file, tmp_path)
     spectra, _ = read_labelled_spectra(tmp_path, public_data / "sugarcane/References.csv")
     assert (len(spectra), len({each.sample_id for each in spectra})) == (180, 60)
+
+
+def test_a_folder_for_each_sample_is_joined_by_its_name(tmp_path):
+    for sample in ("wheat", "rye"):
+        (tmp_path / "scans" / sample).mkdir(parents=True)
+        for scan in ("1.csv", "2.csv"):
+            (tmp_path / "scans" / sample / scan).write_text("1100,0.1\n1102,0.2\n1104,0.3\n")
+    (tmp_path / "lab.csv").write_text("sample,fat\nwheat,1.5\nrye,2.5\n")
+    spectra, _ = read_labelled_spectra(tmp_path / "scans", tmp_path / "lab.csv")
+    found = [(each.sample_id, each.columns["fat"]) for each in spectra]
+    assert found == [("rye", "2.5")] * 2 + [("wheat", "1.5")] * 2
