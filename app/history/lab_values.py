@@ -10,7 +10,8 @@ from sqlalchemy import Connection, RowMapping, bindparam, exists, func, or_, sel
 
 from app.errors import NotFoundError
 from app.history.paging import Page, read_page
-from app.history.scans import in_parts, unindexed
+from app.history.records import unindexed
+from app.history.scans import in_parts
 from app.history.tables.quality import WATCHED, lab_checks, lab_scans, lab_values
 from app.history.tables.records import predictions
 
@@ -125,6 +126,29 @@ def values_like(connection: Connection, claims: Sequence[Claim]) -> list[LabValu
     return lab_values_by_id(connection, ids)
 
 
+def values_sent_for(connection: Connection, record_ids: Collection[str]) -> list[LabValue]:
+    """The live values that name one of these records as their `prediction_id`."""
+    live = select(lab_values).where(unindexed(columns.state) != "withdrawn")
+    return [
+        _value(row)
+        for part in in_parts(record_ids)
+        for row in connection.execute(live.where(columns.prediction_id.in_(part))).mappings()
+    ]
+
+
+def held_beside(connection: Connection, value: LabValue) -> list[LabValue]:
+    """Other values of its target and name that are ambiguous, or repeats."""
+    name = "sample_id" if value.sample_id else "prediction_id"
+    query = select(lab_values).where(
+        columns[name] == getattr(value, name),
+        columns.id != value.id,
+        unindexed(columns.task) == value.task,
+        columns.target == value.target,
+        unindexed(columns.state).in_(("ambiguous", "repeat")),
+    )
+    return [_value(row) for row in connection.execute(query.order_by(columns.id)).mappings()]
+
+
 def list_lab_values(
     connection: Connection,
     *,
@@ -148,32 +172,22 @@ def count_waiting(connection: Connection, task: str) -> dict[str, int]:
     }
 
 
-def due_for_matching(
-    connection: Connection, now: datetime, *, among_latest: int | None = None
-) -> list[int]:
+def due_for_matching(connection: Connection, now: datetime) -> list[int]:
     """Values not yet looked at, those whose name has a new scan, and those whose watch is over."""
     if connection.dialect.name == "postgresql":
         # It takes these few index probes for a great job, and would compile them for 400 ms.
         connection.exec_driver_sql("SET LOCAL jit = off; SET LOCAL enable_seqscan = off")
-    watched = (
-        select(columns.id, columns.task, columns.sample_id, columns.seen, columns.watch_until)
-        .where(WATCHED)
-        .order_by(columns.id.desc())
-        .limit(among_latest)
-        .subquery()
-        .c
-    )
-    name = watched.sample_id
+    name = columns.sample_id
     scanned_since = (
         exists().where(
             predictions.c.sample_id == spelling,
-            predictions.c.id > watched.seen,
-            unindexed(predictions.c.task) == watched.task,
+            predictions.c.id > columns.seen,
+            unindexed(predictions.c.task) == columns.task,
         )
         for spelling in (name, func.upper(name), func.lower(name))
     )
-    due = or_(watched.seen.is_(None), watched.watch_until < now, *scanned_since)
-    return sorted(connection.scalars(select(watched.id).where(due)))
+    due = or_(columns.seen.is_(None), columns.watch_until < now, *scanned_since)
+    return sorted(connection.scalars(select(columns.id).where(WATCHED, due)))
 
 
 def owners(connection: Connection, record_ids: Collection[str]) -> dict[tuple[str, str], int]:

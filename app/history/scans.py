@@ -6,9 +6,9 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, select, union_all
+from sqlalchemy import Connection, Executable, bindparam, func, select, union_all
 
-from app.history.records import SUMMARY_COLUMNS, Record
+from app.history.records import SUMMARY_COLUMNS, Record, unindexed
 from app.history.tables.records import predictions
 from app.models.result import Result, decode_result
 
@@ -38,11 +38,6 @@ class Scan:
     @property
     def result(self) -> Result:
         return decode_result(self.result_json)
-
-
-def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The column, as an expression that keeps the planner off its index."""
-    return func.coalesce(column, None)
 
 
 def spellings(name: str) -> list[str]:

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import combinations
 
 from sqlalchemy import Connection
 
 from app.history.ids import id_boundary
-from app.history.lab_values import Claim
+from app.history.lab_values import Claim, values_sent_for
 from app.history.scans import LAST_ID, Scan, find_scans, scans_by_id, scans_named
 from app.qc.checking import runs_of
-from app.quality.replicates import REPLICATE_WINDOW, disputed_targets, group_replicates
+from app.quality.replicates import REPLICATE_WINDOW, REUSED_NAME, disputed_targets, group_replicates
 
 MOST_SCANS = 200
 # How far from a scan the lab's `measured_at` may be. Shifts that reuse a name are further apart.
@@ -34,6 +35,7 @@ class Finder:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._named: dict[tuple[str, str], list[Scan]] = {}
+        self._told_apart: dict[tuple[str, ...], bool] = {}
 
     def candidates(self, claim: Claim) -> Candidates:
         if claim.prediction_id:
@@ -62,7 +64,7 @@ class Finder:
             lot = claim.lot.casefold()
             in_lot = [scan for scan in scans if (scan.lot or "").casefold() == lot]
             scans = in_lot or [scan for scan in scans if not scan.lot]
-        samples = [part for sample in group_replicates(scans) for part in _if_one_sample(sample)]
+        samples = [part for sample in group_replicates(scans) for part in self._split(sample)]
         return Candidates(samples, _newest(every), incomplete)
 
     def around(self, task: str, record_id: str) -> Candidates:
@@ -82,8 +84,28 @@ class Finder:
                 ids=ids,
                 limit=MOST_SCANS,
             )
-        samples = (part for sample in group_replicates(scans) for part in _if_one_sample(sample))
-        return Candidates([next((s for s in samples if anchor in s), found)], _newest(every))
+        sample = next((each for each in group_replicates(scans) if anchor in each), found)
+        return Candidates([each for each in self._split(sample) if anchor in each], _newest(every))
+
+    def _split(self, scans: list[Scan]) -> list[list[Scan]]:
+        """Scans of one name that no single value could explain are taken for different samples."""
+        if len(scans) > 1 and (_disagree(scans) or self._lab_tells_apart(scans)):
+            return [[scan] for scan in scans]
+        return [scans]
+
+    def _lab_tells_apart(self, scans: Sequence[Scan]) -> bool:
+        """Two scans named "QC" are two samples, if the lab gave each record a value of its own."""
+        if not REUSED_NAME.fullmatch(scans[0].sample_id or ""):
+            return False
+        ids = tuple(scan.id for scan in scans)
+        if ids not in self._told_apart:
+            self._told_apart[ids] = any(
+                one.target == other.target
+                and one.value != other.value
+                and one.prediction_id != other.prediction_id
+                for one, other in combinations(values_sent_for(self._connection, ids), 2)
+            )
+        return self._told_apart[ids]
 
     def _scans_named(self, task: str, name: str) -> list[Scan]:
         if (task, name) not in self._named:
@@ -96,10 +118,5 @@ def _newest(scans: Sequence[Scan]) -> str:
     return max((scan.id for scan in scans), default="")
 
 
-def _if_one_sample(scans: list[Scan]) -> list[list[Scan]]:
-    """Scans of one name that no single value could explain are taken for different samples."""
-    if len(scans) > 1 and any(
-        disputed_targets([scan.result for scan in run]) for run in runs_of(scans)
-    ):
-        return [[scan] for scan in scans]
-    return [scans]
+def _disagree(scans: Sequence[Scan]) -> bool:
+    return any(disputed_targets([scan.result for scan in run]) for run in runs_of(scans))

@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from app.errors import InvalidInputError, NotFoundError, TooLargeError, excerpt
+from app.errors import InvalidInputError, OvertoneError, TooLargeError, excerpt
 from app.models.manifest import ValueTarget
 from app.models.model import Model
-from app.qc.lab_input import Located, Reference, check_count
+from app.qc.lab_input import (
+    DECIMAL,
+    Located,
+    NamedRecords,
+    Reference,
+    check_count,
+    located,
+    no_task,
+)
 from app.qc.site import Site, as_spelled
 from app.spectra.readers import Record, read_records
 from app.spectra.readers.fields import find_fields, parse_time, plain_header
@@ -22,19 +30,7 @@ OWN_HEADERS = {
     "unit": ("unit", "units"),
 }
 # What a spreadsheet's closing rows are called, where a sample's name would be.
-TOTALS = {
-    "total",
-    "sum",
-    "mean",
-    "average",
-    "median",
-    "sd",
-    "stdev",
-    "min",
-    "max",
-    "合计",
-    "平均值",
-}
+TOTALS = re.compile("total|sum|mean|average|median|sd|stdev|min|max|合计|平均值")
 WITH_UNIT = re.compile(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]")
 
 
@@ -81,11 +77,10 @@ def _read_table(
             "Head one sample_id or prediction_id.",
         )
     others = [header for header in headers if header not in fields.values()]
-    reader = _RowReader(site, fields, others, task, target)
-    last = len(rows)
-    while (
-        last and plain_header(rows[last - 1].cells.get(fields.get("sample_id", ""), "")) in TOTALS
-    ):
+    ids = (row.cells.get(fields.get("prediction_id", "")) for row in rows)
+    reader = _RowReader(site, fields, others, task, target, NamedRecords(site, () if task else ids))
+    last, naming = len(rows), fields.get("sample_id", "")
+    while last and TOTALS.fullmatch(plain_header(rows[last - 1].cells.get(naming, ""))):
         last -= 1
     references: list[Located] = []
     skipped: list[int] = []
@@ -93,9 +88,8 @@ def _read_table(
         where = f"{excerpt(name)}, row {row.row}" if name else f"Row {row.row}"
         try:
             found = [Located(where, reference) for reference in reader(row)]
-        except (InvalidInputError, NotFoundError) as error:
-            fix = f"{error.fix} Nothing was stored."
-            raise InvalidInputError(f"{where}: {error.cause}", fix, field=error.field) from error
+        except OvertoneError as error:
+            raise located(error, where) from error
         references += found
         skipped += [] if found else [row.row]
         check_count(len(references))
@@ -104,7 +98,8 @@ def _read_table(
             f"No column holds lab values; the headers are {_listed(headers)}.",
             "Head each with its target's name, or use the columns target and value.",
         )
-    ignored = [header for header in others if header not in reader.used]
+    # A file of spectra may serve, and its axis is no news.
+    ignored = [each for each in others if each not in reader.used and not DECIMAL.fullmatch(each)]
     return LabTable(references, ignored, skipped + [row.row for row in rows[last:]])
 
 
@@ -116,9 +111,10 @@ class _RowReader:
         others: Sequence[str],
         task: str | None,
         target: str | None,
+        records: NamedRecords,
     ) -> None:
         self._site, self._fields, self._others = site, fields, others
-        self._task, self._target = task, target
+        self._task, self._target, self._records = task, target, records
         self._by_task: dict[str, tuple[Model, dict[str, str]]] = {}
         self.used: set[str] = set()
 
@@ -130,6 +126,8 @@ class _RowReader:
                 "Send the file without naming a task.",
             )
         task = self._task or given.get("task")
+        if not task and "prediction_id" in given:
+            task = self._records[given["prediction_id"]].model.task
         when = parse_time(given["measured_at"]) if "measured_at" in given else None
         if "measured_at" in given and when is None:
             raise InvalidInputError(
@@ -145,7 +143,7 @@ class _RowReader:
                 _check_unit(model, target, given["unit"])
             values = [(target, given.get("value"))]
         elif model is None:
-            raise InvalidInputError("No task is named.", "Say which it is for.", field="task")
+            raise no_task()
         else:
             values = [(target, row.cells.get(header)) for header, target in columns.items()]
         for target, value in values:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -48,13 +48,39 @@ class Located:
     reference: Reference
 
 
+class NamedRecords:
+    """The records that lab values name, read together."""
+
+    def __init__(self, site: Site, ids: Iterable[str | None]) -> None:
+        wanted = {each.strip().lower() for each in ids if each and each.strip().isprintable()}
+        with site.database.read() as connection:
+            self._records = records_by_id(connection, wanted, with_spectra=False)
+
+    def __getitem__(self, record_id: str) -> Record:
+        if record := self._records.get(record_id.strip().lower()):
+            return record
+        raise NotFoundError(f"There is no record {excerpt(record_id)}.", field="prediction_id")
+
+
+def no_task() -> InvalidInputError:
+    return InvalidInputError(
+        "No task is named.",
+        "Give it with each value, or for all as ?task=NAME or --task NAME.",
+        field="task",
+    )
+
+
+def located(error: OvertoneError, where: str) -> OvertoneError:
+    """The error of one value among several."""
+    kind = InvalidInputError if isinstance(error, NotFoundError) else type(error)
+    fix = f"{error.fix} Nothing was stored.".strip()
+    return kind(f"{where}: {error.cause}", fix, field=error.field)
+
+
 def check_references(site: Site, references: Sequence[Located]) -> list[Claim]:
     """All of them, or an error that names the first bad one."""
     check_count(len(references))
-    ids = {each.reference.prediction_id for each in references} - {None}
-    with site.database.read() as connection:
-        wanted = {each.strip().lower() for each in ids if each and each.isprintable()}
-        records = records_by_id(connection, wanted, with_spectra=False)
+    records = NamedRecords(site, (each.reference.prediction_id for each in references))
     return list(_claims(site, references, records))
 
 
@@ -84,34 +110,26 @@ def as_value(given: float | str, target: ValueTarget | ClassTarget) -> float | s
     return number
 
 
-def _claims(
-    site: Site, references: Sequence[Located], records: Mapping[str, Record]
-) -> Iterator[Claim]:
+def _claims(site: Site, references: Sequence[Located], records: NamedRecords) -> Iterator[Claim]:
     load = cache(site.model)
-    for located in references:
+    for each in references:
         try:
-            record = _record(located.reference, records)
-            task = record.model.task if record else located.reference.task
+            record = _record(each.reference, records)
+            task = record.model.task if record else each.reference.task
             if not task:
-                raise InvalidInputError("No task is named.", "Say which it is for.", field="task")
+                raise no_task()
             model = load(task, int(record.model.version) if record else None)
-            yield _claim(located.reference, record, model)
+            yield _claim(each.reference, record, model)
         except OvertoneError as error:
-            if not located.where:
+            if not each.where:
                 raise
-            kind = InvalidInputError if isinstance(error, NotFoundError) else type(error)
-            fix = f"{error.fix} Nothing was stored.".strip()
-            raise kind(f"{located.where}: {error.cause}", fix, field=error.field) from error
+            raise located(error, each.where) from error
 
 
-def _record(reference: Reference, records: Mapping[str, Record]) -> Record | None:
+def _record(reference: Reference, records: NamedRecords) -> Record | None:
     if not reference.prediction_id:
         return None
-    record = records.get(reference.prediction_id.strip().lower())
-    if record is None:
-        raise NotFoundError(
-            f"There is no record {excerpt(reference.prediction_id)}.", field="prediction_id"
-        )
+    record = records[reference.prediction_id]
     for field, given, own in [
         ("task", reference.task, record.model.task),
         ("sample_id", reference.sample_id, record.sample_id),

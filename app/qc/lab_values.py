@@ -15,14 +15,18 @@ from app.history.lab_values import (
     insert_lab_values,
     lab_values_by_id,
     lock_lab_values,
+    owners,
+    scans_of,
     update_lab_values,
     values_like,
+    values_sent_for,
 )
 from app.history.scans import scans_named
 from app.qc.lab_files import LabTable
 from app.qc.lab_input import Located, check_references
-from app.qc.matching import FOREVER, NO_SCAN, match_values
+from app.qc.matching import FOREVER, NO_SCAN, match_values, reopened
 from app.qc.site import Site
+from app.quality.replicates import REUSED_NAME
 
 ENTERED = "Sent by the lab."
 VALUES_AN_AUDIT_ENTRY = 100
@@ -51,9 +55,12 @@ def enter_lab_values(site: Site, author: Author, references: Sequence[Located]) 
         known = {value.claim: value for value in earlier}
         again = [known[c] for c in claims if c in known and _is_same_sample(connection, known[c])]
         repeated = {value.claim for value in again}
-        new = _store(connection, author, [c for c in claims if c not in repeated], earlier)
+        fresh = [claim for claim in claims if claim not in repeated]
+        doubted = _contradicted(connection, fresh)
+        update_lab_values(connection, [reopened(value) for value in doubted])
+        new = _store(connection, author, fresh, earlier)
     ids = [value.id for value in (*again, *new)]
-    match_values(site, ids)
+    match_values(site, sorted({*ids, *(value.id for value in doubted)}))
     with site.database.read() as connection:
         items = lab_values_by_id(connection, ids)
     states: Counter[State] = Counter(value.state for value in items)
@@ -83,6 +90,26 @@ def _is_same_sample(connection: Connection, earlier: LabValue) -> bool:
         return True
     newest = scans_named(connection, earlier.task, earlier.sample_id or "", limit=1)
     return all(scan.id <= earlier.seen for scan in newest)
+
+
+def _contradicted(connection: Connection, claims: Sequence[Claim]) -> list[LabValue]:
+    """Values that took a record for a replicate of theirs, which now gets a value of its own."""
+    own = {
+        (claim.prediction_id, claim.target): claim.value
+        for claim in claims
+        if claim.prediction_id and REUSED_NAME.fullmatch(claim.sample_id or "")
+    }
+    taken = owners(connection, {record_id for record_id, _ in own})
+    holders = {each.id: each for each in lab_values_by_id(connection, set(taken.values()))}
+    wrong = {
+        owner for key, owner in taken.items() if key in own and own[key] != holders[owner].value
+    }
+    shared = [each for ids in scans_of(connection, wrong).values() if len(ids) > 1 for each in ids]
+    return [
+        value
+        for value in values_sent_for(connection, shared)
+        if value.state == "repeat" or value.anchor == value.prediction_id
+    ]
 
 
 def _store(

@@ -45,17 +45,17 @@ class Match:
     checks: list[LabCheck] = field(default_factory=list)
 
 
-def match_due(site: Site, *, among_latest: int | None = None) -> None:
+def match_due(site: Site) -> None:
     """Look again at the waiting values that a new scan concerns."""
     with site.database.read() as connection:
-        due = due_for_matching(connection, datetime.now(UTC), among_latest=among_latest)
+        due = due_for_matching(connection, datetime.now(UTC))
     match_values(site, due)
 
 
 def catch_up(site: Site) -> None:
-    """Before a read, so that it shows a scan that has just arrived. Upkeep sees to older values."""
+    """Before a read, so that it shows a scan that has just arrived."""
     with suppress(UnavailableError):
-        match_due(site, among_latest=500)
+        match_due(site)
 
 
 def match_values(site: Site, value_ids: Sequence[int]) -> None:
@@ -86,6 +86,12 @@ def matched(value: LabValue, scans: Sequence[Scan], newest: str, anchor: str) ->
     return Match(found, scans)
 
 
+def reopened(value: LabValue) -> LabValue:
+    """Due to be matched again, also if a crash comes first."""
+    due = value.changed(seen=None, watch_until=FOREVER)
+    return due if value.state == "matched" else due.changed(state="unmatched", note=NO_SCAN)
+
+
 def add_checks(site: Site, connection: Connection, matches: Sequence[Match]) -> None:
     records = records_by_id(connection, {scan.id for match in matches for scan in match.scans})
     checker = Checker(site, connection)
@@ -105,6 +111,8 @@ def store_matches(connection: Connection, matches: Sequence[Match]) -> None:
         elif rivals:
             rival = get_lab_value(connection, min(rivals))
             match.value, match.scans, match.checks = _second_value(value, rival), (), []
+        elif match.scans:  # Those that it gives up are free for the values after it.
+            taken = {key: owner for key, owner in taken.items() if owner != value.id}
         taken |= {(scan.id, value.target): value.id for scan in match.scans}
     unlink_scans(connection, [match.value.id for match in matches if match.scans])
     link_scans(connection, [(s.id, m.value.target, m.value.id) for m in matches for s in m.scans])

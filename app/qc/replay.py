@@ -1,11 +1,12 @@
 """Stored spectra, run again: as they were, or through another version."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
 
-from app.errors import ConflictError, InvalidInputError
+from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError
 from app.history.past_settings import settings_at
 from app.history.records import Record, get_record
 from app.history.settings import setting_version
@@ -80,13 +81,15 @@ def stated(spectrum: Spectrum, model: Model) -> Spectrum:
 
 
 def as_measured(site: Site, records: Sequence[Record]) -> dict[str, Spectrum]:
-    """The records' spectra by id, each `stated`. Cubes have none."""
-    makers = {record.model: record for record in records}
-    models = {identity: model_of(site, record) for identity, record in makers.items()}
+    """The records' spectra by id, each `stated`. Not cubes, nor those whose model is gone."""
+    models = {}
+    for identity, record in {record.model: record for record in records}.items():
+        with suppress(NotFoundError, ConflictError, BrokenModelError):
+            models[identity] = model_of(site, record)
     return {
         record.id: stated(record.spectrum, models[record.model])
         for record in records
-        if record.spectrum is not None
+        if record.spectrum is not None and record.model in models
     }
 
 

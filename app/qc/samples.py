@@ -59,12 +59,7 @@ def combine_samples(
     site: Site, connection: Connection, task: str, scans: Sequence[Scan]
 ) -> list[SampleResult]:
     """Oldest first. Results of different versions are never averaged."""
-
-    @cache
-    def decides(version: int) -> bool:
-        manifest = site.store.manifest(task, version)
-        return manifest.trained_on == "measured" and manifest.fit_for_use
-
+    decides = cache(lambda version: site.store.manifest(task, version).decides)
     specifications = cache(lambda version: get_specification(connection, task, version))
 
     def verdict(version: int, results: Sequence[Result], combined: Result) -> Verdict | None:

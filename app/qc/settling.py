@@ -11,10 +11,12 @@ from app.history.audit import Author, record_change
 from app.history.lab_values import (
     LabValue,
     get_lab_value,
+    held_beside,
     lock_lab_values,
     owners,
     scans_of,
     unlink_scans,
+    update_lab_values,
 )
 from app.history.scans import Scan, records_by_id, scans_by_id
 from app.models.result import Status
@@ -22,7 +24,7 @@ from app.qc.alarms import raise_lab_alarms
 from app.qc.candidates import Finder
 from app.qc.lab_input import as_value
 from app.qc.lab_values import audited
-from app.qc.matching import Match, add_checks, matched, store_matches
+from app.qc.matching import Match, add_checks, match_values, matched, reopened, store_matches
 from app.qc.site import Site, find_target
 from app.quality.replicates import combine
 
@@ -93,7 +95,7 @@ def amend(site: Site, author: Author, value_id: int, given: float | str) -> LabV
 
 
 def withdraw(site: Site, author: Author, value_id: int) -> LabValueDetail:
-    """It stays listed, and counts for nothing."""
+    """It stays listed, and counts for nothing. A value that it alone held up takes its place."""
     with site.database.read() as connection:
         before = _open_value(connection, value_id)
     gone = before.changed(state="withdrawn", note=None, anchor=None, watch_until=None)
@@ -137,6 +139,8 @@ def _commit(
         unlink_scans(connection, [before.id])
         store_matches(connection, [match])
         now = describe_lab_value(connection, before.id)
+        freed = _held_up_by(connection, before) if action == "withdraw" else []
+        update_lab_values(connection, [reopened(value) for value in freed])
         record_change(
             connection,
             author,
@@ -146,9 +150,16 @@ def _commit(
             before={**audited(was.reference), "prediction_ids": [*was.prediction_ids]},
             after={**audited(now.reference), "prediction_ids": [*now.prediction_ids]},
         )
+    match_values(site, [value.id for value in freed])
     for version in {check.version for check in match.checks}:
         raise_lab_alarms(site, before.task, version, before.target)
     return now
+
+
+def _held_up_by(connection: Connection, withdrawn: LabValue) -> list[LabValue]:
+    """Nothing if there is still a choice to make."""
+    held = held_beside(connection, withdrawn)
+    return held if len({value.value for value in held}) == 1 else []
 
 
 def _candidate(scans: list[Scan], target: str, taken: dict[tuple[str, str], int]) -> Candidate:

@@ -46,3 +46,11 @@ def test_classes_take_the_models_spelling_and_unknown_ones_are_kept(small_plant)
 def test_a_bad_table_is_refused_with_its_row_and_cause(small_plant, text, says):
     with pytest.raises(InvalidInputError, match=says):
         values_in(small_plant, text)
+
+
+def test_a_record_implies_the_task_of_its_row(small_plant):
+    record = small_plant.scan(12, "A")
+    text = f"prediction_id,Moisture\n{record.id},12.5\n"
+    assert values_in(small_plant, text, None) == [("A", "moisture", 12.5)]
+    with pytest.raises(InvalidInputError, match="row 3: There is no record"):
+        values_in(small_plant, text + "nothing,9\n", None)

@@ -5,7 +5,7 @@ import pytest
 from app.errors import ConflictError, InvalidInputError, NotFoundError
 from app.history.lab_values import get_lab_value, lab_values_of, list_lab_values
 from app.qc import candidates
-from app.qc.matching import match_due
+from app.qc.matching import catch_up, match_due
 from app.qc.settling import amend, describe_lab_value, settle, withdraw
 from tests.qc.plant import ANN, hours
 
@@ -141,3 +141,37 @@ def test_one_bad_value_stores_nothing(small_plant, bad, error, says):
     with pytest.raises(error, match=says):
         small_plant.lab(good, good | bad)
     assert small_plant.read(list_lab_values, limit=1).items == []
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_records_under_a_reused_name_are_told_apart_by_their_own_values(plant, together):
+    scans = [plant.scan(12, "QC") for _ in range(3)]
+    values = (12.0, 12.0, 12.1)
+    sent = [{"prediction_id": s.id, "value": v} for s, v in zip(scans, values, strict=True)]
+    for part in [sent] if together else [[each] for each in sent]:
+        plant.lab(*part)
+    errors = [s.predictions["moisture"].value - v for s, v in zip(scans, values, strict=True)]
+    assert (counted(plant).n, counted(plant).bias) == (3, pytest.approx(sum(errors) / 3))
+
+
+def test_replicates_of_a_well_named_sample_stay_one_sample_whatever_the_lab_says(small_plant):
+    first, second = (small_plant.scan(12, "S-23") for _ in range(2))
+    small_plant.lab_value(12.0, prediction_id=first.id)
+    assert small_plant.lab_value(12.1, prediction_id=second.id).state == "ambiguous"
+    assert counted(small_plant).n == 1
+
+
+def test_withdrawing_the_wrong_value_lets_the_only_other_one_count(plant):
+    predicted = plant.scan(12, "S-24").predictions["moisture"].value
+    first, second, _ = (plant.lab_value(each, "S-24") for each in (21.0, 1.2, 12.0))
+    withdraw(plant, ANN, first.id)
+    assert counted(plant).n == 0
+    withdraw(plant, ANN, second.id)
+    assert (counted(plant).n, counted(plant).bias) == (1, pytest.approx(predicted - 12))
+
+
+def test_a_read_takes_in_every_waiting_value_whose_scan_has_just_arrived(small_plant):
+    small_plant.lab(*({"sample_id": f"S-{row}", "value": 12.0} for row in range(600)))
+    small_plant.scan(12, "S-0")
+    catch_up(small_plant)
+    assert counted(small_plant).n == 1

@@ -93,13 +93,13 @@ async def enter_references(
     If any is bad, none is stored. One without a match yet is kept, and listed until it has one.
     """
     author, body = Author(caller.name, reason), await request.body()
-    files = await uploaded_files(request) if is_multipart(request) else []
-    as_json = is_json(body) or "json" in request.headers.get("content-type", "").partition(";")[0]
+    files = await uploaded_files(request) if is_multipart(request) else [(body, "")]
+    said_json = "json" in request.headers.get("content-type", "").partition(";")[0]
 
     def enter() -> Receipt:
-        if as_json and not files:
-            return enter_lab_values(service, author, _read_json(body, task, target))
-        table = read_lab_files(service, files or [(body, "")], task=task, target=target)
+        if len(files) == 1 and (said_json or is_json(files[0][0])):
+            return enter_lab_values(service, author, _read_json(files[0][0], task, target))
+        table = read_lab_files(service, files, task=task, target=target)
         return enter_lab_table(service, author, table)
 
     return await run_in_threadpool(enter)
