@@ -26,9 +26,11 @@ InstrumentOption = Annotated[str | None, typer.Option("--instrument-id", help="O
 
 
 @contextmanager
-def open_site(store: Path, database_url: str, *, matching: bool = False) -> Iterator[LocalSite]:
+def open_site(
+    store: Path, database_url: str, *, matching: bool = False, create: bool = True
+) -> Iterator[LocalSite]:
     """With `matching`, waiting lab values are first matched, since no server may be running."""
-    with open_database(database_url) as database:
+    with open_database(database_url, create=create) as database:
         site = LocalSite(ModelStore(store), database)
         if matching:
             match_due(site)

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, MetaData, Table, func, select
 
 from app.errors import ConflictError
 from app.history import tables
-from app.history.database import Database
 from app.history.tables.governance import revision
 
 ROWS_AT_A_TIME = 500
@@ -20,20 +19,19 @@ def all_tables() -> MetaData:
     return tables.metadata
 
 
-def copy_tables(source: Connection, empty: Database, copied: Callable[[int], object]) -> None:
-    """All of `source`, which should be a snapshot, or nothing. `copied` hears of each step."""
+def copy_tables(source: Connection, target: Connection, copied: Callable[[int], object]) -> None:
+    """From a snapshot into the transaction of an empty database. `copied` hears of each step."""
     every = all_tables().sorted_tables
-    with empty.write() as target:
-        for table in every:
-            if table is not revision and target.execute(select(table).limit(1)).first():
-                raise ConflictError("The database is not empty.", "Restore into a new one.")
-        target.execute(revision.delete())
-        for table in every:
-            rows = source.execute(select(table).execution_options(yield_per=ROWS_AT_A_TIME))
-            for part in rows.mappings().partitions():
-                target.execute(table.insert(), [dict(row) for row in part])
-                copied(len(part))
-            _continue_numbering(target, table)
+    for table in every:
+        if table is not revision and target.execute(select(table).limit(1)).first():
+            raise ConflictError("The database is not empty.", "Restore into a new one.")
+    target.execute(revision.delete())
+    for table in every:
+        rows = source.execute(select(table).execution_options(yield_per=ROWS_AT_A_TIME))
+        for part in rows.mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in part])
+            copied(len(part))
+        _continue_numbering(target, table)
 
 
 def _continue_numbering(connection: Connection, table: Table) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from app.durable import building_folder
+from app.durable import building_folder, replacing
 from app.errors import ConflictError, InvalidInputError
 from app.history.copying import copy_tables
 from app.history.database import Database
+from app.history.records import recorded_tasks
 from app.history.schema import open_database
 from app.history.sqlite import sqlite_url
 from app.models.store import ModelStore
@@ -20,8 +21,11 @@ UNFINISHED = shutil.ignore_patterns(".*")
 
 def back_up(
     store: ModelStore, database: Database, folder: Path, copied: Callable[[int], object]
-) -> None:
-    """Everything as it was at one moment, while the service goes on writing."""
+) -> list[str]:
+    """Everything as it was at one moment, while the service goes on writing.
+
+    Returns the tasks that have records but no model, as they would if the store is the wrong one.
+    """
     if folder.exists() and any(folder.iterdir()):
         raise ConflictError(f"{folder} is not empty.", "Name a new folder for each backup.")
     with building_folder(folder, private=True) as staging, ExitStack() as reading:
@@ -34,8 +38,9 @@ def back_up(
                 shutil.copytree(
                     store.root / task, staging / MODELS_FOLDER / task, ignore=UNFINISHED
                 )
-        with open_database(sqlite_url(staging / HISTORY_FILE)) as copy:
-            copy_tables(snapshot, copy, copied)
+        with open_database(sqlite_url(staging / HISTORY_FILE)) as copy, copy.write() as target:
+            copy_tables(snapshot, target, copied)
+        return sorted(set(recorded_tasks(snapshot)) - set(store.tasks()))
 
 
 def restore(
@@ -50,9 +55,14 @@ def restore(
     for source, target in files.items():
         if target.exists() and target.read_bytes() != source.read_bytes():
             raise ConflictError(f"{target} differs from the backup's.", "Restore into a new store.")
-    with open_database(sqlite_url(folder / HISTORY_FILE)) as saved, saved.snapshot() as snapshot:
-        copy_tables(snapshot, database, copied)
-    for source, target in files.items():
-        if not target.exists():
+    with (
+        open_database(sqlite_url(folder / HISTORY_FILE), create=False) as saved,
+        saved.snapshot() as snapshot,
+        database.write() as connection,
+    ):
+        copy_tables(snapshot, connection, copied)
+        # Before the commit, so that a restore that fails here can be run again.
+        for source, target in files.items():
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
+            with replacing(target) as staging:
+                shutil.copyfile(source, staging)

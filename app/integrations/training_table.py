@@ -21,7 +21,7 @@ VALUES_AT_A_TIME = 100
 class TrainingTable:
     """Spectra as measured, with no correction, on the serving model's axis.
 
-    Iterating gives the CSV, and counts `written` and, by cause, `left_out`.
+    Iterating gives the CSV, and counts `written`, `simulated` and, by cause, `left_out`.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class TrainingTable:
         self._targets = [target.name for target in model.manifest.targets]
         with site.database.read() as connection:
             self._check_samples = get_monitoring(connection, task).check_names
-        self.written = 0
+        self.written = self.simulated = 0
         self.left_out: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[bytes]:
@@ -86,21 +86,25 @@ class TrainingTable:
     def _row(
         self, record: Record, values: list[LabValue], spectrum: Spectrum | None
     ) -> list[object]:
-        rejected = record.result.status == "rejected"
+        status = record.result.status
         by_simulated = record.model.trained_on == "simulated"
-        if spectrum is None:
+        if record.spectrum is None:
             raise InvalidInputError("A cube has no single spectrum.")
+        if spectrum is None:
+            raise InvalidInputError(f"Version {record.model.version} is no longer in the store.")
         if record.sample_id in self._check_samples:
             raise InvalidInputError("It is a check sample.")
-        # A simulated model rejects every real spectrum, and accepts only simulated ones.
-        if rejected and not (self._rejected or by_simulated):
+        # A simulated model rejects or doubts real spectra, so only an `ok` shows a simulated one.
+        if status == "rejected" and not (self._rejected or by_simulated):
             raise InvalidInputError("The scan was rejected.")
         lab = {value.target: value.value for value in values}
+        simulated = by_simulated and status == "ok"
+        self.simulated += simulated
         return [
             *(getattr(record, name) for name in ABOUT),
             values[0].anchor,
             record.id,
-            "simulated" if by_simulated and not rejected else "measured",
+            "simulated" if simulated else "measured",
             self._aligner.quantity,
             self._aligner.axis_unit,
             *(lab.get(target) for target in self._targets),

@@ -20,7 +20,8 @@ def test_a_snapshot_holds_nothing_that_was_written_after_it_began(database, tmp_
         write_entry(database, entry())
         with database.write() as connection:
             create_key(connection, Author("test", "later"), "later", Role.ADMIN)
-        copy_tables(snapshot, copy, print)
+        with copy.write() as connection:
+            copy_tables(snapshot, connection, print)
         with copy.read() as connection:
             assert [r.id for r in list_records(connection, RecordFilter(), limit=9).items] == [
                 before
@@ -43,6 +44,9 @@ def test_a_backup_taken_under_load_restores_into_the_other_kind_of_database(
     on_sqlite = server.database_url.startswith("sqlite")
     url = postgres.new_database() if on_sqlite else f"sqlite:///{new}/history.db"
     place = {"store": new / "store", "database_url": url}
+    (new / "store").write_text("In the way.")
+    assert overtone("restore", tmp_path / "saved", check=False, **place).returncode == 1
+    (new / "store").unlink()
     overtone("restore", tmp_path / "saved", **place)
     assert "not empty" in overtone("restore", tmp_path / "saved", check=False, **place).stderr
     with Server(new, new / "store", url) as restored:
@@ -78,3 +82,10 @@ def test_records_are_deleted_only_once_they_are_in_a_file(server):
     for name in "ac":
         server.predict("moisture", body(sample_id=name), headers={"Idempotency-Key": name})
     assert [record["sample_id"] for record in server.records()] == ["a", "c"]
+
+
+def test_a_backup_of_the_wrong_store_says_that_it_lacks_models(tmp_path):
+    url = f"sqlite:///{tmp_path}/history.db"
+    with open_database(url) as database:
+        write_entry(database, entry())
+    assert "no model in" in overtone("backup", "saved", cwd=tmp_path, database_url=url).stdout

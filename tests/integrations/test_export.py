@@ -1,14 +1,18 @@
 import csv
 import io
 import json
+import shutil
 
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.history.schema import open_database
 from app.integrations.spreadsheet import csv_chunks
+from app.integrations.training_table import TrainingTable
 from app.spectra.readers import read_spectra
-from tests.support.calibrations import AXIS, body, scan
+from tests.qc.plant import Plant
+from tests.support.calibrations import AXIS, body, publish, scan
 
 FORMULA = '=HYPERLINK("http://example.invalid")'
 
@@ -67,3 +71,40 @@ def test_the_training_table_holds_the_scans_with_lab_values_as_they_were_measure
     assert (
         "1 left out: The scan was rejected" in server.run("export", "training", "moisture").stderr
     )
+
+
+def test_exports_hold_a_lab_value_that_came_just_before_its_scan(shared_server):
+    sent = json.dumps([{"task": "moisture", "sample_id": "early-bird", "value": 12.25}])
+    files = {"file": ("lab.json", sent)}
+    shared_server.client.post("/api/v1/references", files=files).raise_for_status()
+    shared_server.predict("moisture", body(sample_id="early-bird"))
+    (row,) = rows_of(shared_server.client.get("/api/v1/export?sample_id=early-bird").content)
+    assert row["lab_value"] == "12.25"
+
+
+def test_scans_whose_model_has_left_the_store_are_counted_and_stop_nothing(store, tmp_path):
+    with open_database(f"sqlite:///{tmp_path}/history.db") as database:
+        plant = Plant(store, database)
+        publish(store, "moisture", seed=2)
+        for version in (1, 2):
+            plant.lab_value(12.0, prediction_id=plant.scan(version=version).id)
+        shutil.rmtree(store / "moisture/2")
+        table = TrainingTable(plant, "moisture")
+        assert len(rows_of(b"".join(table))) == 1
+        assert table.left_out == {"Version 2 is no longer in the store.": 1}
+
+
+def test_only_a_scan_that_a_simulated_model_finds_ok_is_marked_as_simulated(store, tmp_path):
+    manifest = store / "moisture/1/manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"trained_on": "simulated"}))
+    with open_database(f"sqlite:///{tmp_path}/history.db") as database:
+        plant = Plant(store, database)
+        results = [plant.scan(moisture) for moisture in (12, 17, 18, 19, 90)]
+        plant.lab(*({"prediction_id": each.id, "value": 12.0} for each in results))
+        rows = rows_of(b"".join(TrainingTable(plant, "moisture")))
+    origins = {row["record_id"]: row["origin"] for row in rows}
+    assert {(each.status, origins[each.id]) for each in results} == {
+        ("ok", "simulated"),
+        ("suspect", "measured"),
+        ("rejected", "measured"),
+    }

@@ -20,5 +20,10 @@ def backup(
 ) -> None:
     """Copy the history and your models as they are at one moment, while the service runs."""
     with open_database(database_url, create=False) as database, counting("Rows copied") as copied:
-        back_up(ModelStore(store), database, folder, copied)
+        missing = back_up(ModelStore(store), database, folder, copied)
+    if missing:
+        say(
+            f"Warning: {', '.join(missing)} has records, but no model in {store}. "
+            "If that is the wrong --store, back up again."
+        )
     say(f"Backed up to {folder}.")

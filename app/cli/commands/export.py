@@ -16,7 +16,6 @@ from app.cli.quality import open_site
 from app.cli.terminal import plain
 from app.durable import replacing
 from app.history.records import RecordFilter
-from app.history.schema import open_database
 from app.integrations.export import export_csv, export_json_lines
 from app.integrations.training_table import GROUP_COLUMN, TrainingTable
 from app.models.result import Status, Verdict
@@ -41,6 +40,7 @@ def history(
     verdict: Verdict | None = None,
     since: TimeOption = None,
     until: TimeOption = None,
+    store: StoreOption = DEFAULT_STORE,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Records as CSV, or with their spectra as JSON Lines."""
@@ -48,8 +48,8 @@ def history(
         task, version, instrument_id, lot, sample_id, status, verdict, since, until
     )
     as_lines = format == "jsonl" if format else output and output.suffix.lower() == ".jsonl"
-    with open_database(database_url) as database:
-        _write((export_json_lines if as_lines else export_csv)(database, wanted), output)
+    with open_site(store, database_url, matching=True, create=False) as site:
+        _write((export_json_lines if as_lines else export_csv)(site.database, wanted), output)
 
 
 @command.command()
@@ -62,10 +62,16 @@ def training(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """The scans that have lab values, as a table for `overtone train`."""
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url, matching=True, create=False) as site:
         table = TrainingTable(site, task, instrument_id=instrument_id, rejected=rejected)
         _write(table, output)
     typer.echo(f"{table.written} scans. Train on them with --group {GROUP_COLUMN}.", err=True)
+    if table.simulated:
+        typer.echo(
+            f"{table.simulated} are marked as simulated, since a simulated model found them ok. "
+            "Take them out, or the new model counts as simulated too.",
+            err=True,
+        )
     for cause, count in table.left_out.most_common(10):
         typer.echo(plain(f"{count} left out: {cause}"), err=True)
 

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from app.cli.options import CovariateOption
 from app.cli.terminal import say
-from app.errors import ConflictError, UnavailableError
+from app.errors import ConflictError, InvalidInputError, UnavailableError, excerpt
 from app.integrations.spool import Spool
 from app.integrations.watcher import Watcher
 from app.models.store import check_task_name
@@ -50,15 +50,29 @@ def watch(
     parse_description(fields, ())  # A bad option must stop us, not get every file refused.
     state = state or folder / ".overtone" / task
     state.mkdir(parents=True, exist_ok=True)
-    headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
     try:
-        with (
-            FileLock(state / "lock", timeout=0),
-            httpx.Client(base_url=url, headers=headers, timeout=120) as client,
-        ):
+        with _client(url, (key or "").strip()) as client, FileLock(state / "lock", timeout=0):
             _run(Watcher(folder, Spool(state), client, task, fields, say, pattern, settle), once)
     except Timeout as error:
         raise ConflictError(f"Another watcher is sending {folder} to {task}.") from error
+
+
+def _client(url: str, key: str) -> httpx.Client:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host or (address.port or 0) >= 2**16:
+        raise InvalidInputError(f"{excerpt(url)} is no address.", f"Write it like {LOCAL_URL}.")
+    if not (key.isascii() and key.isprintable()):
+        raise InvalidInputError("That is no key.", "Give what overtone keys create printed.")
+    return httpx.Client(
+        base_url=address,
+        headers={"Authorization": f"Bearer {key}"} if key else {},
+        timeout=120,
+        # A proxy that is set for the internet must not get what is meant for this machine.
+        trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
+    )
 
 
 def _run(watcher: Watcher, once: bool) -> None:

@@ -11,7 +11,6 @@ from app.cli.options import (
 )
 from app.cli.quality import author, open_site, validated
 from app.cli.terminal import print_table
-from app.history.schema import open_database
 from app.integrations.announcements import EventType
 from app.integrations.webhooks import Webhook, list_webhooks, remove_webhook, set_webhook
 
@@ -39,9 +38,11 @@ def put(
 
 
 @command.command("list")
-def show(database_url: DatabaseOption = DEFAULT_DATABASE_URL) -> None:
+def show(
+    store: StoreOption = DEFAULT_STORE, database_url: DatabaseOption = DEFAULT_DATABASE_URL
+) -> None:
     """List the webhooks, and what waits to be sent to each."""
-    with open_database(database_url) as database, database.read() as connection:
+    with open_site(store, database_url) as site, site.database.read() as connection:
         webhooks = list_webhooks(connection)
     print_table(
         ["Name", "URL", "Events", "Task", "Waiting", "Error"],
@@ -54,8 +55,11 @@ def show(database_url: DatabaseOption = DEFAULT_DATABASE_URL) -> None:
 
 @command.command()
 def withdraw(
-    name: str, reason: ReasonOption, database_url: DatabaseOption = DEFAULT_DATABASE_URL
+    name: str,
+    reason: ReasonOption,
+    store: StoreOption = DEFAULT_STORE,
+    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Remove a webhook, with any messages that still wait for it."""
-    with open_database(database_url) as database, database.write() as connection:
+    with open_site(store, database_url) as site, site.database.write() as connection:
         remove_webhook(connection, author(reason), name)
