@@ -50,6 +50,8 @@ def test_the_leaves_are_recovered_from_leaf_powder_without_their_names(public_da
     assert len(set(zip(found.groups, named.groups, strict=True))) == 30
 
 
-def test_a_column_that_names_samples_is_pointed_out(public_data):
-    notes = load_dataset(public_data / "textile-fibres" / "train.csv", targets=["fibre"])[1]
-    assert "'fabric' looks like the names of 8 samples" in notes[-1]
+def test_a_column_that_names_samples_keeps_them_together(public_data):
+    table = public_data / "textile-fibres" / "train.csv"
+    found, _ = load_dataset(table, targets=["fibre"])
+    named, _ = load_dataset(table, targets=["fibre"], group="fabric")
+    assert found.groups.tolist() == named.groups.tolist()

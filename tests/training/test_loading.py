@@ -172,3 +172,40 @@ def test_a_test_set_that_is_simulated_or_in_another_unit_is_called_so(tmp_path):
     notes = " ".join(load_with_test(train, Layout(["fat"]), test=test)[2])
     assert "The test set is simulated" in notes
     assert "fat is in g/kg here, but the model's is in %" in notes
+
+
+@pytest.mark.parametrize(
+    ("lab", "other", "samples", "note"),
+    [
+        ("{sample}.5", "batch {sample}", 12, "'other' was taken to name samples"),
+        ("{kind}", "{sample}.25", 12, "'other' was taken to name samples"),
+        ("{kind}", "also {kind}", 36, "No repeat scans"),
+        ("{kind}", "operator {scan}", 36, "No repeat scans"),
+        ("{kind}", "{supplier}", 36, "looks like the names of 3 samples"),
+    ],
+)
+def test_a_column_of_sample_names_is_used_unasked(tmp_path, lab, other, samples, note):
+    parts = [
+        {"sample": at, "scan": scan, "kind": "xy"[at % 2], "supplier": "abcb"[at % 4]}
+        for at in range(12)
+        for scan in range(3)
+    ]
+    columns = {"lab": lab, "other": other}
+    cells = {name: [form.format(**each) for each in parts] for name, form in columns.items()}
+    table = write_table(tmp_path / "t.csv", spectra(np.ones(36)), cells)
+    data, notes = load_dataset(table, targets=["lab"])
+    assert len(set(data.groups)) == samples
+    assert note in " ".join(notes)
+
+
+def test_a_code_for_no_value_is_blank_only_far_from_the_real_values(column):
+    assert column([1, 2, 3, 4, 5, 6.5, -999, 9999])[0].values.tolist() == [1, 2, 3, 4, 5, 6.5]
+    assert column([100, 200, 300, 400, 500, 600, 999])[0].values[-1] == 999
+
+
+def test_a_labs_origins_do_not_make_simulated_scans_measured(tmp_path):
+    columns = {"sample_id": ["a", "b"], "origin": ["simulated"] * 2}
+    table = write_table(tmp_path / "t.csv", spectra([1, 2]), columns)
+    (tmp_path / "lab.csv").write_text("sample_id,fat,origin\na,1.5,Yunnan\nb,2.5,Henan\n")
+    data, _ = load_dataset(table, references=tmp_path / "lab.csv", targets=["fat"])
+    assert data.trained_on == "simulated"

@@ -66,7 +66,8 @@ def _check_target(target: Target, data: Dataset) -> None:
         raise InvalidInputError(
             f"Too few samples: {name} has {samples}{scans}, "
             f"and a calibration needs at least {FEWEST_SAMPLES}.",
-            "Add samples with lab values; 50 or more make a useful model.",
+            "Add samples with lab values; 50 or more make a useful model."
+            + " If these are different samples, name each, and check --group." * bool(scans),
         )
     if np.ptp(values) <= 1e-6 * np.abs(values).max():
         only = excerpt(target.classes[int(values[0])]) if target.classes else f"{values[0]:g}"

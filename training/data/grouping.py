@@ -5,8 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from app.errors import excerpt
-from app.spectra.column_names import fold_text
 from app.spectra.spectrum import Floats, Indices, scan_digest
 from training.data.dataset import Target
 from training.data.repeats import find_repeats
@@ -35,9 +33,9 @@ def group_scans(
             reasons.append(reason)
 
     for reason, keys in labels.items():
-        join(reason, _rows_by_key(keys))
+        join(reason, rows_by_key(keys))
     named = len(np.unique(samples)) <= len(samples) / 2
-    join("an identical spectrum", _rows_by_key([scan_digest(scan) for scan in spectra]))
+    join("an identical spectrum", rows_by_key([scan_digest(scan) for scan in spectra]))
     if targets:
         numeric = not all(target.classes for target in targets)
         repeats = find_repeats(spectra, reference_ties(targets), numeric=numeric, named=named)
@@ -60,26 +58,7 @@ def describe_groups(groups: Indices, reasons: Sequence[str]) -> str:
     )
 
 
-def suggest_group(
-    columns: Mapping[str, Sequence[str | None]], targets: Sequence[Target], groups: Indices
-) -> list[str]:
-    """A note on the first column that looks like names of samples which were not kept together."""
-    ties = reference_ties(targets)
-    for name, cells in columns.items():
-        sets = _rows_by_key([cell and fold_text(cell) for cell in cells])
-        if (
-            sum(map(len, sets)) > 0.9 * len(groups)
-            and ties.max() + 1 < len(sets) < 0.8 * (groups.max() + 1)
-            and all(len(set(ties[rows])) == 1 for rows in sets)
-        ):
-            return [
-                f"The column {excerpt(name)} looks like the names of {len(sets)} samples. If it "
-                "is, give it as --group, or the stated error will be too small."
-            ]
-    return []
-
-
-def _rows_by_key(keys: Keys) -> list[Indices]:
+def rows_by_key(keys: Keys) -> list[Indices]:
     """The rows of each key that occurs more than once."""
     rows = defaultdict(list)
     for row, key in enumerate(keys):

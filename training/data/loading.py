@@ -10,17 +10,14 @@ import numpy as np
 from app.errors import InvalidInputError, excerpt
 from app.spectra.alignment import Aligner
 from app.spectra.column_names import fold_text
-from app.spectra.spectrum import Indices
 from training.data.columns import listing
 from training.data.common_axis import align, settle_axis, settle_quantity
 from training.data.dataset import Dataset, Target
-from training.data.grouping import describe_groups, group_scans, reference_ties, suggest_group
+from training.data.grouping import group_scans, reference_ties
 from training.data.layout import Layout
-from training.data.replicate_names import replicate_stems
-from training.data.table import SAME_NAME, Table
+from training.data.samples import Labels, find_samples
+from training.data.table import Table
 from training.data.targets import Kind, class_key
-
-Labels = dict[str, list[Any]]
 
 
 def load_dataset(
@@ -92,31 +89,8 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
         table.origin(),
         table.group,
     ).take(rows)
-    labels = {reason: _take(keys, rows) for reason, keys in table.sample_labels()}
-    labels["names that differ only in a replicate number"] = _stems(data, labels[SAME_NAME])
-    groups, reasons = group_scans(data.spectra, data.targets, labels)
-    table.notes.append(describe_groups(groups, reasons))
-    if targets and not table.group:
-        grading = table.layout.grading
-        columns = {
-            name: _take(table.columns.require(name).cells, rows)
-            for name in table.columns.headers
-            if not (grading and grading.applies_to(name))
-        }
-        table.notes += suggest_group(columns, data.targets, groups)
+    groups, labels = find_samples(table, data, rows)
     return replace(data, groups=groups), labels
-
-
-def _stems(data: Dataset, names: Sequence[str | None]) -> list[str | None]:
-    """A lab that groups its scans, or gives repeats one name, has already said what a sample is."""
-    if not data.targets or data.group_name or len(set(names)) <= len(names) / 2:
-        return [None] * len(names)
-    numeric = not all(target.classes for target in data.targets)
-    return replicate_stems(names, reference_ties(data.targets), numeric=numeric)
-
-
-def _take(cells: Sequence[str | None], rows: Indices) -> list[str | None]:
-    return [cells[row] for row in rows]
 
 
 def _test_table(path: Path, references: Path | None, layout: Layout, data: Dataset) -> Table:
@@ -171,6 +145,7 @@ def _shared_scans(data: Dataset, labels: Labels, test: Dataset, test_labels: Lab
     joint = {
         reason: [key and (key, tie) for key, tie in zip(labels[reason] + keys, ties, strict=True)]
         for reason, keys in test_labels.items()
+        if reason in labels
     }
     groups, _ = group_scans(np.concatenate([data.spectra, test.spectra]), targets, joint)
     return int(np.isin(groups[len(data) :], groups[: len(data)]).sum())

@@ -33,7 +33,8 @@ def join_references(
                 earlier = columns.pop(own.pop(fold_name(header), ""), cell)
                 if header not in (pairing.header, NAME) and not _same(earlier, cell):
                     overruled[header] += 1
-                columns[header] = cell
+                # A lab's column of origins must not turn simulated scans into measured ones.
+                columns[header] = earlier if fold_text(earlier) == "simulated" else cell
             # Scans of one lab sample share a name, or a split could put them on both sides.
             sample = name if scan_counts[key] > 1 else spectrum.sample_id or name
             spectrum = replace(spectrum, sample_id=sample, columns=columns)

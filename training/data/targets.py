@@ -10,6 +10,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.column_names import fold_text
+from app.spectra.spectrum import Floats
 from training.data.columns import Column, listing
 from training.data.dataset import Target
 
@@ -18,6 +19,8 @@ Kind = Literal["number", "class"]
 NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?=\s*%?$)")
 LARGEST = 1e15  # Its square still fits in float32.
 MOST_CODES = 5
+BLANK_CODES = (-99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
+CODE_RANGES_AWAY = 3
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,15 @@ def read_target(
                 "they were taken as classes. For a quantity, add "
                 f"--kind {excerpt(f'{name}=number')}."
             )
+        elif len(numbers) == len(filled) and unit is None and _are_few_whole(numbers):
+            notes.append(
+                f"{excerpt(name)} holds only {len(set(numbers))} different numbers, which were "
+                f"taken as a quantity. For classes, add --kind {excerpt(f'{name}=class')}."
+            )
     if kind == "number":
         values = [_number(cell, scan, name) for cell, scan in zip(column.cells, scans, strict=True)]
-        return Target(name, np.array(values), unit=unit), notes
+        measured, blanked = _without_blank_codes(name, np.array(values))
+        return Target(name, measured, unit=unit), notes + blanked
     target, merged = _read_classes(name, column.cells)
     return target, notes + merged
 
@@ -91,7 +100,26 @@ def _are_codes(numbers: Sequence[float]) -> bool:
     """A few whole numbers that count up from 0 or 1, as grades do and measurements do not."""
     codes = sorted(set(numbers))
     counting = codes[0] in (0, 1) and codes == [codes[0] + step for step in range(len(codes))]
-    return counting and 1 < len(codes) <= min(MOST_CODES, len(numbers) / 2)
+    return counting and _are_few_whole(numbers)
+
+
+def _are_few_whole(numbers: Sequence[float]) -> bool:
+    few = 1 < len(set(numbers)) <= min(MOST_CODES, len(numbers) / 2)
+    return few and all(number.is_integer() for number in numbers)
+
+
+def _without_blank_codes(name: str, values: Floats) -> tuple[Floats, list[str]]:
+    """Labs write -999 and the like for no value, which shows by lying far from all the others."""
+    coded = np.isin(values, BLANK_CODES)
+    others = values[~coded & ~np.isnan(values)]
+    if len(np.unique(others)) > MOST_CODES:
+        far = CODE_RANGES_AWAY * np.ptp(others)
+        coded &= (values < others.min() - far) | (values > others.max() + far)
+        if coded.any():
+            codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
+            note = f"In {excerpt(name)}, {codes} was taken as blank, for {coded.sum()} scans."
+            return np.where(coded, np.nan, values), [note]
+    return values, []
 
 
 def _number(cell: str | None, scan: str, name: str) -> float:
