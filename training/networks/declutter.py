@@ -11,7 +11,7 @@ import numpy as np
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import grouped_folds
-from training.selection.scoring import FOLDS, responses
+from training.selection.scoring import FOLDS
 
 # As shares of the spectra's total variance. Under the smallest, float32 would lose the signal.
 FLOORS = np.logspace(-7, 0, 15)
@@ -29,7 +29,7 @@ class Declutter:
     @classmethod
     def fit(cls, data: Dataset, seed: int) -> "Declutter":
         mean = data.spectra.mean(axis=0, dtype=np.float64)
-        spectra, wanted = data.spectra - mean, responses(data.target)
+        spectra, wanted = data.spectra - mean, data.target.responses
         wanted = wanted - wanted.mean(axis=0)
         clutter = spectra - wanted @ np.linalg.lstsq(wanted, spectra)[0]
         variances, directions = np.linalg.eigh(clutter.T @ clutter / len(clutter))
@@ -46,7 +46,7 @@ def _best_floor(data: Dataset, seed: int) -> float:
     It plays the part of a ridge penalty, so ridge regression's cross-validation chooses it.
     """
     floors = FLOORS * (data.spectra.var(axis=0, dtype=np.float64).sum() or 1.0)
-    wanted, errors = responses(data.target), np.zeros(len(floors))
+    wanted, errors = data.target.responses, np.zeros(len(floors))
     for fitted, held in grouped_folds(data, FOLDS, seed):
         spectra = data.spectra - data.spectra[fitted].mean(axis=0, dtype=np.float64)
         centred = wanted - wanted[fitted].mean(axis=0)

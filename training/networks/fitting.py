@@ -21,7 +21,6 @@ from training.networks.pacing import part_of
 from training.networks.shape import Architecture, Shape
 from training.preprocessing import Standardise, Step, chain
 from training.recipe import Fit, Run
-from training.selection.scoring import responses
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def fit_network(
     zero = 0.0 if classes else values.min() - options.margin * span
     examples = Examples(
         torch.tensor(inputs(data.spectra, data.covariates), dtype=torch.float32),
-        torch.tensor((responses(data.target) - zero) / span, dtype=torch.float32),
+        torch.tensor((data.target.responses - zero) / span, dtype=torch.float32),
     )
     shape = Shape(examples.inputs.shape[1], inputs.points, outputs=examples.goals.shape[1])
 

@@ -13,7 +13,7 @@ from training.data.dataset import Dataset
 from training.networks.options import NetworkOptions
 from training.pls import fit_pls
 from training.preprocessing import Crop, SavitzkyGolay, snv
-from training.selection.scoring import BandScorer, responses
+from training.selection.scoring import BandScorer
 
 COMPONENTS = 12
 # More scans than this would not change the choice, only slow it.
@@ -115,7 +115,7 @@ def _stated_band(data: Dataset, options: PretreatmentOptions) -> tuple[int, int]
 
 def _loaded_bands(data: Dataset, whole: Pretreatment) -> Iterable[tuple[int, int]]:
     """The half and the quarter of the axis with the largest loadings that explain the target."""
-    pls = fit_pls(whole(data.spectra), responses(data.target), COMPONENTS)
+    pls = fit_pls(whole(data.spectra), data.target.responses, COMPONENTS)
     explained = np.square(pls.scores).sum(axis=0) * np.square(pls.y_loadings).sum(axis=1)
     importance = np.square(pls.loadings) @ explained
     for width in (len(importance) // 2, len(importance) // 4):

@@ -5,17 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
-from training.data.dataset import Dataset, Target
+from training.data.dataset import Dataset
 from training.data.splits import Split, grouped_folds
 from training.pls import fit_pls
 
 FOLDS = 5
 MAX_COMPONENTS = 15
-
-
-def responses(target: Target) -> Floats:
-    """[scans, 1] values, or [scans, classes] of ones and zeros."""
-    return np.eye(len(target.classes))[target.labels] if target.classes else target.values[:, None]
 
 
 @dataclass(frozen=True)
@@ -28,7 +23,7 @@ class BandScorer:
 
     @classmethod
     def of(cls, data: Dataset, seed: int) -> "BandScorer":
-        return cls(data.spectra, responses(data.target), grouped_folds(data, FOLDS, seed))
+        return cls(data.spectra, data.target.responses, grouped_folds(data, FOLDS, seed))
 
     def rmsecv(self, bands: Indices, max_components: int = MAX_COMPONENTS) -> tuple[float, int]:
         """The lowest cross-validated error, and the number of components that gives it."""

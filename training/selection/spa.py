@@ -5,7 +5,7 @@ import numpy as np
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.data.splits import Split, grouped_folds
-from training.selection.scoring import FOLDS, responses
+from training.selection.scoring import FOLDS
 
 MAX_BANDS = 30
 # Neighbouring bands start nearly the same chain, so a long axis need not try them all.
@@ -20,7 +20,7 @@ def spa_bands(data: Dataset, seed: int, count: int | None = None) -> Indices:
     Without `count`, the chain's length is chosen in the same way, up to 30.
     """
     spectra = data.spectra - data.spectra.mean(axis=0, dtype=np.float64)
-    wanted, folds = responses(data.target), grouped_folds(data, FOLDS, seed)
+    wanted, folds = data.target.responses, grouped_folds(data, FOLDS, seed)
     longest = count or min(MAX_BANDS, max(min(len(train) for train, _ in folds) - 2, 1))
     varying = np.flatnonzero(np.ptp(spectra, axis=0) > 0)
 
