@@ -7,7 +7,6 @@ import resource
 import time
 import timeit
 
-import joblib
 import numpy as np
 import typer
 from joblib.externals.loky import get_reusable_executor
@@ -16,6 +15,7 @@ from app.models.graph import Graph
 from app.models.manifest import MODEL_FILE
 from training.data.dataset import Dataset, Target
 from training.recipe import Run
+from training.search.workers import local_worker_count
 from training.train import train
 
 BATCH = 256
@@ -48,7 +48,7 @@ def main(
     calibration = train(data, "auto", run=Run(time_budget=time_budget))
     seconds = time.perf_counter() - started
 
-    workers = joblib.effective_n_jobs(-1)
+    workers = local_worker_count(data)
     get_reusable_executor(reuse=True).shutdown()  # Only workers that have ended are counted.
     own, others = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     cpu = own.ru_utime + own.ru_stime + others.ru_utime + others.ru_stime

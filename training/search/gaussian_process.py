@@ -8,7 +8,7 @@ from scipy import linalg, optimize
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.splits import group_means
-from training.search.ridge import Ridge, fit_ridge
+from training.search.ridge import fit_ridge
 
 # The curve rests on at most this many rows, which bounds both the fit and the graph.
 LANDMARKS = 1000
@@ -63,11 +63,13 @@ class Curve:
 
 @dataclass(frozen=True)
 class Process:
-    """Predicts `features @ trend + curve(scores) + ridge.intercept`."""
+    """Predicts `features @ trend + curve(scores) + intercept`. The rest is as in `Ridge`."""
 
     trend: Floats
     curve: Curve
-    ridge: Ridge
+    intercept: Floats
+    left_out: Floats
+    leverages: Floats
 
 
 def fit_process(
@@ -83,14 +85,21 @@ def fit_process(
     landmarks = points[spread_rows(len(points), LANDMARKS)]
     covariance = matern(distances(landmarks, landmarks)) + 1e-9 * np.eye(len(landmarks))
     root = np.linalg.cholesky(covariance)
-    # Ridge on these features is the process itself while every row is a landmark (Nyström).
-    basis = root
-    if len(landmarks) < len(points):
-        basis = linalg.solve_triangular(root, matern(distances(landmarks, points)), lower=True).T
-    ridge = fit_ridge(np.hstack([features * trend_scale, basis]), responses, groups)
+    design = np.hstack([features * trend_scale, _basis(points, landmarks, root)])
+    ridge = fit_ridge(design, responses, groups)
     trend, rest = np.split(ridge.coefficients, [features.shape[1]])
     weights = linalg.solve_triangular(root.T, rest)
-    return Process(trend * trend_scale, Curve(sharpness, landmarks, weights), ridge)
+    curve = Curve(sharpness, landmarks, weights)
+    return Process(trend * trend_scale, curve, ridge.intercept, ridge.left_out, ridge.leverages())
+
+
+def _basis(points: Floats, landmarks: Floats, root: Floats) -> Floats:
+    """Nyström features: ridge on them is the process itself while every row is a landmark."""
+    if len(points) == len(landmarks):
+        return root
+    parts = np.array_split(points, len(points) // len(landmarks))  # Bounds the temporaries.
+    similarities = (matern(distances(landmarks, part)) for part in parts)
+    return np.vstack([linalg.solve_triangular(root, each, lower=True).T for each in similarities])
 
 
 def spread_rows(rows: int, most: int) -> Indices:

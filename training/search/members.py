@@ -14,7 +14,7 @@ from training.search.axes import half_whitened_axes, regional_axes, steepest_axe
 from training.search.bands import reweighted_ridges
 from training.search.candidates import Candidate
 from training.search.discriminants import fit_discriminant, fit_sharpness
-from training.search.gaussian_process import Curve, fit_process, spread_rows
+from training.search.gaussian_process import Curve, Process, fit_process, spread_rows
 from training.search.ridge import Ridge, fit_ridge
 from training.search.treatments import Features
 
@@ -106,9 +106,9 @@ def _models(
     y, groups, classify = responses_of(data.target), data.groups, bool(data.target.classes)
     some = x[spread_rows(len(x), SHAPING_ROWS)]
 
-    def head(ridge: Ridge, curve: Curve | None = None) -> Regression:
-        sharpness = fit_sharpness(ridge.left_out, y) if classify else None
-        return Regression(ridge.intercept, curve, sharpness)
+    def head(fit: Ridge | Process) -> Regression:
+        sharpness = fit_sharpness(fit.left_out, y) if classify else None
+        return Regression(fit.intercept, fit.curve if isinstance(fit, Process) else None, sharpness)
 
     if count in candidate.ridges:
         ridge = ridge or fit_ridge(x, y, groups)
@@ -116,17 +116,17 @@ def _models(
     if count in candidate.processes:
         axes = half_whitened_axes(some)
         fit = fit_process(x, [x @ axes], y, groups)
-        yield "Gaussian process", np.hstack([fit.trend, axes]), head(fit.ridge, fit.curve)
+        yield "Gaussian process", np.hstack([fit.trend, axes]), head(fit)
         if candidate.refocus:
             axes = steepest_axes(some, axes, fit)
             fit = fit_process(x @ axes, [x @ axes], y, groups)
             projection = np.hstack([axes @ fit.trend, axes])
-            yield "refocused Gaussian process", projection, head(fit.ridge, fit.curve)
+            yield "refocused Gaussian process", projection, head(fit)
     if candidate.regional and not count:
         blocks = regional_axes(some, data.spectra.shape[1])
         fit = fit_process(x, [x @ axes for axes in blocks], y, groups)
         projection = np.hstack([fit.trend, *blocks])
-        yield "regional Gaussian process", projection, head(fit.ridge, fit.curve)
+        yield "regional Gaussian process", projection, head(fit)
     if candidate.discriminants and classify and not count:
         pls = fit_pls(x, y, min(max(PLS_COMPONENTS), max(1, len(x) // 4)))
         spread = pls.scores.std(axis=0)

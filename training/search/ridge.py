@@ -28,8 +28,8 @@ class Ridge:
     penalty: float
 
     def leverages(self) -> Floats:
-        leverages: Floats = np.square(self.directions) @ self.shrinkage + 1 / len(self.directions)
-        return leverages
+        own: Floats = np.einsum("nr,nr,r->n", self.directions, self.directions, self.shrinkage)
+        return own + 1 / len(own)
 
     def determination(self, features: Floats) -> Floats:
         """How far the data, not the penalty, set each coefficient of centred features: 0 to 1."""
@@ -53,7 +53,7 @@ def fit_ridge(features: Floats, responses: Floats, groups: Indices) -> Ridge:
     centred, deviations = features - feature_mean, responses - response_mean
     values, directions = principal_axes(centred)
     # A weak direction can pick up a little of the mean by rounding.
-    directions = directions - directions.mean(axis=0)
+    directions -= directions.mean(axis=0)
     penalties = PENALTIES * (values.sum() / rows or 1)
     shrinkage = values[:, None] / (values[:, None] + penalties)
     loads = directions.T @ deviations
@@ -81,7 +81,7 @@ def fit_ridge(features: Floats, responses: Floats, groups: Indices) -> Ridge:
 
 
 def _blocks(groups: Indices, responses: Floats) -> list[Indices]:
-    """Rows that are left out together, as one [blocks, size] array for each size."""
+    """Rows that are left out together, as [blocks, size] arrays of bounded length."""
     if np.ptp(groups) == 0:  # Leaving out the only group would leave nothing.
         groups = np.arange(len(groups))
     # Sorted by response too, so that cutting up a large group seldom parts replicate scans.
@@ -90,7 +90,8 @@ def _blocks(groups: Indices, responses: Floats) -> list[Indices]:
     place = np.arange(len(order)) - np.searchsorted(sorted_groups, sorted_groups)
     starts = np.flatnonzero(place % LARGEST_BLOCK == 0)
     sizes = np.diff(starts, append=len(order))
-    return [order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes)]
+    alike = (order[starts[sizes == size, None] + np.arange(size)] for size in np.unique(sizes))
+    return [part for rows in alike for part in np.array_split(rows, rows.size // 1000 + 1)]
 
 
 def _left_out_errors(

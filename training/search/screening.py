@@ -12,7 +12,6 @@ from training.search.blend import blend_weights
 from training.search.candidates import PROCESS_WORK
 from training.search.gaussian_process import fit_process, spread_rows
 from training.search.members import SHAPING_ROWS
-from training.search.ridge import Ridge
 from training.search.treatments import Features, Treatment
 
 # In robust SDs of the studentised errors. Errors on real samples have long tails, and dropping a
@@ -57,7 +56,7 @@ def _surprise(data: Dataset) -> Floats:
     replaced = np.zeros(len(y), bool)
     # Among many rows, one value sways its neighbours less.
     for _ in range(4 if len(y) < 300 else 2):
-        predicted, spread = _left_out(_witnesses(views, trusted[:, None], data), trusted)
+        predicted, spread = _verdict(*_witnesses(views, trusted[:, None], data), trusted)
         errors = np.abs(y - predicted) / spread
         surprise: Floats = errors / (np.quantile(errors, 0.8) / 1.28 or np.inf)
         # The worst go first: the others may be no more than their victims.
@@ -69,24 +68,29 @@ def _surprise(data: Dataset) -> Floats:
     return surprise
 
 
-def _left_out(ridges: list[Ridge], y: Floats) -> tuple[Floats, Floats]:
+def _verdict(left_out: Floats, leverages: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The witnesses' blended prediction of each row, and its relative standard error."""
-    left_out = np.array([ridge.left_out[:, 0] for ridge in ridges])
-    weights = blend_weights((left_out - y)[..., None], len(y), np.zeros(len(ridges), np.intp))
+    weights = blend_weights((left_out - y)[..., None], len(y), np.zeros(len(left_out), np.intp))
     predicted = weights @ left_out
-    spreads = np.array([(1 - ridge.leverages()).clip(1e-13) ** -0.5 for ridge in ridges])
+    spreads = (1 - leverages).clip(1e-13) ** -0.5
     spread = weights @ (spreads / np.median(spreads, axis=1, keepdims=True))
     # Where the spectrum itself points to an extreme value, larger errors are natural.
     offsets = np.abs(predicted - np.median(predicted))
     return predicted, spread * np.maximum(offsets / (np.quantile(offsets, 0.95) or np.inf), 1)
 
 
-def _witnesses(views: list[Floats], y: Floats, data: Dataset) -> list[Ridge]:
-    """A band-weighted ridge on the first view, and a Gaussian process on each other."""
+def _witnesses(views: list[Floats], y: Floats, data: Dataset) -> tuple[Floats, Floats]:
+    """Left-out predictions and leverages [views, rows].
+
+    The first view gets a band-weighted ridge, and each other a Gaussian process.
+    """
     raw, *treated = views
-    rounds = reweighted_ridges(raw, y, data.groups, data.spectra.shape[1], smoothing=8)
-    ridges = [next(islice(rounds, 3, None))[1]]
+    points = data.spectra.shape[1]
+    _, ridge = next(islice(reweighted_ridges(raw, y, data.groups, points, smoothing=8), 3, None))
+    left_out, leverages = [ridge.left_out], [ridge.leverages()]
     for x in treated:
         scores = x @ half_whitened_axes(x[spread_rows(len(x), SHAPING_ROWS)])
-        ridges.append(fit_process(x, [scores], y, data.groups).ridge)
-    return ridges
+        process = fit_process(x, [scores], y, data.groups)
+        left_out.append(process.left_out)
+        leverages.append(process.leverages)
+    return np.hstack(left_out).T, np.array(leverages)

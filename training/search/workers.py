@@ -12,8 +12,14 @@ from threadpoolctl import ThreadpoolController
 from app.errors import UnavailableError
 from training.data.dataset import Dataset
 from training.search.cluster import cluster_client
+from training.search.gaussian_process import LANDMARKS
 
 Result = TypeVar("Result")
+
+# In bytes. Past two workers, more are started only while they all fit in the first of these.
+MEMORY = 2.5e9
+MEMORY_OF_AN_IDLE_WORKER = 2e8
+MEMORY_A_DESIGN_VALUE = 45
 
 
 class Workers(Protocol):
@@ -31,8 +37,9 @@ def workers_for(data: Dataset, scheduler: str | None) -> Iterator[Workers]:
         else:
             client = stack.enter_context(cluster_client(scheduler))
             stack.enter_context(joblib.parallel_config("dask", client=client, scatter=[data]))
+        count = local_worker_count(data) if scheduler is None else -1
         parallel = stack.enter_context(
-            joblib.Parallel(-1, return_as="generator", batch_size=1, pre_dispatch="n_jobs")
+            joblib.Parallel(count, return_as="generator", batch_size=1, pre_dispatch="n_jobs")
         )
         run = joblib.delayed(_on_one_thread)
         try:
@@ -42,6 +49,13 @@ def workers_for(data: Dataset, scheduler: str | None) -> Iterator[Workers]:
                 "A worker of the search was killed, most likely for lack of memory.",
                 "Set LOKY_MAX_CPU_COUNT to use fewer workers, and train again.",
             ) from error
+
+
+def local_worker_count(data: Dataset) -> int:
+    """joblib's count of cores heeds affinity, container quotas and LOKY_MAX_CPU_COUNT."""
+    values = len(data) * (data.spectra.shape[1] + LANDMARKS)
+    affordable = MEMORY // (MEMORY_OF_AN_IDLE_WORKER + MEMORY_A_DESIGN_VALUE * values)
+    return int(min(joblib.cpu_count(), max(2, affordable)))
 
 
 def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -72,7 +72,7 @@ def test_a_process_follows_a_curve_and_ignores_a_useless_block(monkeypatch, land
 
     assert len(fit.curve.landmarks) == min(landmarks, 100)
     assert fit.curve.sharpness[0] > 10 * fit.curve.sharpness[1]
-    assert rmse(x[100:] @ fit.trend + fit.curve(x[100:]) + fit.ridge.intercept, y[100:]) < 0.04
+    assert rmse(x[100:] @ fit.trend + fit.curve(x[100:]) + fit.intercept, y[100:]) < 0.04
 
 
 @given(seeds, st.integers(0, 2), st.booleans(), st.booleans(), st.booleans(), st.integers(0, 2))

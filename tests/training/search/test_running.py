@@ -9,7 +9,7 @@ from app.errors import InvalidInputError, UnavailableError
 from tests.support.mixtures import dataset, mixtures, rmse
 from training.recipe import Run
 from training.recipes.auto import AutoOptions, fit
-from training.search import budget, cluster, trials
+from training.search import budget, cluster, trials, workers
 
 SPECTRA, AMOUNTS = mixtures(24)
 DATA = dataset(SPECTRA, AMOUNTS[:, 0] ** 2)
@@ -43,6 +43,12 @@ def test_the_seed_alone_decides_the_model(monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "2")
     assert np.array_equal(answers(auto()), alone)
     get_reusable_executor(reuse=True).shutdown()
+
+
+def test_large_sets_get_fewer_workers_to_bound_the_memory(monkeypatch):
+    monkeypatch.setattr(workers.joblib, "cpu_count", lambda: 8)
+    large = dataset(np.broadcast_to(0.0, (10_000, 700)), np.zeros(10_000))
+    assert [workers.local_worker_count(each) for each in (DATA, large)] == [8, 2]
 
 
 def test_a_dask_cluster_does_the_work_and_gives_the_same_model():
