@@ -13,6 +13,7 @@ from app.models.manifest import (
     KnownAnswer,
     Provenance,
     ValueTarget,
+    reference_digest,
 )
 from app.spectra.spectrum import Floats, scan_digest
 from training.data.dataset import Dataset, Target
@@ -57,6 +58,18 @@ def provenance(data: Dataset) -> Provenance:
         group=data.group_name,
         sample_ids=list(dict.fromkeys(data.sample_ids)),
         scan_digests=[scan_digest(scan) for scan in data.spectra],
+        reference_digests=_reference_digests(data),
+    )
+
+
+def _reference_digests(data: Dataset) -> list[str]:
+    return sorted(
+        {
+            reference_digest(name, each.name, each.classes[int(value)] if each.classes else value)
+            for each in data.targets
+            for name, value in zip(data.sample_ids, each.values.tolist(), strict=True)
+            if not np.isnan(value)
+        }
     )
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, RowMapping, bindparam, exists, func, or_, select
+from sqlalchemy import Connection, RowMapping, bindparam, exists, func, or_, select, union_all
 
 from app.errors import NotFoundError
 from app.history.paging import Page, read_page
@@ -17,6 +17,7 @@ from app.history.tables.records import predictions
 
 State = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
 LAB_VALUES_LOCK = int.from_bytes(b"labvalue")
+RECENT = 200
 
 columns = lab_values.c
 
@@ -172,8 +173,12 @@ def count_waiting(connection: Connection, task: str) -> dict[str, int]:
     }
 
 
-def due_for_matching(connection: Connection, now: datetime) -> list[int]:
-    """Values not yet looked at, those whose name has a new scan, and those whose watch is over."""
+def due_for_matching(connection: Connection, now: datetime, *, recent: bool = False) -> list[int]:
+    """Values not yet looked at, those whose name has a new scan, and those whose watch is over.
+
+    `recent` looks only at the latest values and at those named like the latest scans, so that it
+    is quick however many wait.
+    """
     if connection.dialect.name == "postgresql":
         # It takes these few index probes for a great job, and would compile them for 400 ms.
         connection.exec_driver_sql("SET LOCAL jit = off; SET LOCAL enable_seqscan = off")
@@ -187,7 +192,13 @@ def due_for_matching(connection: Connection, now: datetime) -> list[int]:
         for spelling in (name, func.upper(name), func.lower(name))
     )
     due = or_(columns.seen.is_(None), columns.watch_until < now, *scanned_since)
-    return sorted(connection.scalars(select(columns.id).where(WATCHED, due)))
+    watched = select(columns.id).where(WATCHED)
+    if recent:
+        latest = watched.order_by(columns.id.desc()).limit(RECENT).subquery()
+        names = select(predictions.c.sample_id).order_by(predictions.c.id.desc()).limit(RECENT)
+        named = watched.where(name.in_(names)).correlate(None)
+        watched = select(columns.id).where(columns.id.in_(union_all(select(latest), named)))
+    return sorted(connection.scalars(watched.where(due)))
 
 
 def owners(connection: Connection, record_ids: Collection[str]) -> dict[tuple[str, str], int]:

@@ -3,6 +3,7 @@
 A model's task and version are its folder's names, so the manifest does not repeat them.
 """
 
+import hashlib
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -26,6 +27,12 @@ TrainedOn = Literal["measured", "simulated"]
 def half_width_output(target: str) -> str:
     """The output [batch] that holds half of a target's 95% interval, already widened."""
     return f"overtone.half_width.{target}"
+
+
+def reference_digest(sample_id: str, target: str, value: float | str) -> str:
+    """By this a calibration sample is told from a later one that reuses its name."""
+    said = [sample_id, target, value if isinstance(value, str) else f"{value:.6g}"]
+    return hashlib.blake2b("\0".join(said).encode(), digest_size=8).hexdigest()
 
 
 class Schema(BaseModel):
@@ -95,6 +102,7 @@ class Provenance(Schema):
     group: str | None = Field(default=None, description="The column that named the samples.")
     sample_ids: list[str]
     scan_digests: list[str]
+    reference_digests: list[str] = []
 
 
 class Manifest(Schema):

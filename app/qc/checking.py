@@ -12,6 +12,7 @@ from app.history.lab_values import LabValue
 from app.history.records import Record
 from app.history.scans import Scan
 from app.history.settings import setting_version
+from app.models.manifest import reference_digest
 from app.models.model import Model
 from app.models.result import ClassPrediction, Result, ValuePrediction
 from app.qc.site import Site, validated_error
@@ -21,17 +22,23 @@ from app.spectra.spectrum import Spectrum, scan_digest
 
 
 class CalibrationSamples:
-    """Knows a model's own samples, by their very scans or by a name that is theirs alone."""
+    """Knows a model's own samples, by their very scans, or by their names and lab values together.
+
+    A name alone would not do: where names come round again, no sample would ever count.
+    """
 
     def __init__(self, model: Model) -> None:
         self._aligner = model.aligner
         data = model.manifest.data
         self._digests = set(data.scan_digests)
-        self._names = {name for name in data.sample_ids if not REUSED_NAME.fullmatch(name)}
+        self._references = set(data.reference_digests)
 
-    def __contains__(self, spectrum: Spectrum) -> bool:
-        if spectrum.sample_id in self._names:
-            return True
+    def has_value(self, value: LabValue, name: str | None) -> bool:
+        if not name or REUSED_NAME.fullmatch(name):
+            return False
+        return reference_digest(name, value.target, value.value) in self._references
+
+    def has_scan(self, spectrum: Spectrum) -> bool:
         with suppress(OvertoneError):
             return scan_digest(self._aligner.values(spectrum)) in self._digests
         return False
@@ -102,7 +109,9 @@ class Checker:
         if error and (correction := self._correction(value.task, results[0].correction)):
             error = correction.standard_error(value.target, error)
         spectra = (records[scan.id].spectrum for scan in run if scan.id in records)
-        known = any(spectrum in calibration for spectrum in spectra if spectrum is not None)
+        known = calibration.has_value(value, run[0].sample_id) or any(
+            calibration.has_scan(spectrum) for spectrum in spectra if spectrum is not None
+        )
         return lab_check(value, run[0], results, in_calibration=known, standard_error=error)
 
     def _load_model(

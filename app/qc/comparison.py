@@ -157,11 +157,12 @@ def _checks(
 ) -> dict[str, list[tuple[LabCheck, LabCheck]]]:
     """By target. A version that was retrained on history must not be judged on that history."""
     calibrations = [CalibrationSamples(model) for model in models]
-    learnt = cache(lambda each: any(spectra[each] in samples for samples in calibrations))
+    learnt = cache(lambda each: any(samples.has_scan(spectra[each]) for samples in calibrations))
     found: dict[str, list[tuple[LabCheck, LabCheck]]] = {}
     for value, scans in evidence.values:
         if ids := [scan.id for scan in scans if scan.id in results]:
-            known = any(map(learnt, ids))
+            named = (each.has_value(value, scans[0].sample_id) for each in calibrations)
+            known = any(named) or any(map(learnt, ids))
             old, new = (
                 lab_check(value, scans[0], side, in_calibration=known)
                 for side in zip(*(results[each] for each in ids), strict=True)

@@ -53,9 +53,12 @@ def match_due(site: Site) -> None:
 
 
 def catch_up(site: Site) -> None:
-    """Before a read, so that it shows a scan that has just arrived."""
+    """Before a read, so that it shows a scan that has just arrived. Quick if none has."""
     with suppress(UnavailableError):
-        match_due(site)
+        with site.database.read() as connection:
+            behind = due_for_matching(connection, datetime.now(UTC), recent=True)
+        if behind:
+            match_due(site)
 
 
 def match_values(site: Site, value_ids: Sequence[int]) -> None:

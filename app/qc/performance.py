@@ -72,17 +72,20 @@ def sift(
 ) -> tuple[list[LabCheck], LeftOut]:
     """Those that count, in their order. Of a sample rescanned after a correction, the later."""
     latest = {(check.lab_value_id, check.instrument_id): check for check in checks}
+    learnt = {check.lab_value_id for check in latest.values() if check.in_calibration}
     counted = []
     reasons: dict[int, str] = {}
     for check in latest.values():
         if check.sample_id in check_names:
             reasons[check.lab_value_id] = "check_sample"
-        elif check.in_calibration:
+        elif check.lab_value_id in learnt:
             reasons[check.lab_value_id] = "calibration"
         elif check.status == "rejected":
             reasons[check.lab_value_id] = "rejected"
         else:
             counted.append(check)
+    for check in counted:  # One instrument may reject what another measures.
+        reasons.pop(check.lab_value_id, None)
     return counted, LeftOut(**Counter(reasons.values()))
 
 

@@ -170,8 +170,10 @@ def test_withdrawing_the_wrong_value_lets_the_only_other_one_count(plant):
     assert (counted(plant).n, counted(plant).bias) == (1, pytest.approx(predicted - 12))
 
 
-def test_a_read_takes_in_every_waiting_value_whose_scan_has_just_arrived(small_plant):
-    small_plant.lab(*({"sample_id": f"S-{row}", "value": 12.0} for row in range(600)))
-    small_plant.scan(12, "S-0")
-    catch_up(small_plant)
-    assert counted(small_plant).n == 1
+def test_a_read_takes_in_every_waiting_value_whose_scan_has_just_arrived(plant, monkeypatch):
+    monkeypatch.setattr("app.history.lab_values.RECENT", 2)
+    plant.lab(*({"sample_id": f"S-{row}", "value": 12.0} for row in range(9)))
+    for row in range(5):
+        plant.scan(12, f"S-{row}")
+    catch_up(plant)
+    assert counted(plant).n == 5

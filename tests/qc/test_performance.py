@@ -35,13 +35,27 @@ def test_calibration_check_and_rejected_samples_are_left_out(small_plant):
     set_monitoring(plant, ANN, "moisture", Monitoring(check_samples=[CheckSample(sample_id="QC")]))
     plant.measure(Spectrum(dataset("moisture").spectra[0], sample_id="renamed"))
     plant.measure(Spectrum(np.linspace(0, 9, 71), sample_id="empty cup"))
-    names = ["calibration-5", "QC", "new"]
+    known = dataset("moisture").target.values[5]
+    plant.scan(known, "calibration-5")
+    plant.lab_value(float(known), "calibration-5")
+    names = ["calibration-6", "QC"]  # With another value, it is a new sample under an old name.
     for name in names:
         plant.scan(12, name)
     plant.lab(*({"sample_id": name, "value": 12.0} for name in ["renamed", "empty cup", *names]))
     found = plant.performance()
     assert found.left_out["moisture"] == LeftOut(calibration=2, check_sample=1, rejected=1)
-    assert [point.sample_id for point in plant.chart().points] == ["new"]
+    assert [point.sample_id for point in plant.chart().points] == ["calibration-6"]
+
+
+def test_a_sample_on_two_instruments_is_either_counted_or_left_out(small_plant):
+    plant, own = small_plant, dataset("moisture")
+    moisture = float(own.target.values[0])
+    for name, values in [("renamed", own.spectra[0]), ("S-1000", np.linspace(0, 9, 71))]:
+        plant.measure(Spectrum(values, sample_id=name, instrument_id="line-1"))
+        plant.scan(moisture, name, instrument_id="line-2")
+        plant.lab_value(moisture, name)
+    found = plant.performance()
+    assert (found.targets["moisture"].n, found.left_out["moisture"]) == (1, LeftOut(calibration=1))
 
 
 def test_figures_are_kept_apart_by_instrument_and_version(plant, store):
