@@ -62,11 +62,9 @@ def interpreter(name, environments):
     if not (folder / ".complete").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         install = [folder / "bin/pip", "install", "--quiet"]
-        subprocess.run([*install, *RIVALS[name].packages], check=True)
-        # Without its dependencies, as MLServer holds protobuf back and the runtime never loads it.
-        subprocess.run(
-            [*install, "--no-deps", f"onnxruntime=={version('onnxruntime')}"], check=True
-        )
+        subprocess.run([*install, "--upgrade", "pip"], check=True)  # An old one fails on MLServer.
+        runtime = f"onnxruntime=={version('onnxruntime')}"
+        subprocess.run([*install, runtime, *RIVALS[name].packages], check=True)
         (folder / ".complete").touch()
     return str(folder.absolute() / "bin/python")
 

@@ -14,7 +14,7 @@ from app.cli import commands
 from app.errors import OvertoneError
 
 TRAINING_LIBRARIES = {
-    "joblib", "matplotlib", "onnx", "onnxscript", "scipy", "sklearn", "threadpoolctl", "torch",
+    "joblib", "onnx", "onnxscript", "scipy", "sklearn", "threadpoolctl", "torch",
 }  # fmt: skip
 
 
