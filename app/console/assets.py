@@ -1,6 +1,8 @@
 """The console's files, and the one page that loads them."""
 
 import hashlib
+import posixpath
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -40,11 +42,23 @@ def bundle() -> Bundle:
         for path in sorted(static.rglob("[!.]*"))
         if path.is_file() and path.suffix in MEDIA_TYPES
     }
+    sheets = [files.pop(name) for name in list(files) if name.endswith(".css")]
+    files["styles.css"] = Asset(b"\n".join(each.content for each in sheets), MEDIA_TYPES[".css"])
     digest = hashlib.sha256(b"".join(each.content for each in files.values())).hexdigest()
     base = f"/static/console/{digest[:12]}"
     shell = Template((FOLDER / "shell.html").read_text("utf-8"), trim_blocks=True).render(
         base=base,
-        styles=[name for name in files if name.startswith("styles/")],
-        modules=[name for name in files if name.endswith(".js") and "vendor/" not in name],
+        modules=_with_imports("main.js", files),
     )
     return Bundle(shell, {f"{base}/{name}": asset for name, asset in files.items()})
+
+
+def _with_imports(module: str, files: dict[str, Asset]) -> list[str]:
+    """The page names them all, so that the browser need not find them one round trip at a time."""
+    found = [module]
+    for name in found:
+        for path in re.findall(r'from "(\..+?)";', files[name].content.decode()):
+            imported = posixpath.normpath(posixpath.join(posixpath.dirname(name), path))
+            if imported not in found:
+                found.append(imported)
+    return found

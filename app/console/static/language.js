@@ -40,7 +40,8 @@ export function said(text) {
       ?.split(/; |(?<=\)), /)
       .map(said)
       .join("；");
-    return translation.replace(FIELD, (_, name) => fields[name]) + said(fields.rest ?? "");
+    const first = translation.replace(FIELD, (_, name) => fields[name]);
+    return fields.rest ? `${first} ${said(fields.rest)}` : first;
   }
   return text;
 }

@@ -7,24 +7,25 @@ import { drawMasthead } from "./parts/masthead.js";
 import { problemNotice } from "./parts/notices.js";
 import { leave, route, show } from "./router.js";
 import { loadSession, session } from "./session.js";
+import { loadAllPages } from "./sitemap.js";
 
 function askForKey() {
   const wasSignedIn = session.may.length > 0;
   Object.assign(session, { may: [], has_key: false });
   removeEventListener("hashchange", route);
   leave();
+  document.querySelector("dialog")?.close();
   drawMasthead();
   show("sign-in", signInPage(wasSignedIn));
 }
 
 addEventListener("signedout", askForKey, { once: true });
-// A file dropped beside its target would otherwise replace the page.
-for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 
 try {
   await loadSession();
   addEventListener("hashchange", route);
-  route();
+  await route();
+  setTimeout(loadAllPages, 1000);
 } catch (error) {
   if (error.status !== 401) {
     drawMasthead();

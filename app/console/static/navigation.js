@@ -21,3 +21,6 @@ export function go(target) {
 }
 
 export const redraw = () => dispatchEvent(new Event("hashchange"));
+
+/** Each page's address when it was last shown, so that a link back to it keeps its filters. */
+export const lastAddresses = new Map();

@@ -3,7 +3,7 @@
 import { Problem } from "./api.js";
 import { fill, html } from "./dom.js";
 import { t } from "./language.js";
-import { here } from "./navigation.js";
+import { here, lastAddresses } from "./navigation.js";
 import { drawMasthead } from "./parts/masthead.js";
 import { problemNotice } from "./parts/notices.js";
 import { may } from "./session.js";
@@ -22,13 +22,19 @@ export async function route() {
   main.setAttribute("aria-busy", "true");
   let content;
   try {
-    if (!page) throw new Problem({ cause: t("There is no such page.") });
-    if (!may(page.needs)) throw new Problem({ cause: t("Your role may not open this page.") });
-    content = await page.draw(query, signal);
+    if (!page) throw new Problem({ status: 404, cause: t("There is no such page.") });
+    if (!may(page.needs))
+      throw new Problem({ status: 403, cause: t("Your role may not open this page.") });
+    content = await (await page.load())(query, signal);
   } catch (error) {
-    content = [html.h1(t("This page cannot be shown")), problemNotice(error, route)];
+    const lasting = error.status >= 400 && error.status < 500;
+    content = [
+      html.h1(t("This page cannot be shown")),
+      problemNotice(error, !lasting && (() => location.reload())),
+    ];
   }
   if (signal.aborted) return;
+  lastAddresses.set(name, location.hash || "#/");
   if (name !== shown) drawMasthead(page?.section);
   show(name, content);
 }
@@ -49,6 +55,6 @@ export function show(name, content) {
   heading.tabIndex = -1;
   const kept = control && main.querySelector(`[name="${CSS.escape(control)}"]`);
   if (!kept) scrollTo(0, 0);
-  (kept || main.querySelector("[autofocus]") || heading).focus({ preventScroll: true });
+  (kept || main.querySelector("[data-focus]") || heading).focus({ preventScroll: true });
   shown = name;
 }

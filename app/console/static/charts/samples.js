@@ -12,6 +12,8 @@ const MARKS = {
   warning: ["M12 .5l5.5 10h-11z", "amber"],
   action: ["M12 0l6 6-6 6-6-6z", "bad"],
 };
+// One mistyped lab value must not squash the limits into a line.
+const MOST_SEPS = 10;
 const WARNING = { stroke: colour("amber"), width: 1.5, dash: [6, 4] };
 const ACTION = { stroke: colour("bad"), width: 1.5 };
 const CENTRE = { stroke: colour("muted"), width: 1 };
@@ -46,11 +48,16 @@ const pointing = (points) => ({
   open: (index) => go(pageAddress("record", { id: points[index].record_id })),
 });
 
-/** Errors in SEPs, evenly spaced in order of measurement. A rejected scan sits at the top. */
+/** Errors in SEPs, evenly spaced in order of measurement. What has no place sits at the edge. */
 export function controlChart({ points, target, standard_error, warning_limit, action_limit }) {
   const [warning, action] = [warning_limit / standard_error, action_limit / standard_error];
-  const reach = 1.15 * Math.max(action || 1, ...points.map(({ score }) => Math.abs(score)));
-  const height = (point) => point.score ?? (point.state === "action" ? 0.95 * reach : null);
+  const largest = Math.max(action || 1, ...points.map(({ score }) => Math.abs(score)));
+  const edge = Math.min(largest, MOST_SEPS);
+  const reach = 1.15 * edge;
+  const height = ({ score, state }) => {
+    if (score == null) return state === "action" ? 0.95 * reach : null;
+    return Math.abs(score) > edge ? 0.95 * reach * Math.sign(score) : score;
+  };
   const limits = standard_error
     ? [
         [warning, WARNING],
@@ -80,7 +87,7 @@ export function controlChart({ points, target, standard_error, warning_limit, ac
     points.forEach((point, index) => {
       if (point.score == null) return;
       const series = JSON.stringify([point.instrument_id, point.correction]);
-      const at = [x(index), y(point.score)];
+      const at = [x(index), y(height(point))];
       if (last.has(series))
         strokeLine(context, [last.get(series), at], { stroke: colour("trace") });
       last.set(series, at);

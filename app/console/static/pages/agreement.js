@@ -7,13 +7,22 @@ import { count, instrumentName, number, percent, withUnit } from "../format.js";
 import { t } from "../language.js";
 import { pageAddress } from "../navigation.js";
 import { badge, modelWarning } from "../parts/badges.js";
-import { controlCard } from "../parts/control.js";
+import { controlCard, rulesText } from "../parts/control.js";
 import { filterMenu, orAll } from "../parts/forms.js";
-import { buttonLink, card, columns, figures, hint, link, tabbedHeading } from "../parts/layout.js";
+import {
+  buttonLink,
+  card,
+  columns,
+  figures,
+  hint,
+  link,
+  recordLink,
+  tabbedHeading,
+  when,
+} from "../parts/layout.js";
 import { caution, empty } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
 import { chooseTask } from "../parts/tasks.js";
-import { alarmTable } from "./alarms.js";
 
 export async function agreementPage(query) {
   const { model, picker } = await chooseTask(query.task);
@@ -25,7 +34,7 @@ export async function agreementPage(query) {
     instrument_id && get(taskPath(task, "/performance"), { instrument_id }),
     target.kind === "value" &&
       get(taskPath(task, "/chart"), { target: target.name, instrument_id }),
-    get("alarms", { task, limit: 5 }),
+    get("alarms", { task, limit: 3 }),
   ]);
   const performance = own || overall;
   const agreement = performance.targets[target.name];
@@ -34,6 +43,9 @@ export async function agreementPage(query) {
     Boolean,
   );
   const { ambiguous } = overall.waiting;
+  const latestAlarms =
+    alarms.items.length > 0 &&
+    card([t("Latest alarms"), link("alarms", { task }, t("All alarms"))], alarmList(alarms.items));
 
   return [
     tabbedHeading(
@@ -66,7 +78,7 @@ export async function agreementPage(query) {
             chart
               ? card(t("Predicted against lab"), agreementChart(chart))
               : confusionCard(agreement, target),
-            instrumentsCard(overall, target),
+            html.div({ class: "stack" }, instrumentsCard(overall, target), latestAlarms),
           ),
         ]
       : empty(
@@ -77,11 +89,7 @@ export async function agreementPage(query) {
           buttonLink(pageAddress("lab-values", { task }), t("Lab values")),
         ),
     leftOut(performance.left_out[target.name]),
-    alarms.items.length > 0 &&
-      card(
-        [t("Latest alarms"), link("alarms", { task }, t("All alarms"))],
-        alarmTable(alarms.items),
-      ),
+    !agreement?.n && latestAlarms,
   ];
 }
 
@@ -150,6 +158,22 @@ function instrumentsCard({ instruments }, target) {
     ),
   );
 }
+
+const alarmList = (alarms) =>
+  table(
+    [
+      [t("Raised"), (each) => when(each.raised_at)],
+      [t("Sample"), (each) => recordLink(each.record_id, each.sample_id)],
+      [
+        t("Cause"),
+        (each) => [
+          rulesText(each.rules),
+          hint(`${each.target} · ${instrumentName(each.instrument_id)}`),
+        ],
+      ],
+    ],
+    alarms,
+  );
 
 const leftOut = (counts) =>
   counts &&

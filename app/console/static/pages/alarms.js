@@ -23,8 +23,6 @@ const COLUMNS = [
   [t("Cause"), (each) => rulesText(each.rules), "prose"],
 ];
 
-export const alarmTable = (alarms) => table(COLUMNS, alarms);
-
 export async function alarmsPage({ task, cursor }) {
   const { model, picker } = await chooseTask(task);
   const { items, next } = await get("alarms", { task: model.task, cursor, limit: 50 });
@@ -35,6 +33,6 @@ export async function alarmsPage({ task, cursor }) {
   return [
     tabbedHeading("alarms", picker),
     modelWarning(model),
-    card(null, items.length ? alarmTable(items) : nothing, pager(next)),
+    card(null, items.length ? table(COLUMNS, items) : nothing, pager(next)),
   ];
 }

@@ -55,7 +55,7 @@ export async function comparisonPage({ task = "-", version }) {
     ],
   ];
   return [
-    crumb("model", { task }, task),
+    crumb(task, "model", { task }),
     heading(
       t("Version {candidate} against version {serving}", {
         candidate: candidate.version,
@@ -65,6 +65,13 @@ export async function comparisonPage({ task = "-", version }) {
         action(t("Promote"), () => promote(history, candidate.version), "primary"),
     ),
     modelWarning({ task, ...model("candidate") }),
+    candidate.statuses.rejected > (serving.statuses.rejected ?? 0) &&
+      caution(
+        t(
+          "Version {version} rejects {rejected} of these spectra, which is more than the serving one does.",
+          { ...candidate, ...candidate.statuses },
+        ),
+      ),
     candidate.unreadable > 0 &&
       caution(
         t("Spectra that version {version} cannot read: {unreadable}.", candidate),
@@ -128,7 +135,7 @@ function targetCard(target, compared, names) {
         )
       : caution(
           t(
-            "Without lab values for samples that neither version was trained on, neither can be called better.",
+            "Neither can be called better yet. That needs lab values for samples that both accept, and that neither was trained on.",
           ),
         ),
     rms_difference != null &&

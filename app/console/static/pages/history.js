@@ -46,17 +46,20 @@ export async function historyPage(query, signal) {
   const list = card(null);
   const trouble = div({ class: "refusal" });
   const live = tick(t("Live"), { name: "live", checked: true });
-  let shown;
+  let shown = null;
 
   function draw(page) {
-    const ids = page.items.map((each) => each.id).join();
-    if (ids === shown) return;
-    shown = ids;
+    const ids = page.items.map((each) => each.id);
+    if (ids.join() === shown?.join()) return;
     fill(
       list,
       page.items.length ? table(COLUMNS, page.items) : nothing(filtered),
       pager(page.next),
     );
+    list.querySelectorAll("tbody tr").forEach((row, index) => {
+      row.classList.toggle("arrived", shown != null && !shown.includes(ids[index]));
+    });
+    shown = ids;
   }
 
   async function poll() {

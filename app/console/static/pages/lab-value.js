@@ -18,35 +18,28 @@ export async function labValuePage({ id = "-" }) {
   const { reference, prediction_ids: matched, candidates } = await get(path);
   const { task } = reference;
   const mayChange = may("enter_lab_values") && reference.state !== "withdrawn";
-  const change = (route, more, words) => () =>
+  const change = (route, words, more) =>
     askForChange({
       ...words,
       submit: (values) => post(`${path}/${route}`, { ...values, ...more }),
     });
 
   const amend = () =>
-    change(
-      "amend",
-      {},
-      {
-        title: t("Amend the lab value"),
-        content: field(
-          reference.target,
-          textInput("value", { value: reference.value, required: true }),
-        ),
-        confirm: t("Amend"),
-        done: t("The lab value is saved."),
-      },
-    )();
-  const withdraw = change(
-    "withdraw",
-    {},
-    {
+    change("amend", {
+      title: t("Amend the lab value"),
+      content: field(
+        reference.target,
+        textInput("value", { value: reference.value, required: true }),
+      ),
+      confirm: t("Amend"),
+      done: t("The lab value is saved."),
+    });
+  const withdraw = () =>
+    change("withdraw", {
       title: t("Withdraw the lab value"),
       confirm: t("Withdraw"),
       done: t("The lab value is withdrawn."),
-    },
-  );
+    });
 
   function choice({ prediction_ids: [first], taken_by }) {
     if (matched.includes(first)) return badge(LAB_STATES.matched);
@@ -58,7 +51,7 @@ export async function labValuePage({ id = "-" }) {
       done: t("The lab value is matched."),
     };
     return mayChange
-      ? action(t("This one"), change("settle", { prediction_id: first }, words))
+      ? action(t("This one"), () => change("settle", words, { prediction_id: first }))
       : null;
   }
 
@@ -72,7 +65,7 @@ export async function labValuePage({ id = "-" }) {
     [t("Match"), choice],
   ];
   return [
-    crumb("lab-values", { task }, t("Lab values")),
+    crumb(t("Lab values"), "lab-values", { task }),
     heading(
       t("Lab value {id}", reference),
       mayChange && [action(t("Amend"), amend), action(t("Withdraw"), withdraw)],

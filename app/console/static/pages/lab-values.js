@@ -26,6 +26,7 @@ const COLUMNS = [
     t("Details"),
     ({ id, state }) =>
       link("lab-value", { id }, state === "ambiguous" ? t("Settle it") : t("Open")),
+    "tight",
   ],
 ];
 

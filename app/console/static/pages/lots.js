@@ -85,7 +85,7 @@ export async function lotPage({ task = "-", lot: name }) {
     [t("Verdict"), (each) => badge(VERDICTS[each.verdict])],
   ];
   return [
-    crumb("lots", { task }, t("Lots")),
+    crumb(t("Lots"), "lots", { task }),
     heading(
       t("Lot {lot}", lot),
       buttonLink(address("export", { task, lot: name }), t("Export CSV")),
@@ -99,7 +99,7 @@ export async function lotPage({ task = "-", lot: name }) {
     ),
     columns(summaryCard(lot), aboutCard(lot)),
     card(
-      t("Its samples"),
+      t("Samples in this lot"),
       lot.samples.length < lot.sample_count &&
         hint(
           t("{count} are listed, those that did not pass before all others.", {

@@ -1,6 +1,6 @@
 // Files in, a verdict out.
 
-import { fileParts, get, post, send, taskPath } from "../api.js";
+import { fileParts, get, post, Problem, send, taskPath } from "../api.js";
 import { fill, html } from "../dom.js";
 import { axisRange, axisUnit, number, span } from "../format.js";
 import { t } from "../language.js";
@@ -8,7 +8,7 @@ import { modelWarning } from "../parts/badges.js";
 import { dropZone } from "../parts/drop-zone.js";
 import { action, field, fieldRow, menu, numberInput, textInput } from "../parts/forms.js";
 import { card, folded, heading } from "../parts/layout.js";
-import { empty, problemNotice } from "../parts/notices.js";
+import { caution, empty, problemNotice } from "../parts/notices.js";
 import { chooseTask } from "../parts/tasks.js";
 import { batchView } from "../results/batch.js";
 import { isHeader, sortCubes } from "../results/cube-files.js";
@@ -22,19 +22,19 @@ export async function measurePage(query) {
   const path = (rest) => taskPath(model.task, rest);
   const details = detailsForm(model, picker);
   const outcome = div({ class: "stack outcome" }, nothingYet(model));
-  const given = () => Object.fromEntries(new FormData(details));
+
   let attempts = 0;
 
   /** `measure(key)` gives [{result, model}]. A retry repeats the key, so it is stored once. */
-  async function run(measure, key = crypto.getRandomValues(new Uint32Array(4)).join("-")) {
+  async function run(measure, remark, key = crypto.getRandomValues(new Uint32Array(4)).join("-")) {
     const attempt = ++attempts;
     // The last sample's verdict must not stay up as if it were this one's.
     fill(outcome, div({ class: "empty", role: "status" }, p(t("Measuring…"))));
     let content;
     try {
-      content = await batchView(await measure(key));
+      content = [await batchView(await measure(key)), remark];
     } catch (error) {
-      content = problemNotice(error, () => run(measure, key));
+      content = problemNotice(error, () => run(measure, remark, key));
     }
     if (attempt !== attempts) return;
     fill(outcome, { tabindex: -1 }, content).focus({ preventScroll: true });
@@ -42,9 +42,12 @@ export async function measurePage(query) {
   }
 
   /** Each request is [route, body, default name]. The sample's name serves only once. */
-  const measureAll = (requests) =>
+  const measureAll = (requests, remark) =>
     run(async (key) => {
-      const { task, sample_id, ...fields } = given();
+      // A number that the browser cannot read would be left out, and the file's own used.
+      if (!details.reportValidity())
+        throw new Problem({ cause: t("A number in the form cannot be read.") });
+      const { task, sample_id, ...fields } = Object.fromEntries(new FormData(details));
       const answers = [];
       for (const [index, [route, body, name]] of requests.entries()) {
         const query = { ...fields, sample_id: sample_id || name };
@@ -54,14 +57,21 @@ export async function measurePage(query) {
       const box = details.elements.sample_id;
       if (box.value === sample_id) box.value = "";
       return answers;
-    });
+    }, remark);
+
+  function measureCubes(cubes, unused) {
+    const files = unused.join(", ");
+    measureAll(
+      cubes.map(({ name, parts }) => ["/cubes", parts, name]),
+      files !== "" &&
+        caution(t("These belong to no cube, and were not measured: {files}", { files })),
+    );
+  }
 
   function take(files) {
     if (!files.some(isHeader)) return measureAll([["/predict", fileParts(files)]]);
     try {
-      sortCubes(files, (cubes) =>
-        measureAll(cubes.map(({ name, parts }) => ["/cubes", parts, name])),
-      );
+      sortCubes(files, measureCubes);
     } catch (error) {
       attempts++;
       fill(outcome, problemNotice(error));
@@ -131,7 +141,7 @@ function detailsForm(model, picker) {
 
 const nothingYet = (model) =>
   empty(
-    t("Drop a file, or try the example."),
+    t("Drop a file anywhere, or try the example."),
     t("This model reads {range} and gives {targets}. Every result is kept in history.", {
       range: axisRange(model),
       targets: model.targets.map((each) => each.name).join(", "),

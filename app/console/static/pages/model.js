@@ -19,13 +19,13 @@ export async function modelPage({ task = "-", version }) {
   const [model, versions, inForce] = await Promise.all([
     get(taskPath(task), { version }).catch((error) => error),
     may("read") && get(taskPath(task, "/versions")),
-    get(taskPath(task, "/specification")),
+    may("read") && get(taskPath(task, "/specification")),
   ]);
-  const back = crumb("models", {}, t("Models"));
+  const back = crumb(t("Models"), "models");
   if (model instanceof Error)
     return [back, heading(task), problemNotice(model), versions && versionsCard(versions)];
 
-  const serving = versions ? versions.serving === model.version : !version;
+  const serving = versions.serving === model.version;
   const report = address(taskPath(task, "/report"), { version: model.version });
   return [
     back,

@@ -36,7 +36,7 @@ export async function recordPage({ id = "-" }) {
     sampleOf(record),
   ]);
   return [
-    crumb("history", {}, t("Results")),
+    crumb(t("Results"), "history"),
     heading(record.sample_id || t("Unnamed sample")),
     modelWarning(model),
     content,

@@ -14,7 +14,7 @@ export function signInPage(turnedAway) {
     type: "password",
     autocomplete: "current-password",
     required: true,
-    autofocus: true,
+    "data-focus": true,
   });
   async function submit() {
     const typed = key.value.trim();

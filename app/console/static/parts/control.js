@@ -42,7 +42,7 @@ export function controlCard(title, chart) {
     chart.standard_error != null &&
       hint(
         t(
-          "Predicted minus reference, modelled on ISO 12099. One SEP is {sep}, so without a correction it warns beyond ±{warning} and calls for action beyond ±{action}.",
+          "Predicted minus reference, modelled on ISO 12099. The expected SEP is {sep}, so without a correction it warns beyond ±{warning} and calls for action beyond ±{action}.",
           {
             sep: size("standard_error"),
             warning: size("warning_limit"),

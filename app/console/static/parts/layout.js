@@ -3,10 +3,10 @@
 import { html } from "../dom.js";
 import { localTime, NONE } from "../format.js";
 import { t } from "../language.js";
-import { here, pageAddress } from "../navigation.js";
+import { here, lastAddresses, pageAddress } from "../navigation.js";
 import { may } from "../session.js";
 
-const { a, dd, details, div, dl, dt, h1, h2, header, nav, p, section, summary, time } = html;
+const { a, dd, details, div, dl, dt, h1, h2, header, nav, p, section, span, summary, time } = html;
 
 const TABS = [
   {
@@ -31,7 +31,15 @@ export const actions = (...content) => div({ class: "actions" }, content);
 export const columns = (...content) => div({ class: "columns" }, content);
 export const hint = (...content) => p({ class: "hint" }, content);
 export const folded = (title, ...content) => details(summary(title), content);
-export const when = (moment) => (moment ? time({ datetime: moment }, localTime(moment)) : NONE);
+export const when = (moment) =>
+  moment
+    ? time(
+        { datetime: moment },
+        localTime(moment)
+          .split(/( )/)
+          .map((part) => (part === " " ? part : span(part))),
+      )
+    : NONE;
 
 export const recordLink = (id, sample) => link("record", { id }, sample || t("Unnamed sample"));
 
@@ -51,7 +59,11 @@ export function tabbedHeading(page, ...controls) {
   ];
 }
 
-export const crumb = (page, query, words) => p({ class: "crumb" }, link(page, query, `← ${words}`));
+/** The way up. Without a query, it leads to that page as it was left. */
+export function crumb(words, page, query) {
+  const href = (!query && lastAddresses.get(page)) || pageAddress(page, query);
+  return p({ class: "crumb" }, a({ href }, `← ${words}`));
+}
 
 /** `title` is text, or [text, ...what goes opposite it]. */
 export function card(title, ...content) {

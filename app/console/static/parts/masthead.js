@@ -31,7 +31,7 @@ export function drawMasthead(current) {
     div(
       { class: "account" },
       session.has_key && span({ class: "who" }, `${session.name} · ${term(ROLES, session.role)}`),
-      links.length > 0 && a({ href: "/docs", target: "_blank" }, "API"),
+      links.length > 0 && a({ class: "wide-only", href: "/docs", target: "_blank" }, "API"),
       button({ lang: other, onclick: switchLanguage }, name),
       session.has_key && button({ onclick: leave }, t("Sign out")),
     ),

@@ -19,7 +19,7 @@ export function table(columns, items) {
   );
 }
 
-export const row = (columns, item) =>
+const row = (columns, item) =>
   tr(columns.filter(Boolean).map(([, cell, kind]) => td({ class: kind }, cell(item) ?? NONE)));
 
 export function pager(next) {

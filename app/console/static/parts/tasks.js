@@ -12,7 +12,8 @@ const options = (tasks) =>
 
 /** The serving model of the task that is asked for, and the menu that picks another. */
 export async function chooseTask(asked) {
-  const { tasks } = await get("tasks");
+  const { tasks, broken } = await get("tasks");
+  if (!tasks.length) asked ||= broken[0].task;
   const find = (name) => tasks.find((each) => each.task === name);
   // A task that is not listed is asked for by name, so that the service says what is wrong.
   const model = asked

@@ -67,7 +67,7 @@ export async function batchView(answers) {
     ],
     rows,
   );
-  list.classList.add("short");
+  list.classList.toggle("short", rows.length > 4);
   const title = t("{count} results, worst first", { count: count(answers.length) });
   return [
     card(

@@ -16,8 +16,11 @@ const KINDS = [
 
 export const isHeader = (file) => HEADER.test(file.name);
 
-/** Calls `measure` with [{name, parts}], at once or when a person has said which is which. */
-export function sortCubes(files, measure) {
+/**
+ * Calls `send([{name, parts}], unused)` at once, or when a person has said which is which.
+ * `unused` names the files that belong to no cube.
+ */
+export function sortCubes(files, send) {
   const named = (names) =>
     files.filter((file) => names.some((name) => name.toLowerCase() === file.name.toLowerCase()));
   const all = files.filter(isHeader).map((header) => {
@@ -38,7 +41,15 @@ export function sortCubes(files, measure) {
     }
   }
   const cubes = all.filter((cube) => !all.some(({ white, dark }) => [white, dark].includes(cube)));
-  if (cubes.length === 1 || cubes.every((cube) => cube.white)) measure(cubes.map(request));
+  const unused = files.filter(
+    (file) => !all.some(({ header, data }) => [header, data].includes(file)),
+  );
+  const measure = (chosen) =>
+    send(
+      chosen.map(request),
+      unused.map((file) => file.name),
+    );
+  if (cubes.length === 1 || cubes.every((cube) => cube.white)) measure(cubes);
   else askWhichIsWhich(cubes, measure);
 }
 
@@ -65,7 +76,7 @@ function askWhichIsWhich(cubes, measure) {
         white: cube.white ?? white[0],
         dark: cube.dark ?? dark[0],
       });
-      measure(samples.map(framed).map(request));
+      measure(samples.map(framed));
     },
   });
 }

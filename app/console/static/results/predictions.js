@@ -7,7 +7,7 @@ import { badge } from "../parts/badges.js";
 import { hint } from "../parts/layout.js";
 import { FINDINGS, VERDICTS } from "../terms.js";
 
-const { div, h3, li, p, small, ul } = html;
+const { div, h2, li, p, small, ul } = html;
 const MOST_CLASSES = 6;
 const MOST_IN_A_CELL = 3;
 
@@ -15,7 +15,7 @@ export function predictionBlocks(predictions, targets, { specification, failing 
   const block = ([name, prediction]) =>
     div(
       { class: "prediction" },
-      h3(name, failing?.includes(name) && badge(VERDICTS.fail)),
+      h2(name, failing?.includes(name) && badge(VERDICTS.fail)),
       prediction.kind === "value"
         ? valueBlock(
             prediction,
@@ -112,7 +112,11 @@ export function resultSummary({ predictions, fractions, adulteration, status }) 
   const more = all.length - MOST_IN_A_CELL;
   return div(
     { class: "summary" },
-    all.slice(0, MOST_IN_A_CELL).map(([name, text]) => html.span(small(name), " ", text)),
+    all
+      .slice(0, MOST_IN_A_CELL)
+      .map(([name, text]) =>
+        div(small(name), " ", html.span({ class: text.length < 24 && "tight" }, text)),
+      ),
     more > 0 && small(t("and {more} more", { more })),
   );
 }

@@ -6,7 +6,7 @@ import { html } from "../dom.js";
 import { count, percent } from "../format.js";
 import { said, t } from "../language.js";
 import { badge } from "../parts/badges.js";
-import { card, columns, facts, hint } from "../parts/layout.js";
+import { card, facts, hint } from "../parts/layout.js";
 import { problemNotice } from "../parts/notices.js";
 import { predictionBlocks, shareBars } from "./predictions.js";
 import { verdictBanner } from "./verdict.js";
@@ -48,7 +48,8 @@ function cubeView({
 }) {
   const shares = Object.entries(fractions).map(([name, share]) => [name, share, legend[name]]);
   const map = `/console/records/${id}/map`;
-  return columns(
+  return html.div(
+    { class: "columns cube" },
     card(
       [t("Map"), cube.simulated && badge([t("Simulated cube"), "simulated", "flask"])],
       html.a(
