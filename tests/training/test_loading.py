@@ -209,3 +209,11 @@ def test_a_labs_origins_do_not_make_simulated_scans_measured(tmp_path):
     (tmp_path / "lab.csv").write_text("sample_id,fat,origin\na,1.5,Yunnan\nb,2.5,Henan\n")
     data, _ = load_dataset(table, references=tmp_path / "lab.csv", targets=["fat"])
     assert data.trained_on == "simulated"
+
+
+def test_the_labs_own_sample_names_group_scans_that_another_key_joins(tmp_path):
+    table = write_table(tmp_path / "t.csv", spectra(range(20)), {"ref": range(100, 120)})
+    rows = (f"specimen {scan // 2},{100 + scan},{scan}.5" for scan in range(20))
+    (tmp_path / "lab.csv").write_text("\n".join(["SampleID,ref,moisture", *rows]))
+    data, _ = load_dataset(table, references=tmp_path / "lab.csv", targets=["moisture"])
+    assert data.groups.tolist() == [scan // 2 for scan in range(20)]

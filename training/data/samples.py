@@ -2,7 +2,9 @@
 
 from app.errors import excerpt
 from app.spectra.column_names import fold_text
+from app.spectra.readers.fields import SAMPLE_HEADERS, plain_header
 from app.spectra.spectrum import Indices
+from training.data.checks import FEWEST_SAMPLES
 from training.data.dataset import Dataset
 from training.data.grouping import describe_groups, group_scans, reference_ties
 from training.data.replicate_names import replicate_stems
@@ -25,10 +27,14 @@ def find_samples(table: Table, data: Dataset, rows: Indices) -> tuple[Indices, L
         labels["names that differ only in a replicate number"] = replicate_stems(
             labels[SAME_NAME], reference_ties(data.targets), numeric=numeric
         )
+    columns = _other_columns(table, rows) if searching else {}
+    for header, cells in columns.items():
+        # Scans may have names of their own, beside the lab's names for the samples.
+        if plain_header(header) in SAMPLE_HEADERS and len(set(cells) - {None}) >= FEWEST_SAMPLES:
+            labels[f"the column {excerpt(header)}"] = cells
     groups, reasons = group_scans(data.spectra, data.targets, labels)
 
     advice = []
-    columns = _other_columns(table, rows) if searching else {}
     if columns and (column := find_sample_column(columns, data.targets, groups)):
         name = excerpt(column.header)
         if column.usable and unnamed:

@@ -14,11 +14,14 @@ from app.spectra.spectrum import Quantity, Spectrum
 
 NAME = "sample_id"
 # Headers as `plain_header` gives them, the surest first.
+SAMPLE_HEADERS = (
+    *("sampleid", "samplename", "sample", "sampleno", "samplenumber", "samplecode", "samples"),
+    *("样品编号", "样品名称", "样品名", "样品号", "样品", "样本编号", "样本名称", "样本"),
+    *("probenname", "probennummer", "échantillon", "muestra", "specimen", "specimenid"),
+)
 FIELD_HEADERS = {
     NAME: (
-        *("sampleid", "samplename", "sample", "sampleno", "samplenumber", "samplecode", "samples"),
-        *("样品编号", "样品名称", "样品名", "样品号", "样品", "样本编号", "样本名称", "样本"),
-        *("probenname", "probennummer", "échantillon", "muestra", "specimen", "specimenid"),
+        *SAMPLE_HEADERS,
         *("id", "name", "编号", "名称", "spectrum", "spectrumname", "filename", "file"),
     ),
     "instrument_id": ("instrumentid", "instrumentserialnumber"),
