@@ -34,10 +34,6 @@ class Pls:
         """[points] or [points, responses], to multiply centred spectra by."""
         return self.rotations[:, :components] @ self.y_loadings[:components]
 
-    def all_coefficients(self) -> Floats:
-        """[components, points] or [components, points, responses]; entry 0 uses one component."""
-        return self._accumulate(self.rotations)
-
     def transform(self, x: Floats, components: int | None = None) -> Floats:
         """Scores [n, components]. Traceable."""
         return (x - self.x_mean) @ self.rotations[:, :components]
@@ -48,11 +44,9 @@ class Pls:
 
     def predict_all(self, x: Floats) -> Floats:
         """[components, n] or [components, n, responses]; entry 0 uses one component."""
-        return self._accumulate(self.transform(x)) + self.y_mean
-
-    def _accumulate(self, factors: Floats) -> Floats:
-        terms: Floats = np.einsum("na,a...->an...", factors, self.y_loadings)
-        return terms.cumsum(axis=0)
+        terms: Floats = np.einsum("na,a...->an...", self.transform(x), self.y_loadings)
+        predictions: Floats = terms.cumsum(axis=0) + self.y_mean
+        return predictions
 
 
 def fit_pls(x: Floats, y: Floats, components: int) -> Pls:

@@ -26,7 +26,6 @@ def test_every_component_count_matches_scikit_learn(shape):
         reference = PLSRegression(count, scale=False, tol=1e-16, max_iter=5000).fit(X, y)
         np.testing.assert_allclose(pls.predict(X + 1, count), reference.predict(X + 1), atol=1e-5)
         np.testing.assert_allclose(pls.predict_all(X)[count - 1], pls.predict(X, count))
-        np.testing.assert_allclose(pls.all_coefficients()[count - 1], pls.coefficients(count))
 
 
 def test_components_past_the_rank_change_nothing():

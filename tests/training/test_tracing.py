@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from app.models.graph import Graph
-from training.graph.operations import correlate, sigmoid, smallest, softmax, take_rows
+from training.graph.operations import correlate, softmax, take_rows
 from training.graph.tracing import trace
 
 RNG = np.random.default_rng(0)
@@ -38,12 +38,11 @@ EXPRESSIONS = {
     "new axes": lambda x, c: (x[:, None] * c[..., None]).transpose(0, 2, 1),
     "reshaping": lambda x, c: x.reshape(-1, 3, 4).max(axis=2).reshape(x.shape[0], -1),
     "double precision": lambda x, c: (x.astype(np.float64) + 1e9) - 1e9 + c[:, :1],
-    "softmax": lambda x, c: softmax(x) + sigmoid(x),
+    "softmax": lambda x, c: softmax(x),
     "odd kernel": lambda x, c: correlate(x, TABLE[:3, 0]),
     "even kernel": lambda x, c: correlate(x, TABLE[0]),
     "double kernel": lambda x, c: correlate(x.astype(np.float64), TABLE[0]),
     "lookup": lambda x, c: take_rows(TABLE, x.argmin(axis=1)),
-    "neighbours": lambda x, c: take_rows(TABLE[:, 0], smallest(x, 3)[1]) + smallest(x, 3)[0],
 }
 
 

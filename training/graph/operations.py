@@ -15,12 +15,6 @@ def softmax(x: Floats, axis: int = -1) -> Floats:
     return special.softmax(x, axis=axis)
 
 
-def sigmoid(x: Floats) -> Floats:
-    if isinstance(x, Traced):
-        return cast(Floats, x.apply("Sigmoid"))
-    return cast(Floats, special.expit(x))
-
-
 def correlate(x: Floats, kernel: Floats) -> Floats:
     """Slide `kernel` [width] along `x` [n, points], without padding: [n, points - width + 1]."""
     width = len(kernel)
@@ -38,16 +32,5 @@ def correlate(x: Floats, kernel: Floats) -> Floats:
 def take_rows(table: Floats, indices: Indices) -> Floats:
     """`table[indices]`, where the indices may be traced. A constant table is then float32."""
     if isinstance(indices, Traced):
-        return cast(Floats, indices.record("Gather", [table, indices], {"axis": 0})[0])
+        return cast(Floats, indices.record("Gather", [table, indices], {"axis": 0}))
     return table[indices]
-
-
-def smallest(x: Floats, k: int) -> tuple[Floats, Indices]:
-    """The `k` smallest values along the last axis, ascending, and their positions."""
-    if isinstance(x, Traced):
-        values, places = x.record("TopK", [x, [k]], {"largest": 0}, outputs=2)
-        return cast(Floats, values), cast(Indices, places)
-    nearest = np.argpartition(x, k - 1, axis=-1)[..., :k]
-    order = np.lexsort((nearest, np.take_along_axis(x, nearest, -1)))
-    positions = np.take_along_axis(nearest, order, -1)
-    return np.take_along_axis(x, positions, -1), positions

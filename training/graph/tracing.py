@@ -29,15 +29,12 @@ class Traced(NDArrayOperatorsMixin):
 
     def apply(self, op: str, *others: Any, **attributes: Any) -> "Traced":
         """Any ONNX operator, with this array as its first input. None skips an optional input."""
-        return self.record(op, [self, *others], attributes)[0]
+        return self.record(op, [self, *others], attributes)
 
-    def record(
-        self, op: str, inputs: Sequence[Any], attributes: Mapping[str, Any], outputs: int = 1
-    ) -> list["Traced"]:
-        """As `apply`, for any order of inputs and any number of results."""
+    def record(self, op: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> "Traced":
+        """As `apply`, for any order of inputs."""
         names = ["" if each is None else self.lift(each).name for each in inputs]
-        results = self.builder.node(op, names, attributes, outputs)
-        return [Traced(self.builder, name) for name in results]
+        return Traced(self.builder, self.builder.node(op, names, attributes)[0])
 
     def inline(self, model: onnx.ModelProto, *others: Any) -> list["Traced"]:
         """The outputs of a whole ONNX model, given this array and `others` as its inputs."""

@@ -43,7 +43,7 @@ def call_ufunc(traced: Traced, ufunc: np.ufunc, inputs: Sequence[Any]) -> Any:
         return NotImplemented
     if UFUNCS[ufunc] not in ("And", "Or", "Not"):
         inputs = _promote(traced, inputs, floats=ufunc in FLOAT_UFUNCS)
-    return traced.record(UFUNCS[ufunc], inputs, {})[0]
+    return traced.record(UFUNCS[ufunc], inputs, {})
 
 
 def index(x: Traced, key: tuple[Any, ...]) -> Traced:
@@ -107,7 +107,7 @@ def _variance(x: Traced, axis: int, *, ddof: int = 0, keepdims: bool = False) ->
 def _concatenate(arrays: Sequence[Any], axis: int = 0) -> Traced:
     traced = _traced_among(arrays)[0]
     parts = _promote(traced, [each for each in arrays if each.shape[axis]] or arrays[:1])
-    return parts[0] if len(parts) == 1 else traced.record("Concat", parts, {"axis": axis})[0]
+    return parts[0] if len(parts) == 1 else traced.record("Concat", parts, {"axis": axis})
 
 
 def _stack(arrays: Sequence[Any], axis: int = 0) -> Traced:
@@ -123,7 +123,7 @@ def _diff(x: Traced, n: int = 1, axis: int = -1) -> Traced:
 def _where(condition: Any, chosen: Any, other: Any) -> Traced:
     traced = _traced_among([condition, chosen, other])[0]
     inputs = [traced.lift(condition, np.bool_), *_promote(traced, [chosen, other])]
-    return traced.record("Where", inputs, {})[0]
+    return traced.record("Where", inputs, {})
 
 
 def _clip(x: Any, low: Any = None, high: Any = None) -> Any:
