@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from training.search.treatments import Treatment
 
+PREPARING_WORK = 3
 PROCESS_WORK = 6
 
 
@@ -33,7 +34,7 @@ class Candidate:
     def work(self) -> int:
         """Roughly how long it takes, in ridge fits."""
         processes = len(self.processes) * (1 + self.refocus) + self.regional
-        return 1 + self.rounds + PROCESS_WORK * processes
+        return PREPARING_WORK + self.rounds + PROCESS_WORK * processes
 
 
 # What is left when a time budget allows nothing else.

@@ -21,13 +21,16 @@ def run_trials(data: Dataset, candidates: Sequence[Candidate], held: Rows, run: 
     fitted = {without: np.setdiff1d(distinct, rows) for without, rows in held.items()}
 
     def jobs(chosen: Sequence[Candidate], must: bool) -> Iterator[tuple[object, ...]]:
-        for candidate in chosen:
-            if must or budget.allows(candidate.work):
-                budget.charge(candidate.work)
-                for without in held:
-                    if budget.spent and not must:
-                        return
-                    yield candidate, fitted[without], held[without]
+        waiting = list(chosen)
+        # One that was passed over gets another look, as the pace becomes better known.
+        while affordable := [each for each in waiting if must or budget.allows(each.work)]:
+            candidate = affordable[0]
+            waiting.remove(candidate)
+            budget.charge(candidate.work)
+            for without in held:
+                if budget.spent and not must:
+                    return
+                yield candidate, fitted[without], held[without]
 
     def attempt(chosen: Sequence[Candidate], must: bool) -> Trials | None:
         outcomes = []

@@ -10,6 +10,7 @@ from tests.support.mixtures import dataset, mixtures, rmse
 from training.recipe import Run
 from training.recipes.auto import AutoOptions, fit
 from training.search import budget, cluster, trials, workers
+from training.search.candidates import QUICKEST
 
 SPECTRA, AMOUNTS = mixtures(24)
 DATA = dataset(SPECTRA, AMOUNTS[:, 0] ** 2)
@@ -88,7 +89,9 @@ def test_a_time_budget_cuts_the_search_and_leaves_a_model(monkeypatch, seconds, 
 
     model = auto(time_budget=seconds)
 
-    assert clock.now <= max(seconds, 7)  # The quickest model's seven fits always run.
+    assert clock.now <= max(
+        seconds, 7 * QUICKEST.work
+    )  # The quickest model's seven fits always run.
     assert len(model.tried) >= fewest_models
     assert "time budget" in model.summary
     assert rmse(model.held_out, DATA.target.values) < DATA.target.values.std() / 2
