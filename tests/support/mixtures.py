@@ -28,7 +28,3 @@ def dataset(spectra, values, *, groups=None, covariates=None, classes=0):
         covariate_names=tuple(f"c{at}" for at in range(covariates.shape[1])),
         trained_on="simulated",
     )
-
-
-def rmse(predicted, values):
-    return np.sqrt(np.mean(np.square(predicted - values)))

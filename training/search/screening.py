@@ -3,9 +3,11 @@
 from itertools import islice
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
+from training.data.splits import sample_count
 from training.search.axes import half_whitened_axes
 from training.search.bands import reweighted_ridges
 from training.search.blend import blend_weights
@@ -20,6 +22,7 @@ DOUBTFUL = 3.0
 IMPLAUSIBLE = 7.0
 MOST_DROPPED = 0.05
 FEWEST_SAMPLES = 20
+NEIGHBOURING_SAMPLES = 15
 SCREENING_WORK = 2 * (4 + 2 * PROCESS_WORK)
 
 
@@ -53,12 +56,13 @@ def _surprise(data: Dataset) -> Floats:
         Features.fit(treatment, data.spectra, data.covariates)(data.spectra, data.covariates)
         for treatment in (Treatment(), Treatment(1), Treatment(2, snv_after=True))
     ]
+    neighbours = NEIGHBOURING_SAMPLES * len(data) // sample_count(data)
     replaced = np.zeros(len(y), bool)
     # Among many rows, one value sways its neighbours less.
     for _ in range(4 if len(y) < 300 else 2):
         predicted, spread = _verdict(*_witnesses(views, trusted[:, None], data), trusted)
         errors = np.abs(y - predicted) / spread
-        surprise: Floats = errors / (np.quantile(errors, 0.8) / 1.28 or np.inf)
+        surprise: Floats = errors / _usual_error(errors, predicted, neighbours)
         # The worst go first: the others may be no more than their victims.
         among_worst = replaced | (surprise > 0.7 * surprise[~replaced].max())
         doubtful = among_worst & (surprise > DOUBTFUL)
@@ -66,6 +70,18 @@ def _surprise(data: Dataset) -> Floats:
             break
         replaced, trusted = doubtful, np.where(doubtful, predicted, y)
     return surprise
+
+
+def _usual_error(errors: Floats, predicted: Floats, neighbours: int) -> Floats:
+    """A robust SD for each row: that of all rows or, if larger, of those predicted alike.
+
+    A lab's error often grows with the value, and is nil where the analyte is absent.
+    """
+    order = predicted.argsort()
+    nearby = np.empty_like(errors)
+    nearby[order] = median_filter(errors[order], neighbours, mode="mirror") / 0.674
+    usual: Floats = np.maximum(nearby, np.quantile(errors, 0.8) / 1.28 or np.inf)
+    return usual
 
 
 def _verdict(left_out: Floats, leverages: Floats, y: Floats) -> tuple[Floats, Floats]:

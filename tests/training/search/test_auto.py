@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from app.errors import InvalidInputError
-from tests.support.mixtures import dataset, mixtures, rmse
+from tests.support.mixtures import dataset, mixtures
 from training.data.loading import load_dataset
 from training.data.splits import grouped_folds
 from training.export import export, run_graph
+from training.metrics import rmse
 from training.recipe import Run
 from training.recipes import find_recipe
 from training.recipes.auto import AutoOptions, fit

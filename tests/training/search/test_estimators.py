@@ -7,12 +7,14 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
-from tests.support.mixtures import mixtures, rmse
+from tests.support.mixtures import dataset, mixtures
+from training.metrics import rmse
 from training.search import gaussian_process
 from training.search.bands import reweighted_ridges
 from training.search.blend import LANDMARK_BUDGET, SMALLEST_WEIGHT, blend_weights
 from training.search.gaussian_process import Curve, distances, fit_process, matern
 from training.search.ridge import fit_ridge
+from training.search.screening import plausible_rows
 from training.search.treatments import Features, Treatment, binned
 
 seeds = st.integers(0, 1000)
@@ -108,3 +110,16 @@ def test_a_blend_pairs_members_whose_errors_cancel():
     shared, other = np.random.default_rng(0).normal(size=(2, 200, 1))
     weights = blend_weights(np.array([shared, -shared, 5 * other]), 200, np.zeros(3, int))
     assert weights == pytest.approx([0.5, 0.5, 0])
+
+
+def test_screening_keeps_rare_positives_whose_lab_values_are_noisier_than_the_zeros():
+    random = np.random.default_rng(0)
+    spectra, _ = mixtures(200)
+    adulterant = np.where(np.arange(200) < 30, random.uniform(2, 20, 200), 0)
+    spectra[:, 9:13] += 0.01 * adulterant[:, None]
+    values = adulterant * random.normal(1, 0.08, 200)
+    values[100] = 15
+
+    kept = plausible_rows(dataset(spectra, values), np.arange(200))
+
+    assert np.setdiff1d(np.arange(200), kept).tolist() == [100]

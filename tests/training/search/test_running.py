@@ -6,7 +6,8 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 
 from app.errors import InvalidInputError, UnavailableError
-from tests.support.mixtures import dataset, mixtures, rmse
+from tests.support.mixtures import dataset, mixtures
+from training.metrics import rmse
 from training.recipe import Run
 from training.recipes.auto import AutoOptions, fit
 from training.search import budget, cluster, trials, workers
