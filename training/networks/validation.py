@@ -26,7 +26,9 @@ Calibrate = Callable[[Dataset, OptionsT, Run], Fit]
 EXPORT_SECONDS = 3.0
 
 
-def validated(calibrate: Calibrate[OptionsT]) -> Calibrate[OptionsT]:
+def validated(
+    calibrate: Calibrate[OptionsT], export_seconds: float = EXPORT_SECONDS
+) -> Calibrate[OptionsT]:
     """Add `held_out` to a recipe. Screening and every choice are made afresh in each split.
 
     Splits that a time budget leaves no room for are skipped, and their rows stay NaN.
@@ -37,7 +39,7 @@ def validated(calibrate: Calibrate[OptionsT]) -> Calibrate[OptionsT]:
             return calibrate(data, options, run)
         splits, started = _splits(data, options, run.seed), time.monotonic()
         if run.time_budget is not None:
-            left = max(run.time_budget - EXPORT_SECONDS, run.time_budget / 2)
+            left = max(run.time_budget - export_seconds, run.time_budget / 3)
             run = replace(run, time_budget=left)
         fits = len(splits) + 1
         final = calibrate(data, options, part_of(run, 0, fits, "fitting"))

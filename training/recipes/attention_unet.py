@@ -14,6 +14,9 @@ from training.networks.validation import validated
 from training.recipe import Fit, Recipe, Run
 from training.screening import mahalanobis_outliers
 
+# With its fifteen nodes, this network takes twice as long as the others to build and export.
+EXPORT_SECONDS = 6.0
+
 
 class AttentionUnetOptions(PretreatmentOptions):
     screen: bool = True
@@ -37,7 +40,7 @@ def calibrate(data: Dataset, options: AttentionUnetOptions, run: Run) -> Fit:
 
 RECIPE = Recipe(
     summary="Mahalanobis screening, then a one-dimensional Attention U-Net++",
-    fit=validated(calibrate),
+    fit=validated(calibrate, EXPORT_SECONDS),
     defaults=AttentionUnetOptions(batch_size=16, max_steps=300, folds=4),
     as_published=AttentionUnetOptions(
         **unaided(
