@@ -12,7 +12,7 @@ from training.graph.tracing import Traced
 def softmax(x: Floats, axis: int = -1) -> Floats:
     if isinstance(x, Traced):
         return cast(Floats, x.apply("Softmax", axis=axis))
-    return special.softmax(x, axis=axis)
+    return cast(Floats, special.softmax(x, axis=axis))
 
 
 def correlate(x: Floats, kernel: Floats) -> Floats:
