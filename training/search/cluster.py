@@ -19,7 +19,7 @@ def cluster_client(address: str) -> Iterator[Any]:
         raise InvalidInputError(
             "--scheduler needs Dask, which is not installed.", "Install overtone[dask]."
         ) from None
-    with _connect(distributed.Client, address) as client:
+    with _connect(distributed, address) as client:
         _check_workers(client, address)
         try:
             yield client
@@ -31,9 +31,11 @@ def cluster_client(address: str) -> Iterator[Any]:
             ) from error
 
 
-def _connect(client: Any, address: str) -> Any:
+def _connect(distributed: Any, address: str) -> Any:
     try:
-        return client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        # A client that fails on its address is left half open, so that is checked first.
+        distributed.comm.get_address_host_port(address)
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError:
         raise InvalidInputError(
             f"{excerpt(address)} is not a Dask scheduler's address.", "Write it as tcp://HOST:PORT."

@@ -1,3 +1,4 @@
+import gc
 import socket
 from types import SimpleNamespace
 
@@ -27,6 +28,7 @@ def answers(model):
 
 def local_cluster(count):
     distributed = pytest.importorskip("distributed")
+    gc.collect()  # An earlier client, if finalised on the new cluster's thread, would stall it.
     return distributed.LocalCluster(
         n_workers=count,
         threads_per_worker=2,
