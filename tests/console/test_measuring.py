@@ -62,12 +62,25 @@ def test_a_refusal_says_why_and_the_same_file_can_be_tried_again(line, visit):
 def test_an_answer_that_is_lost_on_the_way_is_stored_once(line, visit):
     user = visit(line, "measure?task=moisture")
     user.page.route("**/predict*", lambda route: route.fetch() and route.abort(), times=1)
-    user.drop({"scan.csv": table_of({"lost": scan()})})
+    user.field("Sample").fill("lost")
+    user.drop({"scan.csv": table_of({"in the file": scan()})})
     user.sees("The service did not answer.")
     user.button("Try again").click()
     user.sees_verdict("Pass")
     assert len(line.records(sample_id="lost")) == 1
     assert "ERR_FAILED" in user.faults.pop()
+
+
+def test_a_quick_second_drop_neither_takes_the_firsts_name_nor_hides_its_refusal(line, visit):
+    user, held = visit(line, "measure?task=moisture"), []
+    user.page.route("**/predict?sample_id=first", lambda route: held.append(route))
+    user.field("Sample").fill("first")
+    user.drop({"short.csv": table_of({"a": scan()[:40]}, AXIS[:40])})
+    user.drop({"scan.csv": table_of({"second": scan()})})
+    expect(user.page.locator(".verdict .sample")).to_have_text("second")
+    held[0].continue_()
+    expect(user.dialog).to_contain_text("The spectrum covers 1000-1390 nm")
+    expect(user.main.get_by_label("Sample")).to_have_value("")
 
 
 def test_a_cube_is_paired_with_its_frames_and_shows_its_map(line, visit, tmp_path):

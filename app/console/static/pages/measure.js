@@ -5,6 +5,7 @@ import { fill, html } from "../dom.js";
 import { axisRange, axisUnit, number, span } from "../format.js";
 import { t } from "../language.js";
 import { modelWarning } from "../parts/badges.js";
+import { tell } from "../parts/dialog.js";
 import { dropZone } from "../parts/drop-zone.js";
 import { action, field, fieldRow, menu, numberInput, textInput } from "../parts/forms.js";
 import { card, folded, heading } from "../parts/layout.js";
@@ -22,7 +23,6 @@ export async function measurePage(query) {
   const path = (rest) => taskPath(model.task, rest);
   const details = detailsForm(model, picker);
   const outcome = div({ class: "stack outcome" }, nothingYet(model));
-
   let attempts = 0;
 
   /** `measure(key)` gives [{result, model}]. A retry repeats the key, so it is stored once. */
@@ -34,6 +34,7 @@ export async function measurePage(query) {
     try {
       content = [await batchView(await measure(key)), remark];
     } catch (error) {
+      if (attempt !== attempts) tell(t("An earlier drop was not measured"), problemNotice(error));
       content = problemNotice(error, () => run(measure, remark, key));
     }
     if (attempt !== attempts) return;
@@ -48,14 +49,18 @@ export async function measurePage(query) {
       if (!details.reportValidity())
         throw new Problem({ cause: t("A number in the form cannot be read.") });
       const { task, sample_id, ...fields } = Object.fromEntries(new FormData(details));
-      const answers = [];
-      for (const [index, [route, body, name]] of requests.entries()) {
-        const query = { ...fields, sample_id: sample_id || name };
-        const headers = { "Idempotency-Key": `${key}-${index}` };
-        answers.push(...answersOf(await send("POST", path(route), { body, query, headers })));
+      const [box, attempt, answers] = [details.elements.sample_id, attempts, []];
+      box.value = "";
+      try {
+        for (const [index, [route, body, name]] of requests.entries()) {
+          const query = { ...fields, sample_id: sample_id || name };
+          const headers = { "Idempotency-Key": `${key}-${index}` };
+          answers.push(...answersOf(await send("POST", path(route), { body, query, headers })));
+        }
+      } catch (error) {
+        if (attempt === attempts) box.value ||= sample_id; // For the retry.
+        throw error;
       }
-      const box = details.elements.sample_id;
-      if (box.value === sample_id) box.value = "";
       return answers;
     }, remark);
 
