@@ -15,7 +15,7 @@ from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.data.splits import grouped_folds
 from training.search.blend import blend_weights
-from training.search.members import Member, responses_of
+from training.search.members import Member
 
 # The folds that a fit goes without.
 Without = tuple[int, ...]
@@ -47,7 +47,7 @@ class Trials:
 
     def errors(self, unseen: Without = ()) -> Floats:
         """[members, fitted rows, responses], out of fold, from fits that also lack `unseen`."""
-        responses = responses_of(self.data.target)
+        responses = self.data.target.responses
         predicted = np.zeros((len(self.members), *responses.shape))
         for without, rows in self.held.items():
             if len(without) == len(unseen) + 1 and set(unseen) < set(without):
@@ -63,7 +63,7 @@ class Trials:
 
     def held_out(self) -> Floats:
         """[rows, responses], each by a blend that saw nothing of its fold."""
-        held_out = np.empty_like(responses_of(self.data.target))
+        held_out = np.empty_like(self.data.target.responses)
         for without, rows in self.held.items():
             if len(without) == 1:
                 held_out[rows] = np.tensordot(self.weights(without), self.predictions[without], 1)

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from app.spectra.spectrum import Floats
-from training.data.dataset import Dataset, Target
+from training.data.dataset import Dataset
 from training.graph.operations import softmax
 from training.pls import fit_pls
 from training.search.axes import half_whitened_axes, regional_axes, steepest_axes
@@ -65,11 +65,6 @@ class Member:
         return 0 if curve is None else len(curve.landmarks)
 
 
-def responses_of(target: Target) -> Floats:
-    """[rows, 1] of values, or [rows, classes] of indicators."""
-    return np.eye(len(target.classes))[target.labels] if target.classes else target.values[:, None]
-
-
 def fit_members(candidate: Candidate, data: Dataset) -> list[Member]:
     """Each tunes itself on `data` alone. Their number and order depend only on the candidate."""
     features = Features.fit(candidate.treatment, data.spectra, data.covariates)
@@ -93,7 +88,7 @@ def _weightings(
         yield 0, np.ones(x.shape[1]), None
         return
     some, points = spread_rows(len(x), SHAPING_ROWS), data.spectra.shape[1]
-    y, groups = responses_of(data.target)[some], data.groups[some]
+    y, groups = data.target.responses[some], data.groups[some]
     rounds = reweighted_ridges(x[some], y, groups, points, candidate.smoothing)
     for count, (gains, ridge) in enumerate(islice(rounds, candidate.rounds + 1)):
         yield count, gains, ridge if len(some) == len(x) else None
@@ -103,7 +98,7 @@ def _models(
     candidate: Candidate, count: int, x: Floats, data: Dataset, ridge: Ridge | None
 ) -> Iterator[tuple[str, Floats, Head]]:
     """(family, projection of `x`, head) for what is due after `count` rounds of band weighting."""
-    y, groups, classify = responses_of(data.target), data.groups, bool(data.target.classes)
+    y, groups, classify = data.target.responses, data.groups, bool(data.target.classes)
     some = x[spread_rows(len(x), SHAPING_ROWS)]
 
     def head(fit: Ridge | Process) -> Regression:

@@ -44,7 +44,8 @@ def run_trials(data: Dataset, candidates: Sequence[Candidate], held: Rows, run: 
         if run.time_budget is not None:
             list(workers(_wake, [()] * len(held)))
             fallback = attempt([QUICKEST], must=True)  # It also measures the pace.
-        if budget.allows(SCREENING_WORK + candidates[0].work):
+        # Screening must leave most of the time for the models.
+        if budget.allows(3 * SCREENING_WORK):
             with budget.unmetered():
                 screened = workers(plausible_rows, [(rows,) for rows in fitted.values()])
                 for done, (without, rows) in enumerate(zip(held, screened, strict=True), 1):

@@ -134,7 +134,7 @@ def odd_sets():
 def test_odd_data_give_a_graph_and_sane_held_out_predictions(data):
     model = fit(data, AutoOptions(folds=3), Run())
 
-    truth = members.responses_of(data.target)
+    truth = data.target.responses
     for predicted in (through_graph(model, data), model.held_out):
         assert np.abs(predicted.reshape(truth.shape) - truth).max() < 5 * np.ptp(truth)
 
