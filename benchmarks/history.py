@@ -51,7 +51,7 @@ def fill(url, count):
                 )
                 names = (own.sample_id, f"line-{number % 4}", f"L-{number // 500}")
                 sent = Spectrum(short, None, None, None, {}, *names)
-                rows += spectrum_rows(moment, model.identity, "benchmark", "json", [sent], [own])
+                rows += spectrum_rows(moment, model.identity, "benchmark", "json", [sent], [own])[0]
                 if number % max(1, count // LAB_VALUES) == 1:
                     ids.append(own.id)
             write_entry(database, Entry(rows, b""))

@@ -1,7 +1,7 @@
 """uvicorn's HTTP connection, with the limits that it lacks: on stalling, and on header size."""
 
 import asyncio
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -12,6 +12,26 @@ MAX_HEAD_BYTES = 64 * 1024
 SLOWEST_BYTES_A_SECOND = 200
 
 
+class _JoinedWrites:
+    """Holds an answer's head until its body follows, which saves a packet and a system call."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head = b""
+        self.is_closing = transport.is_closing
+        self.expects_body = False
+
+    def write(self, data: bytes) -> None:
+        if self.expects_body and data.startswith(b"HTTP/1.1 200"):
+            self._head, self.expects_body = data, False
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
 class GuardedConnection(HttpToolsProtocol):
     """One timer a connection, which ticks every `timeout`, so that a request pays for none."""
 
@@ -19,6 +39,8 @@ class GuardedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._writes = _JoinedWrites(transport)
+        self.transport = cast(asyncio.Transport, self._writes)
         self._in_head = self._incomplete = True
         self._head_bytes = self._received = self._requests = 0
         self._last_tick = self._progress()
@@ -40,6 +62,8 @@ class GuardedConnection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_head, self._head_bytes = False, 0
         super().on_headers_complete()
+        # Only a POST's answer is sure to follow at once, and only if no other is being sent.
+        self._writes.expects_body = self.scope["method"] == "POST" and not self.pipeline
 
     def on_message_complete(self) -> None:
         self._in_head, self._incomplete = True, False

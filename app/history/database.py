@@ -12,7 +12,7 @@ from app.errors import InvalidInputError, UnavailableError
 # How long a write waits for a lock, or anything for a connection.
 WAIT_SECONDS = 4
 
-Row = tuple[str | int | bytes | None, ...]
+Row = tuple[str | int | bytes | bytearray | None, ...]
 
 
 class Database(ABC):

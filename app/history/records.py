@@ -13,7 +13,7 @@ from app.errors import NotFoundError, excerpt
 from app.history.database import Database
 from app.history.ids import id_boundary
 from app.history.paging import Page, read_page
-from app.history.tables.records import NOT_OK, NOT_PASSED, predictions
+from app.history.tables.records import NOT_OK, predictions
 from app.models.result import ModelIdentity, Result, Status, Verdict, decode_result
 from app.spectra.readers.json_body import spectrum_as_json
 from app.spectra.spectrum import Spectrum
@@ -173,8 +173,6 @@ def _matching_ids(
     # A partial index is used only by a query that repeats its condition.
     if "status" in indexed:
         query = query.where(NOT_OK)
-    if "verdict" in indexed:
-        query = query.where(NOT_PASSED)
 
     if wanted.task is not None or "task" not in indexed:
         return list(connection.scalars(query))
@@ -188,7 +186,8 @@ def _indexed_columns(wanted: RecordFilter) -> tuple[str, ...]:
         return ("lot",)
     if wanted.status not in (None, "ok"):
         return ("status", "task")
-    if wanted.verdict not in (None, "pass"):
+    # Most records pass, so an instrument narrows those down further.
+    if wanted.verdict is not None and not (wanted.verdict == "pass" and wanted.instrument_id):
         return ("verdict", "task")
     if wanted.instrument_id is not None:
         return ("instrument_id", "task")

@@ -9,7 +9,8 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, compress, cycle
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,6 +21,7 @@ from app.history.database import WAIT_SECONDS, Database, Row, driver_of
 
 CHECKPOINT_BYTES = 32 * 2**20
 ROWS_A_STATEMENT = 64
+STATEMENTS_KEPT = 128  # As many as the driver keeps prepared.
 
 
 class Sqlite(Database):
@@ -73,11 +75,12 @@ class Sqlite(Database):
     def insert_rows(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
         # Many rows a statement, since the driver gives up the GIL, and waits for it, at each one.
         driver = driver_of(connection)
-        places = f"({','.join('?' * len(table.columns))})"
         for start in range(0, len(rows), ROWS_A_STATEMENT):
             part = rows[start : start + ROWS_A_STATEMENT]
-            statement = f"INSERT INTO {table.name} VALUES {','.join([places] * len(part))}"
-            driver.execute(statement, list(chain.from_iterable(part)))
+            # The driver binds None slowly, so columns that hold nothing else are not bound.
+            filled = tuple([column.count(None) < len(part) for column in zip(*part, strict=True)])
+            values = compress(chain.from_iterable(part), cycle(filled))
+            driver.execute(_insertion(table.name, filled, len(part)), list(values))
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
@@ -107,6 +110,13 @@ class Sqlite(Database):
 
 def sqlite_url(path: Path) -> str:
     return URL.create("sqlite", database=str(path)).render_as_string()
+
+
+@lru_cache(maxsize=STATEMENTS_KEPT)
+def _insertion(table: str, filled: tuple[bool, ...], count: int) -> str:
+    places = f"({','.join('?' if each else 'NULL' for each in filled)})"
+    # A failure undoes the whole transaction, so the statement needs no journal of its own.
+    return f"INSERT OR FAIL INTO {table} VALUES {','.join([places] * count)}"
 
 
 def _configure(connection: sqlite3.Connection, record: object) -> None:

@@ -58,8 +58,9 @@ def spectrum_rows(
     source: str,
     spectra: Sequence[Spectrum],
     results: Sequence[Result],
-) -> list[Row]:
-    """Rows of `predictions`, in the order of its columns."""
+) -> tuple[list[Row], bytes]:
+    """Rows of `predictions`, in the order of its columns, and the reply that they make up."""
+    encoded = [encode_json(result) for result in results]
     request = (
         stored_time(received_at),
         model.task,
@@ -69,7 +70,7 @@ def spectrum_rows(
         caller,
         source,
     )
-    return [
+    rows: list[Row] = [
         (
             result.id,
             *request,
@@ -79,14 +80,15 @@ def spectrum_rows(
             None if spectrum.measured_at is None else stored_time(spectrum.measured_at),
             result.status,
             result.verdict,
-            encode_json(result).decode(),
+            text.decode(),
             _other_fields(spectrum),
             spectrum.values.itemsize,
-            spectrum.values.tobytes(),
+            bytearray(spectrum.values),  # Which sqlite3 binds quicker than bytes.
             None if spectrum.axis is None else spectrum.axis.astype("<f8", copy=False).tobytes(),
         )
-        for spectrum, result in zip(spectra, results, strict=True)
+        for spectrum, result, text in zip(spectra, results, encoded, strict=True)
     ]
+    return rows, encode_json({"model": model, "results": list(map(msgspec.Raw, encoded))})
 
 
 def other_row(

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,10 +22,12 @@ from app.prediction.pipeline import Job, prepare
 from app.prediction.recorder import DatabaseThread, Recorder
 from app.prediction.rules import Rules, load_rules
 from app.prediction.submission import Submission, admit, make_entry
+from app.spectra.spectrum import Spectrum
 
 WATCH_SECONDS = 0.5
-# A request of more spectra is worked on off the event loop.
-MOST_INLINE_SPECTRA = 32
+# A request of more spectra, or of more points to resample, is worked on off the event loop.
+MOST_INLINE_SPECTRA = 256
+MOST_INLINE_RESAMPLED = 20_000
 
 Value = TypeVar("Value")
 log = logging.getLogger(__name__)
@@ -59,7 +61,7 @@ class Service:
     async def predict(self, submission: Submission) -> Answer:
         """Raises `OutdatedRulesError`, having stored nothing, if the rules changed meanwhile."""
         rules = self.rules  # Before the model: a promotion loads its model, then sets the rules.
-        many = len(submission.spectra) > MOST_INLINE_SPECTRA
+        many = _is_long(submission.spectra)
         try:
             lane = await self.lane(submission.task, submission.version)
             arguments = (submission, lane.model, rules)
@@ -123,6 +125,11 @@ class Service:
             if read_revision(connection) == self.rules.revision:
                 return None
             return load_rules(connection)
+
+
+def _is_long(spectra: Sequence[Spectrum]) -> bool:
+    resampled = sum([len(each.values) for each in spectra if each.axis is not None])
+    return len(spectra) > MOST_INLINE_SPECTRA or resampled > MOST_INLINE_RESAMPLED
 
 
 def _prepare(submission: Submission, model: Model, rules: Rules) -> Job:

@@ -114,10 +114,10 @@ def make_entry(
     for result, record_id in zip(results, ids, strict=True):
         result.id = record_id
     reply = Reply(model.identity, results)
-    rows = spectrum_rows(
+    rows, body = spectrum_rows(
         now, model.identity, submission.caller.name, submission.source, spectra, results
     )
-    entry = Entry(rows, encode_json(reply), rules.revision, submission.claim())
+    entry = Entry(rows, body, rules.revision, submission.claim())
     webhooks = rules.settings.get(WEBHOOK)
     if webhooks and (messages := result_messages(webhooks, model.identity, spectra, results)):
         entry.also = partial(add_messages, messages=messages)

@@ -36,6 +36,8 @@ class Aligner:
 
     def __call__(self, spectra: Sequence[Spectrum]) -> tuple[Floats, Floats]:
         """Float32 values [n, points] and covariates [n, k]. An error names the spectrum's index."""
+        if len(spectra) > 1 and (aligned := self._already_aligned(spectra)) is not None:
+            return aligned, aligned[:, :0]
         values = np.empty((len(spectra), len(self.axis)), np.float32)
         covariates = np.empty((len(spectra), len(self.covariate_names)), np.float32)
         for index, spectrum in enumerate(spectra):
@@ -105,6 +107,18 @@ class Aligner:
                 f"The covariate {name} is {excerpt(value)}.", "Send a finite number.", field=field
             )
         return number
+
+    def _already_aligned(self, spectra: Sequence[Spectrum]) -> Floats | None:
+        """The values of a batch that needs nothing done to it, checked all at once."""
+        plain = (None, None, len(self.axis))
+        if self.covariate_names or not all(
+            each.axis is None and (each.axis_unit, each.quantity, len(each.values)) == plain
+            for each in spectra
+        ):
+            return None
+        values = np.array([each.values for each in spectra])
+        usable = _first_unusable(values.ravel()) is None
+        return values.astype(np.float32, copy=False) if usable else None
 
     def _check_length(self, spectrum: Spectrum) -> None:
         count = len(spectrum.values)

@@ -98,7 +98,7 @@ def create_predictions() -> None:
         ("lot", ["lot", "id"], "lot IS NOT NULL"),
         ("instrument", ["instrument_id", "task", "id"], "instrument_id IS NOT NULL"),
         ("status", ["status", "task", "id", "instrument_id"], "status <> 'ok'"),
-        ("verdict", ["verdict", "task", "id", "instrument_id"], "verdict <> 'pass'"),
+        ("verdict", ["verdict", "task", "id", "instrument_id"], "verdict IS NOT NULL"),
     ]:
         op.create_index(
             f"predictions_by_{name}",

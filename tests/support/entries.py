@@ -16,5 +16,5 @@ def entry(task="corn", status="ok", verdict=None, *, claim=None, revision=None, 
     )
     model = ModelIdentity(task, "1", "0" * 64, "measured")
     sent = Spectrum(**{"values": np.array([0.1, 0.2]), **spectrum})
-    rows = spectrum_rows(now, model, "test", "json", [sent], [result])
+    rows, _ = spectrum_rows(now, model, "test", "json", [sent], [result])
     return Entry(rows, record_id.encode(), revision, claim)

@@ -132,7 +132,8 @@ async def infer(request: Request) -> Response:
     body = await request.body()
     header_length = request.scope["overtone.headers"].get(HEADER_LENGTH.lower().encode())
     model = (await service.lane(task, version)).model
-    long = len(body) > MOST_INLINE_BYTES
+    # Binary tensors are not parsed, so they may be several times longer.
+    long = len(body) > MOST_INLINE_BYTES * (4 if header_length else 1)
     asked, spectra = await service.work(long, _read, body, header_length, model)
 
     reply = (await submit(request, spectra, "open-inference", version)).reply

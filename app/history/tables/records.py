@@ -5,7 +5,6 @@ from sqlalchemy import Column, Index, Integer, LargeBinary, SmallInteger, Table,
 from app.history.tables import Name, UtcTime, metadata
 
 NOT_OK = text("status <> 'ok'")
-NOT_PASSED = text("verdict <> 'pass'")
 
 predictions = Table(
     "predictions",
@@ -33,14 +32,14 @@ predictions = Table(
     Index("predictions_by_task", "task", "id"),
 )
 
-# Partial indexes cost nothing for a record that passes, or names no sample, lot or instrument.
+# Partial indexes cost nothing for an ok record with no verdict, sample, lot or instrument.
 # Those with few distinct values carry the other filters, to skip mismatches without the table.
 for name, columns, where in [
     ("sample", ["sample_id", "id"], text("sample_id IS NOT NULL")),
     ("lot", ["lot", "id"], text("lot IS NOT NULL")),
     ("instrument", ["instrument_id", "task", "id"], text("instrument_id IS NOT NULL")),
     ("status", ["status", "task", "id", "instrument_id"], NOT_OK),
-    ("verdict", ["verdict", "task", "id", "instrument_id"], NOT_PASSED),
+    ("verdict", ["verdict", "task", "id", "instrument_id"], text("verdict IS NOT NULL")),
 ]:
     Index(
         f"predictions_by_{name}",
