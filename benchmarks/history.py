@@ -1,4 +1,4 @@
-"""Pages, charts, writes and exports with millions of records, beside an empty database.
+"""Pages, writes and exports with millions of records, beside an empty database.
 
 The records are copies of one simulated `indigo` result: 10 million need about 12 GB of disk.
 """
@@ -62,7 +62,6 @@ def fill(url, count):
 
 
 def pages(middle, count):
-    task = f"/api/v1/tasks/{TASK}"
     filters = [
         "",
         f"task={TASK}",
@@ -74,10 +73,8 @@ def pages(middle, count):
         "status=rejected&instrument_id=absent",
         "task=wool&status=ok&instrument_id=line-1",
         f"task={TASK}&verdict=pass",
-        f"task={TASK}&version=2",
     ]
-    quality = ["chart", "chart?instrument_id=line-1", "performance", "drift"]
-    return [f"/api/v1/predictions?{each}" for each in filters] + [f"{task}/{q}" for q in quality]
+    return [f"/api/v1/predictions?{each}" for each in filters]
 
 
 def export(server, key, address):
@@ -93,26 +90,21 @@ def export(server, key, address):
 
 
 def run(url, empty_url, count):
-    ids, value, middle = fill(url, count)
+    *_, middle = fill(url, count)
     names = {"sample_id": "S-17", "instrument_id": "line-2", "lot": "L-0042"}
     for title, address in (("Empty", empty_url), (f"{count:,} records", url)):
         with overtone(address) as load:
             (measured,) = single_spectra(load, [32], names)
         print(f"{title}: {measured.per_second:,.0f} writes/s, {measured.cpu_us:.0f} CPU µs each")
     with overtone(url) as load:
-        server, noise = load.server, random.Random(0)
+        server = load.server
         key = server.key("admin")
-        lab_values = [
-            {"prediction_id": each, "target": TASK, "value": value + noise.gauss(0, 0.01)}
-            for each in ids
-        ]
-        server.client.post("/api/v1/references", json=lab_values, headers=key).raise_for_status()
         for page in pages(middle, count):
             seconds = median_seconds(
                 lambda page=page: server.client.get(page, headers=key).raise_for_status(), 5
             )
             print(f"{1000 * seconds:7.1f} ms  {page}", flush=True)
-        since = f"since={datetime.now(UTC) - 1_000_000 * SPACING:%Y-%m-%dT%H:%M:%SZ}"
+        since = f"since={datetime.now(UTC) - 500_000 * SPACING:%Y-%m-%dT%H:%M:%SZ}"
         export(server, key, f"/api/v1/export?task={TASK}&{since}")
         export(server, key, f"/api/v1/export?task={TASK}&{since}&format=jsonl")
 

@@ -35,7 +35,7 @@ def overtone(database_url=None):
         tempfile.TemporaryDirectory() as folder,
         Server(folder, Path(folder) / "store", database_url, launcher=ON_SERVER_CORE) as server,
     ):
-        key = server.key("instrument")
+        key = server.key("instrument", f"load-{server.port}")
         answered = 0
 
         def load(route, body, headers, spectra=1, **timing):

@@ -75,6 +75,6 @@ def _routers() -> list[APIRouter]:
 def _tune_interpreter() -> None:
     # What exists now lives for good, and a request's objects die young without the collector.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
+    gc.set_threshold(10_000, 2, 2)
     # A busy thread keeps the event loop from the GIL for this long at a time.
     sys.setswitchinterval(0.0005)

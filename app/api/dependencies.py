@@ -45,7 +45,6 @@ Cursor = Annotated[str | None, Query(pattern=ID_PATTERN, description="The last p
 
 async def _record_filter(
     task: str | None = None,
-    version: Version = None,
     instrument_id: str | None = None,
     lot: str | None = None,
     sample_id: str | None = None,
@@ -54,7 +53,7 @@ async def _record_filter(
     since: Annotated[AwareDatetime | None, Query(description="Received at or after.")] = None,
     until: Annotated[AwareDatetime | None, Query(description="Received before.")] = None,
 ) -> RecordFilter:
-    return RecordFilter(task, version, instrument_id, lot, sample_id, status, verdict, since, until)
+    return RecordFilter(task, instrument_id, lot, sample_id, status, verdict, since, until)
 
 
 Filter = Annotated[RecordFilter, Depends(_record_filter)]

@@ -27,7 +27,6 @@ class RecordFilter:
     """`since` (included) and `until` (not) bound the time at which a record was received."""
 
     task: str | None = None
-    version: int | None = None
     instrument_id: str | None = None
     lot: str | None = None
     sample_id: str | None = None
@@ -165,7 +164,7 @@ def _matching_ids(
         query = query.where(columns.id < min(ends))
 
     indexed = _indexed_columns(wanted)
-    for name in ("task", "version", "instrument_id", "lot", "sample_id", "status", "verdict"):
+    for name in ("task", "instrument_id", "lot", "sample_id", "status", "verdict"):
         if (value := getattr(wanted, name)) is not None:
             query = query.where(
                 (columns[name] if name in indexed else unindexed(columns[name])) == value

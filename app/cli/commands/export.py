@@ -32,7 +32,6 @@ def history(
         Literal["csv", "jsonl"] | None, typer.Option(show_default="by the output's name, or csv")
     ] = None,
     task: str | None = None,
-    version: int | None = None,
     instrument_id: str | None = None,
     lot: str | None = None,
     sample_id: str | None = None,
@@ -44,9 +43,7 @@ def history(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Records as CSV, or with their spectra as JSON Lines."""
-    wanted = RecordFilter(
-        task, version, instrument_id, lot, sample_id, status, verdict, since, until
-    )
+    wanted = RecordFilter(task, instrument_id, lot, sample_id, status, verdict, since, until)
     as_lines = format == "jsonl" if format else output and output.suffix.lower() == ".jsonl"
     with open_site(store, database_url, matching=True, create=False) as site:
         _write((export_json_lines if as_lines else export_csv)(site.database, wanted), output)
