@@ -1,6 +1,7 @@
 import json
 import math
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ def outputs(reply):
 
 @pytest.mark.parametrize("client", ["triton", "kserve"])
 def test_a_real_client_gets_values_and_nan_in_binary_and_in_json(client, trained_store, tmp_path):
+    if client == "kserve" and sys.version_info >= (3, 14):
+        pytest.skip("KServe's client does not install on this Python")
     python = ROOT / ".venv/clients/bin/python"
     need(python.exists(), "the clients' environment, which `make test` creates,")
     with Server(tmp_path, trained_store) as server:
