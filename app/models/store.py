@@ -13,6 +13,7 @@ from app.models.manifest import Manifest
 from app.models.model import Model, read_manifest
 
 SHIPPED_STORE = Path(__file__).resolve().parents[2] / "models_store"
+SHIPPED_FILE = "shipped.txt"
 POINTER_FILE = "serving.json"
 TASK_NAME = re.compile(r"\w[\w.-]{0,63}")
 VERSION_NAME = re.compile(r"[1-9][0-9]{0,8}")
@@ -39,10 +40,14 @@ class ModelStore:
 
     def __init__(self, root: Path, shipped: Path = SHIPPED_STORE) -> None:
         self.root = root
-        self._roots = (shipped, root)
+        # In a checkout the default store is the shipped one, so not all that is there was shipped.
+        listing = shipped / SHIPPED_FILE
+        names = listing.read_text().split() if listing.is_file() else []
+        self._shipped = [shipped / name for name in names if (shipped / name).is_dir()]
 
     def tasks(self) -> list[str]:
-        names = {path.name for root in self._roots for path in _subfolders(root, TASK_NAME)}
+        names = {folder.parent.name for folder in self._shipped}
+        names |= {path.name for path in _subfolders(self.root, TASK_NAME)}
         return sorted(name for name in names if self._folders(name))
 
     def versions(self, task: str) -> list[int]:
@@ -137,11 +142,9 @@ class ModelStore:
     def _folders(self, task: str) -> dict[int, Path]:
         if not TASK_NAME.fullmatch(task):
             return {}
-        return {
-            int(folder.name): folder
-            for root in self._roots
-            for folder in _subfolders(root / task, VERSION_NAME)
-        }
+        shipped = [folder for folder in self._shipped if folder.parent.name == task]
+        own = _subfolders(self.root / task, VERSION_NAME)
+        return {int(folder.name): folder for folder in (*shipped, *own)}
 
 
 def _subfolders(parent: Path, name: re.Pattern[str]) -> list[Path]:

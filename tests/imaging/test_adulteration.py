@@ -18,7 +18,7 @@ ADULTERANTS = ("potato", "corn", "sweet_potato", "cassava")
 
 @pytest.fixture(scope="module")
 def starch():
-    return ModelStore(SHIPPED_STORE).load("starch")
+    return ModelStore(SHIPPED_STORE).load("starch", 1)
 
 
 @pytest.fixture

@@ -22,7 +22,15 @@ def files(trained_store):
 def shipped(tmp_path, files):
     folder = tmp_path / "shipped"
     ModelStore(folder, folder).publish("wool", files(trained_on="simulated"))
+    (folder / "shipped.txt").write_text("wool/1\n")
     return ModelStore(tmp_path / "own", folder)
+
+
+def test_what_was_trained_into_the_shipped_folder_shows_in_no_other_store(shipped, files, tmp_path):
+    checkout = ModelStore(tmp_path / "shipped", tmp_path / "shipped")
+    assert [checkout.publish(task, files()) for task in ("wool", "corn")] == [2, 1]
+    other = ModelStore(tmp_path / "other", tmp_path / "shipped")
+    assert (other.tasks(), other.versions("wool")) == (["wool"], [1])
 
 
 def test_a_first_model_serves_and_a_second_waits(shipped, files):
