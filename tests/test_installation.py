@@ -28,8 +28,8 @@ def run(*command, **options):
 def image(tmp_path):
     """The Dockerfile's build stage, run in a folder that holds what .dockerignore lets in."""
     source, prefix = tmp_path / "source", tmp_path / "overtone"
-    source.mkdir()
     for name in re.findall(r"^!(.*)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
         (shutil.copytree if name.endswith("/") else shutil.copy)(ROOT / name, source / name)
     for step in re.findall(r"^RUN (.*)", DOCKERFILE.split("FROM")[1], re.MULTILINE):
         step = re.sub("^python", sys.executable, step).replace("/opt/overtone", str(prefix))
