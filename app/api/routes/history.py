@@ -8,12 +8,12 @@ from fastapi import APIRouter, Query, Request, Response
 
 from app.api.dependencies import Cursor, Filter, Limit, Reader, TheService
 from app.api.openapi import json_response
+from app.api.replies import json_reply
 from app.errors import InvalidInputError, excerpt
 from app.history.audit import Change, list_changes
 from app.history.paging import Page
 from app.history.records import RecordFilter, get_record, list_records
 from app.history.refusals import Refusal, list_refusals
-from app.history.writing import encode_json
 from app.models.result import ModelIdentity, Result
 
 router = APIRouter(prefix="/api/v1", tags=["history"])
@@ -59,14 +59,14 @@ def list_predictions(
         )
     with service.database.read() as connection:
         page = list_records(connection, wanted, cursor=cursor, limit=limit)
-    return _json({"items": [record.as_json() for record in page.items], "next": page.next})
+    return json_reply({"items": [record.as_json() for record in page.items], "next": page.next})
 
 
 @router.get("/predictions/{id}", responses=json_response(RecordBody))
 def get_prediction(id: str, service: TheService, caller: Reader) -> Response:
     """One result, with the spectrum as it was sent."""
     with service.database.read() as connection:
-        return _json(get_record(connection, id).as_json())
+        return json_reply(get_record(connection, id).as_json())
 
 
 @router.get("/refusals")
@@ -94,7 +94,3 @@ def get_audit(
     """Who changed what, when and why, newest first."""
     with service.database.read() as connection:
         return list_changes(connection, task=task, action=action, cursor=cursor, limit=limit)
-
-
-def _json(body: object) -> Response:
-    return Response(encode_json(body), media_type="application/json")

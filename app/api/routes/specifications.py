@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from app.api.changes import Reasoned, ValueTask, example
 from app.api.dependencies import MAX_VERSION, Admin, Reader, TaskName, TheService
 from app.api.openapi import json_response
-from app.history.writing import encode_json
+from app.api.replies import json_reply
 from app.names import MAX_NAME_LENGTH
 from app.qc.certificate import render_certificate
 from app.qc.lots import Lot, RecentLots, recent_lots, summarise_lot
@@ -61,7 +61,7 @@ def read_samples(
 ) -> Response:
     """The combined result and spread of each sample that had this name."""
     found = samples_named(service, task, sample_id, lot)
-    return Response(encode_json(found), media_type="application/json")
+    return json_reply(found)
 
 
 @router.get("/lots")
@@ -71,7 +71,7 @@ def read_recent_lots(task: TaskName, service: TheService, caller: Reader) -> Rec
 
 @router.get("/lots/summary", responses=json_response(Lot))
 def read_lot(task: TaskName, service: TheService, caller: Reader, lot: Name) -> Response:
-    return Response(encode_json(summarise_lot(service, task, lot)), media_type="application/json")
+    return json_reply(summarise_lot(service, task, lot))
 
 
 @router.get("/lots/certificate", response_class=HTMLResponse)

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, Field
 from app.api.changes import Reasoned, VersionNumber, example
 from app.api.dependencies import MAX_VERSION, Admin, Limit, Reader, TaskName, TheService
 from app.api.openapi import json_response
-from app.history.writing import encode_json
+from app.api.replies import json_reply
 from app.qc import versions
 from app.qc.carrying import Choice
 from app.qc.comparison import DEFAULT_SPECTRA, Comparison, compare
@@ -79,4 +79,4 @@ def rollback(task: TaskName, body: Rollback, service: TheService, caller: Admin)
 @router.get("/predictions/{id}/replay", responses=json_response(Replay))
 def replay_prediction(id: str, service: TheService, caller: Reader) -> Response:
     """Run a record again with the model, correction and specification that it names."""
-    return Response(encode_json(replay(service, id)), media_type="application/json")
+    return json_reply(replay(service, id))
