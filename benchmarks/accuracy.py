@@ -14,8 +14,8 @@ from app.cli.terminal import print_table
 from app.models.graph import Graph
 from app.models.manifest import MODEL_FILE
 from app.models.store import ModelStore
-from training.data.layout import Layout
 from training.data.loading import load_with_test
+from training.data.table_layout import Layout
 from training.export import run_graph
 from training.recipe import Run
 from training.train import train

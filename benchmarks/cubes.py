@@ -23,9 +23,9 @@ from app.cli.cubes import predict_cubes
 from app.cli.options import DEFAULT_STORE
 from app.history.schema import open_database
 from app.imaging.analysis import analyse_cube
-from app.imaging.correction import Correction
 from app.imaging.cube import Cube
 from app.imaging.envi import open_cube
+from app.imaging.flat_field import Correction
 from app.imaging.frames import CubeFiles
 from app.models.store import ModelStore
 from app.spectra.spectrum import Spectrum

@@ -12,8 +12,8 @@ from app.cli.terminal import print_table
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
 from training.data.splits import group_means
-from training.metrics import rmse
-from training.pls import fit_pls
+from training.estimators.partial_least_squares import fit_pls
+from training.evaluation.figures_of_merit import rmse
 from training.preprocessing import SavitzkyGolay, snv
 from training.selection.lab_samples import spread_out
 

@@ -21,9 +21,9 @@ from app.spectra.readers import read_file
 from tests.support.spoiling import faults
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
+from training.evaluation.new_data import load_for_model
 from training.recipe import Run
 from training.train import train
-from training.trust.new_data import load_for_model
 
 
 @dataclass(frozen=True)

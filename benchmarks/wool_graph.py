@@ -18,8 +18,8 @@ from app.models.graph import Graph
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
-from training.graph.network import Network, torch_export
 from training.graph.tracing import trace
+from training.networks.network_step import Network, torch_export
 from training.recipe import Run
 from training.recipes.attention_unet import RECIPE
 from training.simulation.simulator import simulate

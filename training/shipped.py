@@ -10,8 +10,8 @@ import typer
 from app.errors import OvertoneError
 from app.models.store import SHIPPED_STORE, ModelStore
 from training.cli.progress import showing_progress
-from training.data.layout import Layout
 from training.data.loading import load_with_test
+from training.data.table_layout import Layout
 from training.recipe import Progress, Run, no_progress
 from training.simulation.description import Description
 from training.simulation.simulator import simulate

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from app.models.manifest import ClassTarget, Manifest, ValueTarget
 from app.models.store import ModelStore
 from app.spectra.spectrum import Quantity
-from training.data.layout import Layout
+from training.data.table_layout import Layout
 from training.data.targets import Grading, Kind
 
 

@@ -12,18 +12,18 @@ from app.models.judgement import Judge
 from app.models.manifest import MANIFEST_FILE, MODEL_FILE, REPORT_FILE, Manifest
 from app.models.pixel_manifest import PIXEL_FILE
 from app.spectra.spectrum import Floats
-from training import description
-from training.data.checks import check_trainable
+from training import manifest_parts as description
 from training.data.dataset import Dataset
+from training.data.trainability import check_trainable
+from training.evaluation.figures_of_merit import target_metrics
+from training.evaluation.fitness import judge_fitness
+from training.evaluation.test_set import Evaluation, evaluate
 from training.export import export, run_graph
-from training.fitness import judge_fitness
 from training.imaging.pixel_training import train_pixel_graph
-from training.metrics import target_metrics
 from training.recipe import Fit, Options, Recipe, Run
 from training.recipes import find_recipe
 from training.report import render_report
 from training.trust import fit_safeguards
-from training.trust.evaluation import Evaluation, evaluate
 
 # Safeguards, export and the report take about this much of a time budget.
 FINISHING_SECONDS = 1.5

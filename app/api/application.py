@@ -15,15 +15,15 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
 from app.api import routes
-from app.api.connection import GuardedConnection
-from app.api.gateway import Gateway, refuse
 from app.api.openapi import document
+from app.api.server.connection import GuardedConnection
+from app.api.server.gateway import Gateway, refuse
 from app.errors import OvertoneError
 from app.history.database import connect
 from app.integrations.delivery import deliver
 from app.models.store import ModelStore
 from app.prediction.service import Service
-from app.qc.upkeep import keep_up
+from app.quality.upkeep import keep_up
 from app.settings import Settings
 
 

@@ -9,10 +9,10 @@ from app import metrics
 from app.errors import InvalidInputError, excerpt
 from app.history.writing import OutdatedRulesError
 from app.models.store import VERSION_NAME
-from app.names import check_text
 from app.prediction.service import Answer, Service
 from app.prediction.submission import Submission
 from app.spectra.spectrum import Spectrum
+from app.text.names import check_text
 
 # Values and axis points in one request.
 MAX_VALUES = 8_000_000

@@ -7,8 +7,8 @@ import msgspec
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from app.api.gateway import PUBLIC
 from app.api.problems import Problem, problem_media_type
+from app.api.server.gateway import PUBLIC
 from app.models.card import example_request
 from app.prediction.service import Service
 

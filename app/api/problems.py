@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from app import errors
-from app.names import storable
+from app.text.names import storable
 
 MEDIA_TYPE = "application/problem+json"
 LONGEST_TEXT = 1000

@@ -12,7 +12,7 @@ from starlette.requests import Request
 
 from app.api.uploads import is_multipart
 from app.errors import InvalidInputError, UnavailableError, excerpt
-from app.prediction.cubes import Part
+from app.prediction.cube_submission import Part
 
 # Handing less than this to a thread costs more than writing it.
 BATCH_BYTES = 2**20

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from app.cli.quality import figure, share
 from app.cli.terminal import print_table, say
-from app.quality.agreement import Agreement, ClassAgreement, Significance, ValueAgreement
+from app.quality.monitoring.agreement import Agreement, ClassAgreement, Significance, ValueAgreement
 
 
 def print_agreements(label: str, rows: Sequence[tuple[str, str, Agreement]]) -> None:

@@ -15,15 +15,15 @@ from app.durable import replacing
 from app.errors import InvalidInputError, excerpt
 from app.history.database import Database
 from app.history.writing import write_entry
+from app.imaging.cube_result import CubeResult
 from app.imaging.envi import find_data_file
 from app.imaging.frames import CubeFiles, without_frames
-from app.imaging.result import CubeResult
 from app.models.model import Model
-from app.names import storable
-from app.prediction.cubes import CubeSubmission, Part, admit_description, answer_cube
+from app.prediction.cube_submission import CubeSubmission, Part, admit_description, answer_cube
 from app.prediction.rules import load_rules
 from app.roles import Caller, Role
 from app.spectra.spectrum import Spectrum
+from app.text.names import storable
 
 
 def predict_cubes(

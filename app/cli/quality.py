@@ -16,8 +16,8 @@ from app.errors import InvalidInputError, excerpt
 from app.history.audit import Author
 from app.history.schema import open_database
 from app.models.store import ModelStore
-from app.qc.matching import match_due
-from app.qc.site import LocalSite
+from app.prediction.site import LocalSite
+from app.quality.references.matching import match_due
 
 Schema = TypeVar("Schema", bound=BaseModel)
 

@@ -6,10 +6,10 @@ from app.errors import ConflictError
 from app.history.records import Record
 from app.history.settings import setting_version
 from app.prediction.pipeline import prepare
+from app.prediction.replay import model_of
 from app.prediction.rules import task_rules
-from app.qc.replay import model_of
-from app.qc.site import Site
-from app.quality.specification import Specification
+from app.prediction.site import Site
+from app.prediction.specification import Specification
 
 
 @dataclass(frozen=True)

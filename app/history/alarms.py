@@ -11,7 +11,7 @@ from app.history.lab_values import lock_lab_values
 from app.history.paging import Page, read_page
 from app.history.scans import in_parts
 from app.history.tables.quality import alarms
-from app.quality.run_rules import Rule
+from app.quality.monitoring.run_rules import Rule
 
 
 class Alarm(BaseModel):

@@ -10,7 +10,7 @@ from app.errors import InvalidInputError
 from app.history.database import driver_of
 from app.history.paging import Page, read_page
 from app.history.tables.governance import audit, revision
-from app.names import check_text
+from app.text.names import check_text
 
 MAX_REASON_LENGTH = 2000
 

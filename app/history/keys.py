@@ -10,8 +10,8 @@ from sqlalchemy import Connection, select
 from app.errors import ConflictError, InvalidInputError, NotFoundError, excerpt
 from app.history.audit import Author, advance_revision, record_change
 from app.history.tables.governance import api_keys
-from app.names import check_text
 from app.roles import Role
+from app.text.names import check_text
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The only deletion of records, which `app.integrations.archive` does once they are in a file."""
+"""The only deletion of records, which `app.history.archiving` does once they are in a file."""
 
 from collections.abc import Sequence
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.imaging.result import AdulterantTest, Adulteration, Finding
+from app.imaging.cube_result import AdulterantTest, Adulteration, Finding
 from app.models.pixel_manifest import NoiseLevel
 from app.spectra.spectrum import Floats, Indices
 

@@ -17,11 +17,11 @@ from app.imaging.classifiers import (
     main_graph_classifier,
     pixel_graph_classifier,
 )
-from app.imaging.correction import Correction
 from app.imaging.cube import Labels
-from app.imaging.result import CubeResult
+from app.imaging.cube_result import CubeResult
+from app.imaging.flat_field import Correction
 from app.imaging.scene import Scene
-from app.imaging.summary import summarise
+from app.imaging.shares import summarise
 from app.imaging.survey import survey
 from app.models.manifest import ClassTarget
 from app.models.model import Model

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from app.imaging.cube import Labels
-from app.imaging.result import CubeResult
+from app.imaging.cube_result import CubeResult
 
 # The starch paper's colours.
 NAMED_COLOURS = {

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.imaging.correction import Correction
 from app.imaging.envi import open_cube
+from app.imaging.flat_field import Correction
 
 # The second of each pair is Specim's.
 WHITE_NAMES = ("{}_white.hdr", "whiteref_{}.hdr")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.imaging.correction import Correction
+from app.imaging.flat_field import Correction
 from app.spectra.alignment import Aligner
 from app.spectra.axes import Resampling, check_axis, in_unit, plan_resampling
 from app.spectra.quantities import convert

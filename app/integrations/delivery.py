@@ -14,8 +14,8 @@ from app.errors import UnavailableError
 from app.history.database import Database
 from app.history.outbox import Message, postpone_message, remove_message, take_due
 from app.history.settings import Body
-from app.integrations.announcements import WEBHOOK
 from app.integrations.webhooks import SECRET_PREFIX
+from app.prediction.announcements import WEBHOOK
 from app.prediction.service import Service
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from app.history.lab_values import LabValue, lab_values_of, list_lab_values, sca
 from app.history.records import Record
 from app.history.scans import records_by_id
 from app.integrations.spreadsheet import csv_chunks
-from app.qc.replay import as_measured
-from app.qc.site import Site
-from app.qc.task_settings import get_monitoring
+from app.prediction.replay import as_measured
+from app.prediction.site import Site
+from app.quality.task_settings import get_monitoring
 from app.spectra.spectrum import Spectrum
 
 GROUP_COLUMN = "sample_group"

@@ -11,9 +11,9 @@ from app.errors import InvalidInputError, NotFoundError, excerpt
 from app.history.audit import Author, advance_revision
 from app.history.outbox import backlog, discard_messages, hasten_messages
 from app.history.settings import Body, Slot, current_setting, current_settings, save_setting
-from app.integrations.announcements import WEBHOOK, EventType
 from app.models.store import TASK_NAME
-from app.qc.site import Site
+from app.prediction.announcements import WEBHOOK, EventType
+from app.prediction.site import Site
 
 SECRET_PREFIX = "whsec_"
 

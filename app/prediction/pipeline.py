@@ -10,8 +10,8 @@ from app.errors import excerpt
 from app.models.graph import Outputs
 from app.models.model import Model
 from app.models.result import Result
+from app.prediction.correction import Correction
 from app.prediction.rules import NO_RULES, TaskRules, Versioned
-from app.quality.correction import Correction
 from app.spectra.spectrum import Floats, Indices, Spectrum
 
 

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from app.history.audit import read_revision
 from app.history.keys import list_keys
 from app.history.settings import Setting, current_settings
-from app.quality.correction import Correction
-from app.quality.specification import Specification
+from app.prediction.correction import Correction
+from app.prediction.specification import Specification
 from app.roles import Caller
 
 Rule = TypeVar("Rule")

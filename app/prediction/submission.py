@@ -11,14 +11,14 @@ from app.errors import ForbiddenError, InvalidInputError, TooLargeError, excerpt
 from app.history.ids import new_ids
 from app.history.outbox import add_messages
 from app.history.writing import Claim, Entry, encode_json, spectrum_rows
-from app.integrations.announcements import WEBHOOK, result_messages
 from app.models.model import Model
 from app.models.result import Reply, Result
-from app.names import check_text
+from app.prediction.announcements import WEBHOOK, result_messages
 from app.prediction.rules import Rules
 from app.roles import Caller
 from app.spectra.readers.json_body import MAX_SPECTRA
 from app.spectra.spectrum import Spectrum
+from app.text.names import check_text
 
 MAX_COVARIATES = 100
 

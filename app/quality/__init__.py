@@ -1,1 +1,1 @@
-"""The arithmetic of quality control. Nothing here touches a database, a file or a request."""
+"""Quality control, shared by routes and commands. In each folder the maths is free of I/O."""

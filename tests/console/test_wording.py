@@ -36,7 +36,7 @@ def test_a_translation_is_chinese_and_keeps_its_fields(name):
 
 
 def test_each_translated_sentence_is_still_one_that_the_service_says():
-    sources = [*FOLDER.parent.rglob("*.py"), FOLDER.parents[1] / "training/fitness.py"]
+    sources = [*FOLDER.parent.rglob("*.py"), FOLDER.parents[1] / "training/evaluation/fitness.py"]
     said = "\n".join(
         node.value
         for path in sources

@@ -5,8 +5,8 @@ import pytest
 
 from app.imaging.adulteration import Tally, judge_adulteration, mirror
 from app.imaging.analysis import analyse_cube
-from app.imaging.correction import Correction
 from app.imaging.cube import Cube
+from app.imaging.flat_field import Correction
 from app.imaging.frames import CubeFiles
 from app.models.pixel_manifest import NoiseLevel
 from app.models.store import SHIPPED_STORE, ModelStore

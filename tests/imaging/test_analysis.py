@@ -14,8 +14,8 @@ from app.errors import InvalidInputError
 from app.imaging.analysis import CubeOptions, analyse_cube
 from app.imaging.class_map import UNKNOWN_COLOUR, class_colours, draw_map
 from app.imaging.classifiers import BACKGROUND, UNKNOWN
-from app.imaging.correction import Correction
 from app.imaging.cube import Cube
+from app.imaging.flat_field import Correction
 from app.models.store import ModelStore
 from tests.support.calibrations import AXIS, band, dataset
 from tests.support.cubes import grain_labels, grain_pixels

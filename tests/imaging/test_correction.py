@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from app.errors import InvalidInputError
-from app.imaging.correction import Correction
 from app.imaging.cube import Cube
 from app.imaging.envi import open_cube
+from app.imaging.flat_field import Correction
 
 BANDS = np.arange(100)
 TRUTH = np.broadcast_to(np.linspace(0.2, 0.7, 100)[:, None], (6, 100, 8))

@@ -11,7 +11,7 @@ from app.history.schema import open_database
 from app.integrations.spreadsheet import csv_chunks
 from app.integrations.training_table import TrainingTable
 from app.spectra.readers import read_spectra
-from tests.qc.plant import Plant
+from tests.quality.plant import Plant
 from tests.support.calibrations import AXIS, body, publish, scan
 
 FORMULA = '=HYPERLINK("http://example.invalid")'

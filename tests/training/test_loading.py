@@ -3,8 +3,8 @@ import pytest
 
 from app.errors import InvalidInputError
 from tests.training.tables import AXIS, fat_table, spectra, write_table
-from training.data.layout import Layout
 from training.data.loading import load_dataset, load_with_test
+from training.data.table_layout import Layout
 from training.tasks import TASKS
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from training.metrics import classification_metrics, regression_metrics
+from training.evaluation.figures_of_merit import classification_metrics, regression_metrics
 
 RNG = np.random.default_rng(0)
 

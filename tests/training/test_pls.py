@@ -7,10 +7,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from tests.support.calibrations import dataset
 from training.data.dataset import Target
-from training.discriminant import Discriminant
+from training.estimators.linear_discriminant import Discriminant
+from training.estimators.partial_least_squares import fit_pls
+from training.evaluation.figures_of_merit import target_metrics
 from training.graph.operations import softmax
-from training.metrics import target_metrics
-from training.pls import fit_pls
 from training.recipe import Run
 from training.recipes.pls import PlsOptions, calibrate
 

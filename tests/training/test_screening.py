@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.training.selection.planted import planted
-from training.screening import isolation_outliers, mahalanobis_outliers
+from training.selection.class_outliers import isolation_outliers, mahalanobis_outliers
 
 SCREENS = [mahalanobis_outliers, partial(isolation_outliers, seed=0, threshold=0.65)]
 

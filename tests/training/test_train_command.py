@@ -9,8 +9,8 @@ from app.models.store import ModelStore
 from tests.training.tables import fat_table, run_train, spectra, write_table
 from training import train as training
 from training.recipe import Recipe
+from training.recipe_options import recipe_options
 from training.recipes import find_recipe
-from training.settings import recipe_options
 
 PLS = ("--recipe", "pls")
 FAT = ("--target", "fat", *PLS)

@@ -58,9 +58,9 @@ def compare(
     from app.cli.terminal import plain
     from app.models.store import ModelStore
     from training.cli.progress import showing_progress
-    from training.comparison import methods, tables, trial
-    from training.data.checks import check_trainable
     from training.data.loading import load_with_test
+    from training.data.trainability import check_trainable
+    from training.evaluation.comparison import methods, tables, trial
     from training.tasks import find_task
 
     usual = find_task(task, ModelStore(store_root))

@@ -24,8 +24,8 @@ def evaluate(
 
     from app.cli.terminal import plain, print_table
     from app.models.store import ModelStore
-    from training.trust import evaluation
-    from training.trust.new_data import load_for_model
+    from training.evaluation import test_set as evaluation
+    from training.evaluation.new_data import load_for_model
 
     model = ModelStore(store).load(task, version)
     data, notes = load_for_model(model, file, references)

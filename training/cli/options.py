@@ -10,7 +10,7 @@ from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import AxisUnit, Quantity
 
 if TYPE_CHECKING:
-    from training.data.layout import Layout
+    from training.data.table_layout import Layout
 
 DataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A table of spectra, or a folder of their files.")
@@ -74,7 +74,7 @@ def given_layout(
     kinds: KindOption,
     pure_class: str | None = None,
 ) -> "Layout":
-    from training.data.layout import Layout
+    from training.data.table_layout import Layout
     from training.data.targets import Kind
 
     return Layout(

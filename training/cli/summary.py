@@ -7,8 +7,8 @@ from app.models.manifest import REPORT_FILE, ValueTarget
 from app.models.store import ModelStore
 from training.data.columns import listing
 from training.data.dataset import Dataset
+from training.evaluation.test_set import show_metric
 from training.train import Calibration
-from training.trust.evaluation import show_metric
 
 LISTED_REMOVALS = 10
 

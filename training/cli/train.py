@@ -68,10 +68,10 @@ def train(
     from training import train as training
     from training.cli.progress import showing_progress
     from training.cli.summary import print_summary, print_version
-    from training.data.checks import check_trainable
     from training.data.loading import load_with_test
+    from training.data.trainability import check_trainable
     from training.recipe import Run
-    from training.settings import recipe_options
+    from training.recipe_options import recipe_options
     from training.tasks import find_task
 
     check_task_name(task)

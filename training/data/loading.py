@@ -14,9 +14,9 @@ from training.data.columns import listing
 from training.data.common_axis import align, settle_axis, settle_quantity
 from training.data.dataset import Dataset, Target
 from training.data.grouping import group_scans, reference_ties
-from training.data.layout import Layout
-from training.data.samples import Labels, find_samples
-from training.data.table import Table
+from training.data.sample_evidence import Labels, find_samples
+from training.data.scan_table import Table
+from training.data.table_layout import Layout
 from training.data.targets import Kind, class_key
 
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from app.spectra.spectrum import Indices
-from training.data.checks import FEWEST_SAMPLES
 from training.data.repeats import MOST_SCANS
+from training.data.trainability import FEWEST_SAMPLES
 
 # As in wheat-7_2, wheat-7 (2), wheat-7b, or MicroNIR's wheat-7-2.sam.
 SUFFIX = re.compile(

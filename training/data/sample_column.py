@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.spectrum import Indices
-from training.data.checks import FEWEST_SAMPLES
 from training.data.dataset import Target
 from training.data.grouping import reference_ties, rows_by_key
 from training.data.repeats import MANY_VALUES, MOST_SCANS
+from training.data.trainability import FEWEST_SAMPLES
 
 
 @dataclass(frozen=True)

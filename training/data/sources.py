@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.spectra.readers import MAX_VALUES, NoSpectraError, file_stem, read_records, read_spectra
 from app.spectra.spectrum import Spectrum
+from training.data.lab_join import join_references
 from training.data.pairing import Scan
-from training.data.references import join_references
 
 # What Windows and macOS leave in folders and archives; Excel's lock files start with ~$.
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}

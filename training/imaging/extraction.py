@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
-from app.imaging.correction import Correction
+from app.imaging.flat_field import Correction
 from app.imaging.scene import Scene
 from app.integrations.spreadsheet import csv_chunks
 from app.spectra.alignment import Aligner

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from training.networks.shape import Shape, output_layer
+from training.networks.dimensions import Shape, output_layer
 
 TOP_FILTERS = 16
 

@@ -4,7 +4,7 @@ from math import ceil
 
 from torch import nn
 
-from training.networks.shape import Shape, output_layer
+from training.networks.dimensions import Shape, output_layer
 
 
 def band_cnn(shape: Shape) -> nn.Module:

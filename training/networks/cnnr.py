@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor, nn
 
-from training.networks.shape import Shape, output_layer
+from training.networks.dimensions import Shape, output_layer
 
 
 class Damping(nn.Module):

@@ -11,15 +11,15 @@ from torch.nn import functional
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.data.splits import validation_split
-from training.graph.network import Network
 from training.graph.operations import softmax
-from training.networks.declutter import Declutter
+from training.networks.dimensions import Architecture, Shape
 from training.networks.examples import Examples
 from training.networks.loop import train_network
+from training.networks.network_step import Network
 from training.networks.options import NetworkOptions
 from training.networks.pacing import part_of
-from training.networks.shape import Architecture, Shape
 from training.preprocessing import Standardise, Step, chain
+from training.preprocessing.gls_weighting import Declutter
 from training.recipe import Fit, Run
 
 

@@ -5,7 +5,7 @@ from math import ceil
 
 from torch import nn
 
-from training.networks.shape import Shape, output_layer
+from training.networks.dimensions import Shape, output_layer
 
 FILTERS = (16, 16, 32, 32)
 

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
+from training.estimators.partial_least_squares import fit_pls
 from training.networks.options import NetworkOptions
-from training.pls import fit_pls
 from training.preprocessing import Crop, SavitzkyGolay, snv
 from training.selection.scoring import BandScorer
 

@@ -4,7 +4,7 @@ from math import ceil
 
 from torch import Tensor, nn
 
-from training.networks.shape import Shape, output_layer
+from training.networks.dimensions import Shape, output_layer
 
 CHANNELS = 12
 NARROW = 6

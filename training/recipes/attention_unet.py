@@ -12,7 +12,7 @@ from training.networks.options import unaided
 from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
 from training.networks.validation import validated
 from training.recipe import Fit, Recipe, Run
-from training.screening import mahalanobis_outliers
+from training.selection.class_outliers import mahalanobis_outliers
 
 # With its fifteen nodes, this network takes twice as long as the others to build and export.
 EXPORT_SECONDS = 6.0

@@ -13,7 +13,7 @@ from training.recipe import Fit, Options, Recipe, Run
 from training.search.candidates import CANDIDATES
 from training.search.ensemble import join
 from training.search.folds import Trials, plan_folds
-from training.search.screening import distinct_rows
+from training.search.reference_outliers import distinct_rows
 from training.search.treatments import binned
 from training.search.trials import run_trials
 

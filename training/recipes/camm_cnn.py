@@ -9,14 +9,14 @@ from pydantic import Field
 from app.spectra.spectrum import Indices
 from training.data.dataset import Dataset
 from training.networks.band_cnn import band_cnn
+from training.networks.camm import CammOptions, camm_ranking
 from training.networks.fitting import fit_network, without
 from training.networks.options import NetworkOptions, unaided
 from training.networks.pacing import part_of
 from training.networks.pretreatment import Pretreatment, best_of
 from training.networks.validation import validated
 from training.recipe import Fit, Recipe, Run
-from training.screening import isolation_outliers
-from training.selection.camm import CammOptions, camm_ranking
+from training.selection.class_outliers import isolation_outliers
 
 
 class CammCnnOptions(NetworkOptions):

@@ -12,9 +12,9 @@ from pydantic import Field
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.data.splits import cross_predict, grouped_folds, sample_count, validation_split
-from training.discriminant import Discriminant
+from training.estimators.linear_discriminant import Discriminant
+from training.estimators.partial_least_squares import fit_pls
 from training.graph.operations import softmax
-from training.pls import fit_pls
 from training.preprocessing import Crop, SavitzkyGolay, Standardise, Step, chain, snv
 from training.recipe import Fit, Options, Predictor, Recipe, Run
 

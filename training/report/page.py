@@ -8,11 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from app.models.judgement import Judge
 from app.models.manifest import Manifest
 from training.data.dataset import Dataset
+from training.evaluation.test_set import METRIC_NAMES, evaluate, show_metric, show_number
 from training.recipe import Fit
 from training.report import figures
 from training.report.sections import Table, Tested, describe_target
 from training.trust import Safeguards
-from training.trust.evaluation import METRIC_NAMES, evaluate, show_metric, show_number
 
 # Shared among the targets' charts, which keeps the page small however many there are.
 DOTS_A_PAGE = 2500

@@ -8,11 +8,11 @@ from markupsafe import Markup
 
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset, Target
-from training.metrics import class_scores, confusion_matrix, target_metrics
+from training.evaluation.figures_of_merit import class_scores, confusion_matrix, target_metrics
+from training.evaluation.test_set import Score
 from training.recipe import Fit
 from training.report import figures
 from training.trust import Safeguards
-from training.trust.evaluation import Score
 
 # A lab value is suspect when it lies this many half-intervals from its held-out prediction,
 SUSPECT_HALF_WIDTHS = 1.6

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from app.spectra.spectrum import Floats, Indices
-from training.search.ridge import Ridge, fit_ridge
+from training.estimators.ridge import Ridge, fit_ridge
 
 
 def reweighted_ridges(

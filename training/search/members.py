@@ -8,14 +8,14 @@ import numpy as np
 
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
+from training.estimators.gaussian_process import Curve, Process, fit_process, spread_rows
+from training.estimators.kernel_axes import half_whitened_axes, regional_axes, steepest_axes
+from training.estimators.partial_least_squares import fit_pls
+from training.estimators.ridge import Ridge, fit_ridge
 from training.graph.operations import softmax
-from training.pls import fit_pls
-from training.search.axes import half_whitened_axes, regional_axes, steepest_axes
 from training.search.bands import reweighted_ridges
 from training.search.candidates import Candidate
 from training.search.discriminants import fit_discriminant, fit_sharpness
-from training.search.gaussian_process import Curve, Process, fit_process, spread_rows
-from training.search.ridge import Ridge, fit_ridge
 from training.search.treatments import Features
 
 Head = Callable[[Floats], Floats]

@@ -11,7 +11,7 @@ from training.search.budget import Budget
 from training.search.candidates import QUICKEST, Candidate
 from training.search.folds import Rows, Trials
 from training.search.members import Member, fit_members
-from training.search.screening import SCREENING_WORK, distinct_rows, plausible_rows
+from training.search.reference_outliers import SCREENING_WORK, distinct_rows, plausible_rows
 from training.search.workers import workers_for
 
 

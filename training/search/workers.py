@@ -11,8 +11,8 @@ from threadpoolctl import ThreadpoolController
 
 from app.errors import UnavailableError
 from training.data.dataset import Dataset
+from training.estimators.gaussian_process import LANDMARKS
 from training.search.cluster import cluster_client
-from training.search.gaussian_process import LANDMARKS
 
 Result = TypeVar("Result")
 

@@ -11,9 +11,9 @@ from app.spectra.alignment import Aligner
 from app.spectra.spectrum import Floats, Indices, scan_digest
 from training.data.common_axis import settle_axis, settle_quantity
 from training.data.grouping import describe_groups, group_scans
-from training.data.layout import Layout
+from training.data.scan_table import Table
 from training.data.splits import group_means, kennard_stone
-from training.data.table import Table
+from training.data.table_layout import Layout
 from training.preprocessing import snv
 from training.selection.pca import Pca
 

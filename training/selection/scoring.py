@@ -7,7 +7,7 @@ import numpy as np
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.data.splits import Split, grouped_folds
-from training.pls import fit_pls
+from training.estimators.partial_least_squares import fit_pls
 
 FOLDS = 5
 MAX_COMPONENTS = 15

@@ -13,9 +13,9 @@ from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Target
 from training.data.splits import grouped_folds, sample_count
 from training.graph.operations import take_rows
-from training.trust.limits import class_edges, ordinary_edge
-from training.trust.shape import RESOLUTION, Clouds, Subspace, component_count, noise_weights
+from training.trust.control_limits import class_edges, ordinary_edge
 from training.trust.signal import SignalRanges, normalise, tied_extremes
+from training.trust.subspace import RESOLUTION, Clouds, Subspace, component_count, noise_weights
 
 FOLDS = 8
 # More scans than this no longer move the limits.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from app.spectra.spectrum import Floats, Indices
-from training.trust.limits import sample_weights, tail_reach, weighted_quantile
+from training.trust.control_limits import sample_weights, tail_reach, weighted_quantile
 
 COVERAGE = 0.95
 # What the errors show counts as much as what is expected once this many samples show it.

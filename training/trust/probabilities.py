@@ -5,8 +5,8 @@ from scipy.optimize import minimize_scalar
 
 from app.spectra.spectrum import Floats, Indices
 from training.graph.operations import softmax
+from training.trust.control_limits import sample_weights, specimens, weighted_quantile
 from training.trust.intervals import conformal_share
-from training.trust.limits import sample_weights, specimens, weighted_quantile
 
 LEAST_PROBABILITY = 1e-30  # Within float32.
 # However good the model is on the whole, a class this probable is not ruled out.

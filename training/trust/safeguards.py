@@ -11,9 +11,9 @@ from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, Check, hal
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Target
 from training.recipe import Fit
+from training.trust.control_limits import Span
 from training.trust.domain import Domain, fit_domain, worst
 from training.trust.intervals import ErrorScale
-from training.trust.limits import Span
 from training.trust.probabilities import (
     fit_sharpness,
     plausible_coverage,

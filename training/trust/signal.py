@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
-from training.trust.limits import Span, ordinary_edge
+from training.trust.control_limits import Span, ordinary_edge
 
 # Spectra that arrive normalised do not vary in level or spread, yet their last digits do.
 LEAST_BASELINE_REACH = 0.02  # of the typical spread

@@ -11,7 +11,7 @@ import numpy as np
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import grouped_folds
-from training.pls import fit_pls
+from training.estimators.partial_least_squares import fit_pls
 
 FOLDS = 8
 # The line's ordinary range reaches this many of its own errors past the lab values.

@@ -8,9 +8,9 @@ from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import sample_count
 from training.recipe import Predictor
+from training.trust.control_limits import ordinary_edge
 from training.trust.domain import Domain
 from training.trust.intervals import ErrorScale
-from training.trust.limits import ordinary_edge
 from training.trust.signal import normalise
 from training.trust.trend import Trend
 

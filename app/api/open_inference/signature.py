@@ -12,7 +12,7 @@ from app.api.open_inference.tensors import Parameters, Tensor
 from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, Manifest, ValueTarget
 from app.models.result import Result
-from app.spectra.description import parse_description
+from app.spectra.given_fields import parse_description
 from app.spectra.readers.json_body import MAX_SPECTRA, Description
 from app.spectra.spectrum import MAX_POINTS, Floats, Spectrum
 

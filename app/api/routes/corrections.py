@@ -12,13 +12,13 @@ from app.api.measurements import MAX_VALUES
 from app.api.uploads import is_multipart, uploaded_files
 from app.errors import InvalidInputError
 from app.history.audit import Author
-from app.names import MAX_NAME_LENGTH
-from app.qc import correcting
-from app.qc.corrections import Corrections, list_corrections, withdraw_correction
-from app.qc.matching import catch_up
-from app.quality.adjustment import MIN_SAMPLES
-from app.quality.pairs import MAX_SCANS
+from app.quality.corrections import correcting
+from app.quality.corrections.decisions import Corrections, list_corrections, withdraw_correction
+from app.quality.corrections.pairs import MAX_SCANS
+from app.quality.corrections.slope_bias import MIN_SAMPLES
+from app.quality.references.matching import catch_up
 from app.spectra.readers import read_spectra
+from app.text.names import MAX_NAME_LENGTH
 
 router = APIRouter(prefix="/api/v1/tasks/{task}/corrections", tags=["corrections"])
 

@@ -14,11 +14,11 @@ from app.api.openapi import json_response
 from app.api.spooling import spooled_parts
 from app.history.cube_maps import get_map
 from app.imaging.analysis import class_target
-from app.imaging.result import CubeResult
-from app.prediction.cubes import PARTS, CubeSubmission, admit_description, answer_cube
+from app.imaging.cube_result import CubeResult
+from app.prediction.cube_submission import PARTS, CubeSubmission, admit_description, answer_cube
 from app.prediction.service import Service
 from app.roles import Caller
-from app.spectra.description import parse_description
+from app.spectra.given_fields import parse_description
 from app.spectra.spectrum import Quantity
 
 router = APIRouter(prefix="/api/v1", tags=["cubes"])

@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 from app.api.dependencies import Filter, Reader, TaskName, TheService
 from app.integrations.export import export_csv, export_json_lines
 from app.integrations.training_table import TrainingTable
-from app.qc.matching import catch_up
+from app.quality.references.matching import catch_up
 
 router = APIRouter(prefix="/api/v1", tags=["history"], default_response_class=StreamingResponse)
 

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from app.api.dependencies import Anyone, TaskName, TheService
-from app.api.gateway import direct
 from app.api.measurements import (
     IDEMPOTENCY_PARAMETER,
     MOST_INLINE_BYTES,
@@ -24,6 +23,7 @@ from app.api.open_inference.tensors import (
     write_outputs,
 )
 from app.api.openapi import json_response, schema_of
+from app.api.server.gateway import direct
 from app.errors import InvalidInputError, excerpt
 from app.history.writing import encode_json
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, ClassTarget

@@ -10,11 +10,22 @@ from app.api.dependencies import Admin, Limit, Reader, TaskName, TheService, Ver
 from app.history.alarms import Alarm, list_alarms
 from app.history.lab_checks import Window
 from app.history.paging import Page
-from app.qc.charts import DEFAULT_POINTS, CheckChart, LabChart, check_charts, lab_chart
-from app.qc.drift import DEFAULT_DAYS, Drift, drift
-from app.qc.matching import catch_up
-from app.qc.performance import DEFAULT_SAMPLES, MOST_SAMPLES, Performance, performance
-from app.qc.task_settings import Monitoring, get_monitoring, set_monitoring
+from app.quality.monitoring.charts import (
+    DEFAULT_POINTS,
+    CheckChart,
+    LabChart,
+    check_charts,
+    lab_chart,
+)
+from app.quality.monitoring.daily_drift import DEFAULT_DAYS, Drift, drift
+from app.quality.monitoring.lab_performance import (
+    DEFAULT_SAMPLES,
+    MOST_SAMPLES,
+    Performance,
+    performance,
+)
+from app.quality.references.matching import catch_up
+from app.quality.task_settings import Monitoring, get_monitoring, set_monitoring
 
 router = APIRouter(prefix="/api/v1", tags=["performance"])
 

@@ -5,7 +5,6 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
-from app.api.gateway import direct
 from app.api.measurements import (
     IDEMPOTENCY_PARAMETER,
     MAX_VALUES,
@@ -15,11 +14,12 @@ from app.api.measurements import (
     submit,
 )
 from app.api.openapi import json_response, schema_of
+from app.api.server.gateway import direct
 from app.api.uploads import is_multipart, uploaded_files
 from app.errors import InvalidInputError, excerpt
 from app.models.result import Reply
 from app.prediction.service import Service
-from app.spectra.description import described, parse_description
+from app.spectra.given_fields import described, parse_description
 from app.spectra.readers import read_spectra
 from app.spectra.readers.json_body import SHAPE, SpectrumBody, is_json, read_json
 from app.spectra.spectrum import AxisUnit, Quantity, Spectrum

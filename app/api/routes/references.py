@@ -25,12 +25,12 @@ from app.history.audit import Author
 from app.history.lab_values import LabValue, State, lab_values_of, list_lab_values
 from app.history.paging import Page
 from app.history.records import get_record
-from app.qc import settling
-from app.qc.lab_files import MAX_BYTES, read_lab_files
-from app.qc.lab_input import Located, Reference, check_count
-from app.qc.lab_values import ENTERED, Receipt, enter_lab_table, enter_lab_values
-from app.qc.matching import catch_up
-from app.qc.settling import LabValueDetail
+from app.quality.references import settling
+from app.quality.references.entry import ENTERED, Receipt, enter_lab_table, enter_lab_values
+from app.quality.references.lab_files import MAX_BYTES, read_lab_files
+from app.quality.references.lab_input import Located, Reference, check_count
+from app.quality.references.matching import catch_up
+from app.quality.references.settling import LabValueDetail
 from app.spectra.readers.json_body import is_json
 
 router = APIRouter(prefix="/api/v1", tags=["lab values"])

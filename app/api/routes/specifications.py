@@ -9,12 +9,12 @@ from app.api.changes import Reasoned, ValueTask, example
 from app.api.dependencies import MAX_VERSION, Admin, Reader, TaskName, TheService
 from app.api.openapi import json_response
 from app.api.replies import json_reply
-from app.names import MAX_NAME_LENGTH
-from app.qc.certificate import render_certificate
-from app.qc.lots import Lot, RecentLots, recent_lots, summarise_lot
-from app.qc.samples import Samples, samples_named
-from app.qc.task_settings import SpecificationInForce, get_specification, set_specification
-from app.quality.specification import Specification
+from app.prediction.specification import Specification
+from app.quality.release.certificate import render_certificate
+from app.quality.release.lots import Lot, RecentLots, recent_lots, summarise_lot
+from app.quality.release.samples import Samples, samples_named
+from app.quality.task_settings import SpecificationInForce, get_specification, set_specification
+from app.text.names import MAX_NAME_LENGTH
 
 router = APIRouter(prefix="/api/v1/tasks/{task}", tags=["specifications and lots"])
 

@@ -9,12 +9,12 @@ from app.api.changes import Reasoned, VersionNumber, example
 from app.api.dependencies import MAX_VERSION, Admin, Limit, Reader, TaskName, TheService
 from app.api.openapi import json_response
 from app.api.replies import json_reply
-from app.qc import versions
-from app.qc.carrying import Choice
-from app.qc.comparison import DEFAULT_SPECTRA, Comparison, compare
-from app.qc.matching import catch_up
-from app.qc.replay import Replay, replay
-from app.qc.versions import Changeover, Versions
+from app.prediction.replay import Replay, replay
+from app.quality.corrections.refit import Choice
+from app.quality.references.matching import catch_up
+from app.quality.versions import promotion as versions
+from app.quality.versions.comparison import DEFAULT_SPECTRA, Comparison, compare
+from app.quality.versions.promotion import Changeover, Versions
 
 router = APIRouter(prefix="/api/v1", tags=["versions"])
 

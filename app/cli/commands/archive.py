@@ -14,8 +14,8 @@ from app.cli.options import (
 )
 from app.cli.quality import author, open_site
 from app.cli.terminal import counting, say
+from app.history import archiving
 from app.history.records import RecordFilter
-from app.integrations import archive as archiving
 
 command = typer.Typer()
 

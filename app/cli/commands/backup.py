@@ -5,8 +5,8 @@ import typer
 
 from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
 from app.cli.terminal import counting, say
+from app.history.backups import back_up
 from app.history.schema import open_database
-from app.integrations.backup import back_up
 from app.models.store import ModelStore
 
 command = typer.Typer()

@@ -15,9 +15,14 @@ from app.cli.options import (
 from app.cli.quality import VersionOption, author, figure, open_site, print_json
 from app.cli.terminal import print_table, say
 from app.errors import InvalidInputError
-from app.qc import correcting
-from app.qc.corrections import Corrections, CorrectionSummary, list_corrections, withdraw_correction
-from app.quality.adjustment import MIN_SAMPLES
+from app.quality.corrections import correcting
+from app.quality.corrections.decisions import (
+    Corrections,
+    CorrectionSummary,
+    list_corrections,
+    withdraw_correction,
+)
+from app.quality.corrections.slope_bias import MIN_SAMPLES
 from app.spectra.readers import read_file
 
 command = typer.Typer(help="Make further instruments agree with a model.", no_args_is_help=True)

@@ -15,10 +15,10 @@ from app.cli.options import (
 from app.cli.quality import author, figure, minute, open_site, print_json, validated
 from app.cli.terminal import print_table, say
 from app.history.lab_values import LabValue, State, list_lab_values
-from app.qc import settling
-from app.qc.lab_files import read_lab_files
-from app.qc.lab_input import Located, Reference
-from app.qc.lab_values import ENTERED, Receipt, enter_lab_table, enter_lab_values
+from app.quality.references import settling
+from app.quality.references.entry import ENTERED, Receipt, enter_lab_table, enter_lab_values
+from app.quality.references.lab_files import read_lab_files
+from app.quality.references.lab_input import Located, Reference
 
 command = typer.Typer(help="Enter lab values, and settle their matches.", no_args_is_help=True)
 

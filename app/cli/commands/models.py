@@ -16,8 +16,9 @@ from app.cli.quality import author, figure, minute, open_site, print_json, share
 from app.cli.terminal import print_table, say
 from app.errors import BrokenModelError
 from app.models.store import ModelStore
-from app.qc import comparison, versions
-from app.qc.carrying import Carried, Choice
+from app.quality.corrections.refit import Carried, Choice
+from app.quality.versions import comparison
+from app.quality.versions import promotion as versions
 
 command = typer.Typer(help="List, compare, promote and roll back models.", no_args_is_help=True)
 

@@ -25,7 +25,7 @@ from app.prediction import pipeline
 from app.prediction.rules import load_rules
 from app.prediction.submission import Submission, admit, make_entry
 from app.roles import Caller, Role
-from app.spectra.description import described, given_fields, parse_description
+from app.spectra.given_fields import described, given_fields, parse_description
 from app.spectra.readers import read_file
 from app.spectra.spectrum import Spectrum
 

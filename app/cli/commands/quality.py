@@ -27,13 +27,13 @@ from app.cli.quality import (
 from app.cli.terminal import print_table, say
 from app.history.alarms import list_alarms
 from app.history.lab_checks import Window
-from app.qc.alarms import raise_all_alarms
-from app.qc.charts import DEFAULT_POINTS, check_charts, lab_chart
-from app.qc.drift import drift
-from app.qc.performance import DEFAULT_SAMPLES, MOST_SAMPLES, performance
-from app.qc.task_settings import Monitoring, set_monitoring
-from app.quality.chart import Chart
-from app.quality.run_rules import RULE_WORDS
+from app.quality.monitoring.alarming import raise_all_alarms
+from app.quality.monitoring.charts import DEFAULT_POINTS, check_charts, lab_chart
+from app.quality.monitoring.control_chart import Chart
+from app.quality.monitoring.daily_drift import drift
+from app.quality.monitoring.lab_performance import DEFAULT_SAMPLES, MOST_SAMPLES, performance
+from app.quality.monitoring.run_rules import RULE_WORDS
+from app.quality.task_settings import Monitoring, set_monitoring
 
 command = typer.Typer(help="See whether a model still agrees with the lab.", no_args_is_help=True)
 

@@ -5,8 +5,8 @@ import typer
 
 from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
 from app.cli.terminal import counting, say
+from app.history import backups as backup
 from app.history.schema import open_database
-from app.integrations import backup
 from app.models.store import ModelStore
 
 command = typer.Typer()

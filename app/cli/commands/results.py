@@ -14,10 +14,10 @@ from app.cli.options import (
 from app.cli.quality import figure, minute, open_site, print_json
 from app.cli.results import prediction_cell
 from app.cli.terminal import print_table, say
-from app.qc.certificate import render_certificate
-from app.qc.lots import summarise_lot
-from app.qc.replay import replay
-from app.qc.samples import SampleResult, samples_named
+from app.prediction.replay import replay
+from app.quality.release.certificate import render_certificate
+from app.quality.release.lots import summarise_lot
+from app.quality.release.samples import SampleResult, samples_named
 
 command = typer.Typer(help="Results by sample and lot, and replaying one.", no_args_is_help=True)
 

@@ -20,7 +20,7 @@ def serve(
     workers: Annotated[int | None, typer.Option(help="Processes.", show_default="1")] = None,
 ) -> None:
     """Serve the models over HTTP, with the console at /."""
-    from app.api.server import run_server
+    from app.api.server.launch import run_server
     from app.settings import Settings
 
     given = {"host": host, "port": port, "workers": workers}

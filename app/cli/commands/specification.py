@@ -12,8 +12,8 @@ from app.cli.options import (
 )
 from app.cli.quality import assignments, author, number, open_site, print_json, validated
 from app.cli.terminal import print_table, say
-from app.qc.task_settings import SpecificationInForce, get_specification, set_specification
-from app.quality.specification import Specification
+from app.prediction.specification import Specification
+from app.quality.task_settings import SpecificationInForce, get_specification, set_specification
 
 command = typer.Typer(help="Set what a task's product must meet.", no_args_is_help=True)
 

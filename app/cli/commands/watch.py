@@ -13,7 +13,7 @@ from app.errors import ConflictError, InvalidInputError, UnavailableError, excer
 from app.integrations.spool import Spool
 from app.integrations.watcher import Watcher
 from app.models.store import check_task_name
-from app.spectra.description import given_fields, parse_description
+from app.spectra.given_fields import given_fields, parse_description
 
 command = typer.Typer()
 

@@ -11,8 +11,8 @@ from app.cli.options import (
 )
 from app.cli.quality import author, open_site, validated
 from app.cli.terminal import print_table
-from app.integrations.announcements import EventType
 from app.integrations.webhooks import Webhook, list_webhooks, remove_webhook, set_webhook
+from app.prediction.announcements import EventType
 
 command = typer.Typer(help="Announce fails, rejections and alarms.", no_args_is_help=True)
 

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from app.errors import InvalidInputError, OvertoneError, excerpt
 from app.imaging import envi
-from app.names import check_text, storable
 from app.spectra.axes import check_axis
 from app.spectra.readers.cells import as_text
 from app.spectra.readers.delimited import open_delimited
@@ -26,6 +25,7 @@ from app.spectra.readers.sheet import Sheet
 from app.spectra.readers.spc import read_spc
 from app.spectra.readers.table import read_table
 from app.spectra.spectrum import Spectrum
+from app.text.names import check_text, storable
 
 SIGNATURE_BYTES = 8192
 _TEXT_START = rb"\A(?:\xef\xbb\xbf)?\s*"

@@ -7,8 +7,9 @@ from typer.testing import CliRunner
 from app.errors import InvalidInputError
 from tests.training.tables import fat_table, spectra, write_table
 from training.cli.compare import command
-from training.comparison.fold import Fold
-from training.comparison.methods import (
+from training.data.loading import load_dataset
+from training.evaluation.comparison.fold import Fold
+from training.evaluation.comparison.methods import (
     ABLATIONS,
     SWEEP,
     Settings,
@@ -16,7 +17,6 @@ from training.comparison.methods import (
     method_names,
     usual_methods,
 )
-from training.data.loading import load_dataset
 from training.recipes import find_recipe
 
 BRIEF = """

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from tests.training.selection.planted import TELLING, planted
-from training.comparison.candidate import Candidate
-from training.comparison.fold import Fold
-from training.comparison.methods import Method, Settings, find_methods
-from training.comparison.trial import compare
+from training.evaluation.comparison.candidate import Candidate
+from training.evaluation.comparison.fold import Fold
+from training.evaluation.comparison.methods import Method, Settings, find_methods
+from training.evaluation.comparison.trial import compare
 
 
 def formula(name, predict):

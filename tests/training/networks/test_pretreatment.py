@@ -5,8 +5,8 @@ import pytest
 
 from app.errors import InvalidInputError
 from tests.training.networks.samples import ANALYTE_NM, dataset
-from training.networks.declutter import Declutter
 from training.networks.pretreatment import Pretreatment, PretreatmentOptions, choose_pretreatment
+from training.preprocessing.gls_weighting import Declutter
 
 
 def chosen(data, **options):

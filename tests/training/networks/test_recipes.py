@@ -6,9 +6,9 @@ import pytest
 from app.models.graph import Graph
 from app.models.manifest import MODEL_FILE
 from tests.training.networks.samples import RECIPES, brief, dataset
+from training.evaluation.figures_of_merit import target_metrics
 from training.export import run_graph
 from training.graph.tracing import trace
-from training.metrics import target_metrics
 from training.recipe import Run
 from training.recipes import find_recipe
 from training.train import train

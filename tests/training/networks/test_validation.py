@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.training.networks.samples import brief, dataset
-from training.metrics import regression_metrics
+from training.evaluation.figures_of_merit import regression_metrics
 from training.networks.options import NetworkOptions
 from training.networks.validation import validated
 from training.recipe import Fit, Run

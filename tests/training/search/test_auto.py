@@ -7,8 +7,8 @@ from app.errors import InvalidInputError
 from tests.support.mixtures import dataset, mixtures
 from training.data.loading import load_dataset
 from training.data.splits import grouped_folds
+from training.evaluation.figures_of_merit import rmse
 from training.export import export, run_graph
-from training.metrics import rmse
 from training.recipe import Run
 from training.recipes import find_recipe
 from training.recipes.auto import AutoOptions, fit

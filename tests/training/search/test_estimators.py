@@ -8,13 +8,13 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from tests.support.mixtures import dataset, mixtures
-from training.metrics import rmse
-from training.search import gaussian_process
+from training.estimators import gaussian_process
+from training.estimators.gaussian_process import Curve, distances, fit_process, matern
+from training.estimators.ridge import fit_ridge
+from training.evaluation.figures_of_merit import rmse
 from training.search.bands import reweighted_ridges
 from training.search.blend import LANDMARK_BUDGET, SMALLEST_WEIGHT, blend_weights
-from training.search.gaussian_process import Curve, distances, fit_process, matern
-from training.search.ridge import fit_ridge
-from training.search.screening import plausible_rows
+from training.search.reference_outliers import plausible_rows
 from training.search.treatments import Features, Treatment, binned
 
 seeds = st.integers(0, 1000)

@@ -5,7 +5,7 @@ import pytest
 from joblib.externals.loky import get_reusable_executor
 
 from tests.support.mixtures import dataset, mixtures
-from training.metrics import rmse
+from training.evaluation.figures_of_merit import rmse
 from training.recipe import Run
 from training.recipes.auto import AutoOptions, fit
 from training.search import budget, trials, workers

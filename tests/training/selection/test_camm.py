@@ -1,8 +1,8 @@
 import numpy as np
 
 from tests.training.networks.samples import PEAKS_NM, dataset
+from training.networks.camm import CammOptions, camm_ranking, camm_weights
 from training.recipe import Run
-from training.selection.camm import CammOptions, camm_ranking, camm_weights
 
 
 def test_the_best_bands_are_those_that_carry_the_spectras_variation():

@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 from app.errors import OvertoneError
 from app.imaging.envi import is_header
 from training.cli.simulate import command
-from training.data.checks import check_trainable
-from training.data.layout import Layout
 from training.data.loading import load_with_test
+from training.data.table_layout import Layout
+from training.data.trainability import check_trainable
 from training.simulation.absorbers import WATER, absorbance
 from training.simulation.simulator import simulate
 from training.simulation.tasks import DESCRIPTIONS, starch

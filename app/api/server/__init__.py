@@ -1,0 +1,1 @@
+"""The HTTP server below the routes: connections, limits, the gateway and the log."""

@@ -1,0 +1,168 @@
+"""The stages before and after a model's graph that make one instrument agree with it."""
+
+import base64
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from app.models.doubt import doubt_of, widened
+from app.models.graph import Outputs
+from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, half_width_output
+from app.quality.corrections.transfer import Transfer
+from app.spectra.spectrum import Floats
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, protected_namespaces=())
+
+
+class PackedArray(Stored):
+    """Little-endian float32 in row order, as base64."""
+
+    shape: tuple[int, ...]
+    data: str
+
+    @classmethod
+    def of(cls, array: Floats) -> Self:
+        return cls(shape=array.shape, data=base64.b64encode(array.astype("<f4").tobytes()).decode())
+
+    def unpack(self) -> Floats:
+        values = np.frombuffer(base64.b64decode(self.data), "<f4")
+        return values.reshape(self.shape).astype(np.float64)
+
+
+class TransferError(Stored):
+    """How far one target's results lie from the reference instrument's, as a root mean square.
+
+    `after` is found by leaving each sample out, and 95% of those differences are within `margin`.
+    `growth` is what the graph adds to a half width for each unit of doubt.
+    """
+
+    before: float = 0.0
+    after: float = 0.0
+    margin: float = 0.0
+    growth: float = 0.0
+
+    def half_widths(self, given: Floats, doubt: Floats, allowed_doubt: Floats) -> Floats:
+        own = np.maximum(widened(given, 1 / doubt, self.growth), 0)
+        return widened(np.hypot(own, self.margin), allowed_doubt, self.growth)
+
+
+class SpectralTransfer(Stored):
+    """A transfer, and how this instrument's ordinary spectra look to the model after it.
+
+    Two instruments never share their noise, so each check's score is divided by its allowance
+    (in the manifest's order), and the deviation by `deviation_allowance`.
+    """
+
+    arrays: dict[str, PackedArray]
+    samples: int
+    left_out: list[str] = []
+    errors: dict[str, TransferError]
+    class_targets: list[str] = []
+    allowances: list[tuple[str, float]]
+    deviation_allowance: float
+
+    @cached_property
+    def apply(self) -> Transfer:
+        return Transfer(**{name: packed.unpack() for name, packed in self.arrays.items()})
+
+    @cached_property
+    def _divisors(self) -> Floats:
+        return np.array([allowance for _, allowance in self.allowances], np.float32)
+
+    def allow_for(self, outputs: Outputs) -> Outputs:
+        """The doubt that the graph added for this noise gives way to the measured margin."""
+        scores = outputs[DIAGNOSTICS_OUTPUT] / self._divisors
+        doubt, allowed_doubt = doubt_of(outputs[DIAGNOSTICS_OUTPUT]), doubt_of(scores)
+        allowed = outputs | {
+            DIAGNOSTICS_OUTPUT: scores,
+            DEVIATION_OUTPUT: outputs[DEVIATION_OUTPUT] / self.deviation_allowance,
+        }
+        for target, error in self.errors.items():
+            half = half_width_output(target)
+            allowed[half] = error.half_widths(outputs[half], doubt, allowed_doubt)
+        for target in self.class_targets:
+            odds = outputs[target] / outputs[target].max(axis=1, keepdims=True)
+            odds **= (doubt / allowed_doubt)[:, None]
+            allowed[target] = odds / odds.sum(axis=1, keepdims=True)
+        return allowed
+
+
+class Adjustment(Stored):
+    """value = intercept + slope * predicted, fitted to `samples` lab values.
+
+    They scatter about the line by `scatter`, and 95% of them within `margin`. The line is best
+    known at `centre`; `slope_margin` is its growing doubt on either side.
+    """
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    samples: int = 1
+    scatter: float = 0.0
+    margin: float = 0.0
+    centre: float = 0.0
+    slope_margin: float = 0.0
+
+    def widen(self, predicted: Floats, half_widths: Floats) -> Floats:
+        own = np.maximum(abs(self.slope) * half_widths, self.margin)
+        line = np.hypot(
+            self.margin / self.samples**0.5, self.slope_margin * (predicted - self.centre)
+        )
+        widened: Floats = np.hypot(own, line)
+        return widened
+
+
+class Correction(Stored):
+    """It belongs to the model with the hash `model_sha256`, and to no other.
+
+    With neither a transfer nor adjustments, it says that the instrument is known and needs none.
+    The last fields say what it was derived from, so that it can be refitted for another model:
+    the stored `transfer_samples`, and the `lab_values` of scans on this instrument, or on the
+    instrument that it was made like where it `borrows` that one's adjustments. A refit keeps
+    the version of the correction that a person derived as its `origin`.
+    """
+
+    format_version: Literal[1] = 1
+    model_version: int
+    model_sha256: str
+    transfer: SpectralTransfer | None = None
+    adjustments: dict[str, Adjustment] = {}
+    reference_instrument_id: str | None = None
+    transfer_samples: int | None = None
+    lab_values: list[int] = []
+    borrows: bool = False
+    origin: int | None = None
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.transfer is None and not self.adjustments
+
+    def before(self, spectra: Floats) -> Floats:
+        """Aligned float32 spectra [n, points], as the calibration's instrument would give them."""
+        if self.transfer is None:
+            return spectra
+        # A wild spectrum may overflow to infinity, and is then rejected.
+        with np.errstate(over="ignore"):
+            return self.transfer.apply(spectra).astype(np.float32)
+
+    def after(self, outputs: Outputs) -> Outputs:
+        """The graph's outputs for those spectra, corrected. `outputs` is left as it is."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            corrected = self.transfer.allow_for(outputs) if self.transfer else dict(outputs)
+            for target, line in self.adjustments.items():
+                half = half_width_output(target)
+                corrected[half] = line.widen(outputs[target], corrected[half])
+                corrected[target] = line.intercept + line.slope * outputs[target]
+        return corrected
+
+    def standard_error(self, target: str, validated: float) -> float:
+        """The error to expect on this instrument, given the model's `validated` one."""
+        error = validated
+        if self.transfer and target in self.transfer.errors:
+            error = float(np.hypot(error, self.transfer.errors[target].after))
+        if line := self.adjustments.get(target):
+            error = max(abs(line.slope) * error, line.scatter) * (1 + 1 / line.samples) ** 0.5
+        return error

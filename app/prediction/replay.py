@@ -1,0 +1,127 @@
+"""Stored spectra, run again: as they were, or through another version."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+
+from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError
+from app.history.past_settings import settings_at
+from app.history.records import Record, get_record
+from app.history.settings import setting_version
+from app.models.model import Model
+from app.models.result import ClassPrediction, ModelIdentity, Prediction, Result, ValuePrediction
+from app.prediction.pipeline import predict
+from app.prediction.rules import TaskRules, task_rules
+from app.prediction.site import Site
+from app.spectra.spectrum import Spectrum
+
+# Processors and batch sizes round differently. As a share of half the interval, or of certainty.
+ROUNDING = 0.02
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`differences` names what did not come out the same, beyond rounding."""
+
+    model: ModelIdentity
+    same: bool
+    differences: list[str]
+    recorded: Result
+    replayed: Result
+
+
+def replay(site: Site, record_id: str) -> Replay:
+    """Through the model, correction and specification that the record names."""
+    with site.database.read() as connection:
+        record = get_record(connection, record_id)
+        task, recorded = record.model.task, record.result
+        named = {"specification": recorded.specification, "correction": recorded.correction}
+        settings = [
+            setting
+            for kind, version in named.items()
+            if version and (setting := setting_version(connection, kind, task, version))
+        ]
+        if recorded.correction is None:
+            # Other instruments' corrections at the time made this one unknown.
+            own = (record.model.sha256, record.instrument_id or "")
+            then = settings_at(connection, "correction", task, record.received_at)
+            settings += [each for each in then if (each.model, each.name) != own][:1]
+    if record.spectrum is None:
+        raise ConflictError("A cube's pixels are not kept, so its record cannot be replayed.")
+    (replayed,) = predict(model_of(site, record), [record.spectrum], task_rules(settings))
+    replayed.id = recorded.id
+    differences = _differences(recorded, replayed)
+    return Replay(record.model, not differences, differences, recorded, replayed)
+
+
+def model_of(site: Site, record: Record) -> Model:
+    model = site.model(record.model.task, int(record.model.version))
+    if model.identity.sha256 != record.model.sha256:
+        raise ConflictError(
+            f"{model.name} in this store is not the model that made the record {record.id}.",
+            "Use the store that served it.",
+        )
+    return model
+
+
+def stated(spectrum: Spectrum, model: Model) -> Spectrum:
+    """With everything said that was left to `model`, so that another reads it the same way."""
+    aligner = model.aligner
+    covariates = dict(zip(aligner.covariate_names, aligner.covariates(spectrum), strict=True))
+    return msgspec.structs.replace(
+        spectrum,
+        axis=aligner.axis if spectrum.axis is None else spectrum.axis,
+        axis_unit=spectrum.axis_unit or aligner.axis_unit,
+        quantity=spectrum.quantity or aligner.quantity,
+        covariates={**spectrum.covariates, **covariates},
+        columns={},
+    )
+
+
+def as_measured(site: Site, records: Sequence[Record]) -> dict[str, Spectrum]:
+    """The records' spectra by id, each `stated`. Not cubes, nor those whose model is gone."""
+    models = {}
+    for identity, record in {record.model: record for record in records}.items():
+        with suppress(NotFoundError, ConflictError, BrokenModelError):
+            models[identity] = model_of(site, record)
+    return {
+        record.id: stated(record.spectrum, models[record.model])
+        for record in records
+        if record.spectrum is not None and record.model in models
+    }
+
+
+def predict_readable(
+    model: Model, spectra: dict[str, Spectrum], rules: TaskRules
+) -> tuple[dict[str, Result], list[str]]:
+    """The results of those that the model can read, and for each of the others, why not."""
+    readable, causes = {}, []
+    for record_id, spectrum in spectra.items():
+        try:
+            model.aligner([spectrum])
+        except InvalidInputError as error:
+            causes.append(error.cause)
+        else:
+            readable[record_id] = spectrum
+    results = predict(model, list(readable.values()), rules) if readable else []
+    return dict(zip(readable, results, strict=True)), causes
+
+
+def _differences(recorded: Result, replayed: Result) -> list[str]:
+    fields = ("status", "verdict", "correction", "specification")
+    before, after = recorded.predictions or {}, replayed.predictions or {}
+    return [name for name in fields if getattr(recorded, name) != getattr(replayed, name)] + [
+        target for target in before | after if not _alike(before.get(target), after.get(target))
+    ]
+
+
+def _alike(one: Prediction | None, other: Prediction | None) -> bool:
+    if isinstance(one, ValuePrediction) and isinstance(other, ValuePrediction):
+        slack = ROUNDING * (one.interval[1] - one.value)
+        return all(abs(a - b) <= slack for a, b in zip(one.interval, other.interval, strict=True))
+    if isinstance(one, ClassPrediction) and isinstance(other, ClassPrediction):
+        moves = (abs(p - other.probabilities.get(c, 0)) for c, p in one.probabilities.items())
+        return one.label == other.label and max(moves) <= ROUNDING
+    return False

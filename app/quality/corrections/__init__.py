@@ -1,0 +1,1 @@
+"""Corrections that make an instrument agree with a calibration."""

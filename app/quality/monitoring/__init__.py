@@ -1,0 +1,1 @@
+"""Agreement with the lab, control charts, drift and alarms."""

@@ -1,0 +1,1 @@
+"""Lab reference values: entering them, and matching each to its sample."""

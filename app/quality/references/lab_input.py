@@ -1,0 +1,159 @@
+"""Lab values as people send them, singly or in a table, checked and spelled as the model does."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictFloat
+
+from app.errors import InvalidInputError, NotFoundError, OvertoneError, TooLargeError, excerpt
+from app.history.lab_checks import check_year
+from app.history.lab_values import Claim
+from app.history.records import Record
+from app.history.scans import records_by_id
+from app.models.manifest import ClassTarget, ValueTarget
+from app.models.model import Model
+from app.prediction.site import Site, as_spelled, find_target
+from app.quality.task_settings import LARGEST
+from app.text.names import check_text
+
+MAX_VALUES = 10_000
+DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+class Reference(BaseModel):
+    """A lab value, for the sample `sample_id` or for that of the record `prediction_id`.
+
+    `lot`, and `measured_at` (when it was scanned, within two hours), tell reused names apart.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    value: StrictFloat | str
+    task: str | None = Field(None, description="A prediction_id implies it.")
+    target: str | None = Field(None, description="Needed where the model has several.")
+    sample_id: str | None = None
+    prediction_id: str | None = None
+    lot: str | None = None
+    measured_at: AwareDatetime | None = None
+
+
+@dataclass(frozen=True)
+class Located:
+    """`where` starts a message about it, as in "Row 7"."""
+
+    where: str
+    reference: Reference
+
+
+class NamedRecords:
+    """The records that lab values name, read together."""
+
+    def __init__(self, site: Site, ids: Iterable[str | None]) -> None:
+        wanted = {each.strip().lower() for each in ids if each and each.strip().isprintable()}
+        with site.database.read() as connection:
+            self._records = records_by_id(connection, wanted, with_spectra=False)
+
+    def __getitem__(self, record_id: str) -> Record:
+        if record := self._records.get(record_id.strip().lower()):
+            return record
+        raise NotFoundError(f"There is no record {excerpt(record_id)}.", field="prediction_id")
+
+
+def no_task() -> InvalidInputError:
+    return InvalidInputError(
+        "No task is named.",
+        "Give it with each value, or for all as ?task=NAME or --task NAME.",
+        field="task",
+    )
+
+
+def located(error: OvertoneError, where: str) -> OvertoneError:
+    """The error of one value among several."""
+    kind = InvalidInputError if isinstance(error, NotFoundError) else type(error)
+    fix = f"{error.fix} Nothing was stored.".strip()
+    return kind(f"{where}: {error.cause}", fix, field=error.field)
+
+
+def check_references(site: Site, references: Sequence[Located]) -> list[Claim]:
+    """All of them, or an error that names the first bad one."""
+    check_count(len(references))
+    records = NamedRecords(site, (each.reference.prediction_id for each in references))
+    return list(_claims(site, references, records))
+
+
+def check_count(count: int) -> None:
+    if count > MAX_VALUES:
+        raise TooLargeError(f"There are over {MAX_VALUES:,} lab values.", "Send them in parts.")
+
+
+def as_value(given: float | str, target: ValueTarget | ClassTarget) -> float | str:
+    """A class that the model lacks is kept: the lab may well find one."""
+    if isinstance(target, ClassTarget):
+        label = given.strip() if isinstance(given, str) else repr(given).removesuffix(".0")
+        check_text(label, "value")
+        if not label or (isinstance(given, float) and not math.isfinite(given)):
+            raise InvalidInputError("The value names no class.", "Give its label.", field="value")
+        whole = label.removesuffix(".0")
+        return as_spelled(label, target.classes) or as_spelled(whole, target.classes) or label
+    number = given
+    if isinstance(number, str):
+        number = float(number) if DECIMAL.fullmatch(number.strip()) else math.nan
+    if not abs(number) <= LARGEST:
+        raise InvalidInputError(
+            f"The value of {target.name} is {excerpt(given)}, which is not a usable number.",
+            "Give a number with a decimal point, or leave the sample out.",
+            field="value",
+        )
+    return number
+
+
+def _claims(site: Site, references: Sequence[Located], records: NamedRecords) -> Iterator[Claim]:
+    load = cache(site.model)
+    for each in references:
+        try:
+            record = _record(each.reference, records)
+            task = record.model.task if record else each.reference.task
+            if not task:
+                raise no_task()
+            model = load(task, int(record.model.version) if record else None)
+            yield _claim(each.reference, record, model)
+        except OvertoneError as error:
+            if not each.where:
+                raise
+            raise located(error, each.where) from error
+
+
+def _record(reference: Reference, records: NamedRecords) -> Record | None:
+    if not reference.prediction_id:
+        return None
+    record = records[reference.prediction_id]
+    for field, given, own in [
+        ("task", reference.task, record.model.task),
+        ("sample_id", reference.sample_id, record.sample_id),
+    ]:
+        if given and own and not as_spelled(given, [own]):
+            raise InvalidInputError(
+                f"The record {record.id} has the {field} {excerpt(own)}, not {excerpt(given)}.",
+                "Check the prediction_id.",
+                field=field,
+            )
+    return record
+
+
+def _claim(reference: Reference, record: Record | None, model: Model) -> Claim:
+    target = find_target(model, reference.target)
+    about = (model.identity.task, target.name, as_value(reference.value, target))
+    if record:
+        return Claim(*about, record.sample_id, prediction_id=record.id)
+    sample_id, lot = (reference.sample_id or "").strip(), (reference.lot or "").strip()
+    if not sample_id:
+        raise InvalidInputError(
+            "The value names no sample.", "Give a sample_id or a prediction_id.", field="sample_id"
+        )
+    check_text(sample_id, "sample_id")
+    check_text(lot, "lot")
+    check_year(reference.measured_at, "measured_at")
+    return Claim(*about, sample_id, lot or None, reference.measured_at)

@@ -1,0 +1,1 @@
+"""Samples, lots, their verdicts and their certificates."""

@@ -1,0 +1,1 @@
+"""A task's versions: comparing them, and choosing the one that serves."""

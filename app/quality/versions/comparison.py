@@ -1,0 +1,172 @@
+"""A version beside the serving one, on stored spectra and against their lab values."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+from sqlalchemy import Connection
+
+from app.history.ids import id_boundary
+from app.history.lab_checks import LabCheck
+from app.history.lab_values import LabValue, list_lab_values, scans_of
+from app.history.records import Record
+from app.history.scans import LAST_ID, Scan, find_scans, records_by_id, scans_by_id
+from app.history.settings import current_settings
+from app.models.model import Model
+from app.models.result import Result
+from app.prediction.replay import as_measured, predict_readable
+from app.prediction.rules import TaskRules, Versioned, task_rules
+from app.prediction.site import Site, version_of
+from app.quality.corrections.decisions import ByInstrument, corrections_of
+from app.quality.corrections.refit import Carried, Choice, plan_corrections
+from app.quality.references.checking import CalibrationSamples, lab_check
+from app.quality.task_settings import get_monitoring
+from app.quality.versions.target_comparison import TargetComparison, compare_target
+from app.spectra.spectrum import Spectrum
+
+DEFAULT_SPECTRA = 300
+MOST_LAB_VALUES = 3000
+MOST_REPLICATES = 10
+
+
+@dataclass(frozen=True)
+class Side:
+    """How one version fares on the replayed spectra. `unreadable` counts those it cannot take."""
+
+    version: str
+    statuses: dict[str, int]
+    verdicts: dict[str, int]
+    unreadable: int
+    unreadable_cause: str | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`corrections` says what a promotion with the same choice would do; nothing is stored."""
+
+    task: str
+    spectra: int
+    serving: Side
+    candidate: Side
+    changed_verdicts: int
+    corrections: list[Carried]
+    targets: dict[str, TargetComparison]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Lab values, oldest first, each with its scans on one instrument; and every record."""
+
+    values: list[tuple[LabValue, list[Scan]]]
+    records: dict[str, Record]
+
+
+def compare(
+    site: Site,
+    task: str,
+    version: int,
+    *,
+    limit: int = DEFAULT_SPECTRA,
+    since: datetime | None = None,
+    corrections: Choice = "refit",
+) -> Comparison:
+    """Replays the latest `limit` spectra, and those of as many lab values for each target."""
+    models = serving, candidate = site.model(task), site.model(task, version)
+    kinds = {(each.name, each.kind) for each in serving.manifest.targets}
+    shared = [each.name for each in candidate.manifest.targets if (each.name, each.kind) in kinds]
+    with site.database.read() as connection:
+        evidence = _gather(connection, task, limit, limit * len(kinds), since)
+        outgoing, incoming = (corrections_of(connection, task, version_of(m)) for m in models)
+        rules = task_rules(current_settings(connection, kind="specification", task=task))
+        check_names = get_monitoring(connection, task).check_names
+    plan = plan_corrections(site, candidate, outgoing, incoming, corrections)
+    planned = {name: each for name, each in incoming.items() if name not in plan.changes}
+    planned |= {name: Versioned(0, each) for name, each in plan.changes.items() if each}
+
+    spectra = as_measured(site, list(evidence.records.values()))
+    serving_side, old = _replay(serving, spectra, evidence.records, rules, outgoing)
+    candidate_side, new = _replay(candidate, spectra, evidence.records, rules, planned)
+    both = {each: (old[each], new[each]) for each in old if each in new}
+    checks = _checks(models, evidence, spectra, both)
+    results = list(both.values())
+    return Comparison(
+        task,
+        len(spectra),
+        serving_side,
+        candidate_side,
+        changed_verdicts=sum(one.verdict != other.verdict for one, other in results),
+        corrections=plan.carried,
+        targets={
+            name: compare_target(models, name, checks.get(name, []), results, check_names)
+            for name in shared
+        },
+    )
+
+
+def _gather(
+    connection: Connection, task: str, spectra: int, values: int, since: datetime | None
+) -> Evidence:
+    most = min(values, MOST_LAB_VALUES)
+    matched = list_lab_values(connection, task=task, state="matched", limit=most).items
+    linked = scans_of(connection, [value.id for value in matched])
+    first = id_boundary(since) if since else ""
+    ids = {each for own in linked.values() for each in own[:MOST_REPLICATES] if each >= first}
+    scans = {scan.id: scan for scan in scans_by_id(connection, ids)}
+    runs: dict[tuple[int, str | None], tuple[LabValue, list[Scan]]] = {}
+    for value in reversed(matched):
+        for scan in (scans[each] for each in linked.get(value.id, ()) if each in scans):
+            runs.setdefault((value.id, scan.instrument_id), (value, []))[1].append(scan)
+    ids |= {scan.id for scan in find_scans(connection, task, ids=(first, LAST_ID), limit=spectra)}
+    return Evidence(list(runs.values()), records_by_id(connection, ids))
+
+
+def _replay(
+    model: Model,
+    spectra: Mapping[str, Spectrum],
+    records: Mapping[str, Record],
+    rules: TaskRules,
+    corrections: ByInstrument,
+) -> tuple[Side, dict[str, Result]]:
+    """A scan from before its instrument was corrected is replayed without a correction too."""
+    by_slot = {(model.identity.sha256, name): each for name, each in corrections.items()}
+    corrected = {each for each in spectra if records[each].result.correction is not None}
+    results: dict[str, Result] = {}
+    causes: list[str] = []
+    for ids, own in [(corrected, by_slot), (spectra.keys() - corrected, {})]:
+        chosen = {each: spectra[each] for each in sorted(ids)}
+        found, unread = predict_readable(model, chosen, TaskRules(rules.specification, own))
+        results |= found
+        causes += unread
+    side = Side(
+        model.identity.version,
+        statuses=dict(Counter(result.status for result in results.values())),
+        verdicts=dict(Counter(result.verdict or "none" for result in results.values())),
+        unreadable=len(causes),
+        unreadable_cause=causes[0] if causes else None,
+    )
+    return side, results
+
+
+def _checks(
+    models: Sequence[Model],
+    evidence: Evidence,
+    spectra: Mapping[str, Spectrum],
+    results: Mapping[str, tuple[Result, Result]],
+) -> dict[str, list[tuple[LabCheck, LabCheck]]]:
+    """By target. A version that was retrained on history must not be judged on that history."""
+    calibrations = [CalibrationSamples(model) for model in models]
+    learnt = cache(lambda each: any(samples.has_scan(spectra[each]) for samples in calibrations))
+    found: dict[str, list[tuple[LabCheck, LabCheck]]] = {}
+    for value, scans in evidence.values:
+        if ids := [scan.id for scan in scans if scan.id in results]:
+            named = (each.has_value(value, scans[0].sample_id) for each in calibrations)
+            known = any(named) or any(map(learnt, ids))
+            old, new = (
+                lab_check(value, scans[0], side, in_calibration=known)
+                for side in zip(*(results[each] for each in ids), strict=True)
+            )
+            if old and new:
+                found.setdefault(value.target, []).append((old, new))
+    return found

@@ -1,0 +1,1 @@
+"""One rule each for names, numbers, times and encodings, shared with training."""

@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from app.errors import InvalidInputError
+from app.models.store import ModelStore
+from app.prediction.correction import Correction
+from app.quality.corrections.pairs import pair_up
+from app.quality.corrections.slope_bias import fit_adjustment, since_last_step
+from app.quality.corrections.standardisation import standardise
+from app.spectra.readers import read_file
+from app.spectra.spectrum import Spectrum
+from benchmarks import transfer as benchmark
+from tests.quality.plant import second_instrument
+from tests.support.calibrations import KINDS, band, scan
+from training.data.splits import kennard_stone
+
+
+def scans(like, count=15, seed=0, kinds=(None,)):
+    moistures = np.linspace(9, 15, count)
+    return [
+        Spectrum(like(m, seed=[seed, row], kind=kinds[row % len(kinds)]), sample_id=f"T-{row}")
+        for row, m in enumerate(moistures)
+    ]
+
+
+def noisy_instrument(moisture, seed, kind):
+    noise = np.random.default_rng([*seed, 7]).normal(0, 6e-3, 71)
+    return second_instrument(moisture, seed, kind=kind) + noise
+
+
+def derive(model, reference, instrument):
+    transfer = standardise(model, pair_up(model, reference, instrument))
+    made = Correction(model_version=1, model_sha256="", transfer=transfer)
+    return Correction.model_validate_json(made.model_dump_json())
+
+
+def results(model, correction, spectra):
+    values, covariates = model.aligner(spectra)
+    outputs = correction.after(model.run(correction.before(values), covariates))
+    return model.judge(outputs, covariates)
+
+
+@pytest.fixture(scope="module")
+def model(trained_store):
+    return ModelStore(trained_store).load("moisture")
+
+
+def test_intervals_stay_true_and_useful_on_a_noisier_instrument(model):
+    coverages, widths, ok = [], [], []
+    truths = np.linspace(9, 15, 100)
+    own = model.manifest.targets[0].metrics["half_width"]
+    for seed in range(0, 20, 2):
+        correction = derive(model, scans(scan, seed=seed), scans(noisy_instrument, seed=seed + 1))
+        found = results(model, correction, scans(noisy_instrument, 100, seed=99))
+        low, high = np.array([each.predictions["moisture"].interval for each in found]).T
+        coverages.append(np.mean((low <= truths) & (truths <= high)))
+        needed = np.hypot(own, 2 * np.sqrt(np.mean(((low + high) / 2 - truths) ** 2)))
+        widths.append(np.median(high - low) / 2 / needed)
+        ok.append(np.mean([each.status == "ok" for each in found]))
+    assert np.mean(coverages) >= 0.93
+    assert np.mean(ok) >= 0.85
+    assert np.mean(widths) < 1.5
+
+
+def test_a_foreign_band_is_not_transferred_away(model):
+    correction = derive(model, scans(scan), scans(second_instrument, seed=1))
+    foreign = Spectrum(second_instrument(12, seed=5) + 0.02 * band(1600, 15))
+    assert results(model, correction, [foreign])[0].status == "rejected"
+
+
+def test_classes_are_told_apart_again_after_a_transfer(trained_store):
+    model = ModelStore(trained_store).load("grain")
+    sides = scans(scan, kinds=KINDS), scans(noisy_instrument, seed=1, kinds=KINDS)
+    found = results(model, derive(model, *sides), scans(noisy_instrument, 30, 9, KINDS))
+    sure = [
+        each.predictions["kind"].plausible == [KINDS[row % 3]] for row, each in enumerate(found)
+    ]
+    assert np.mean(sure) >= 0.9
+
+
+def test_one_wrong_pair_is_left_out_and_shuffled_or_swapped_files_are_refused(model):
+    reference, other = scans(scan), scans(second_instrument, seed=1)
+    spoilt = [*other[:-1], replace(other[-1], values=other[-1].values + 0.05 * band(1600, 15))]
+    assert derive(model, reference, spoilt).transfer.left_out == ["T-14"]
+
+    order = np.random.default_rng(0).permutation(15)
+    shuffled = [replace(each, sample_id=f"T-{n}") for each, n in zip(other, order, strict=True)]
+    with pytest.raises(InvalidInputError, match="same sample on both instruments"):
+        derive(model, reference, shuffled)
+    with pytest.raises(InvalidInputError, match="not swapped"):
+        derive(model, other, reference)
+
+
+def test_an_instrument_paired_with_itself_is_left_as_it_is(model):
+    values, _ = model.aligner(scans(scan, seed=3))
+    assert derive(model, scans(scan), scans(scan)).before(values) == pytest.approx(values, abs=1e-6)
+
+
+@pytest.mark.parametrize(("slope", "samples"), [(1.0, 5), (1.0, 20), (1.2, 20)])
+def test_intervals_stay_true_after_a_slope_and_bias(slope, samples):
+    random, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        predicted = random.uniform(8, 16, samples + 20)
+        lab = 0.5 + slope * predicted + random.normal(0, 0.2, len(predicted))
+        line = fit_adjustment("fat", predicted[:samples], lab[:samples])
+        error = np.abs(line.intercept + line.slope * predicted - lab)
+        # The model's own interval is far too narrow for this instrument.
+        covered.append((error <= line.widen(predicted, np.full(len(lab), 0.1)))[samples:])
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+def test_a_step_is_found_where_there_is_one_and_seldom_otherwise():
+    noise = np.random.default_rng(0).normal(size=(300, 20))
+    assert np.mean([since_last_step(each) > 0 for each in noise]) < 0.02
+    assert (
+        np.mean([since_last_step(each + 6 * (np.arange(20) >= 13)) == 13 for each in noise]) > 0.95
+    )
+
+
+def test_the_corn_oil_model_carries_over_to_both_other_instruments(public_data, tmp_path):
+    folder = public_data / "corn-oil"
+    model = benchmark.calibrate(ModelStore(tmp_path), folder, "oil", "pls")
+    reference = read_file(folder / "train.csv")
+    rows = kennard_stone(np.array([each.values for each in reference]), 15)
+    for name in ("mp5", "mp6"):
+        correction = benchmark.derive(
+            model, reference, read_file(folder / f"train_{name}.csv"), rows
+        )
+        test = read_file(folder / f"test_{name}.csv")
+        rmsep, ok, *_ = benchmark.score(model, "oil", test, correction)
+        assert (rmsep <= 0.09, ok >= 0.85) == (True, True)

@@ -1,0 +1,126 @@
+"""One file of scans, and the targets, covariates and sample names that its columns give."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from app.errors import InvalidInputError, excerpt
+from app.models.manifest import TrainedOn
+from app.spectra.column_names import fold_name, fold_text
+from app.spectra.spectrum import Floats
+from training.data.columns import Column, Columns, listing
+from training.data.dataset import Target
+from training.data.sources import read_labelled_spectra
+from training.data.table_layout import Layout
+from training.data.targets import NUMBER, class_key, grade, read_target
+
+SAME_NAME = "the same name"
+
+Setting = TypeVar("Setting")
+
+
+class Table:
+    """`notes` collects what was assumed or decided while reading."""
+
+    def __init__(self, path: Path, references: Path | None, layout: Layout) -> None:
+        self.name = excerpt(path.name or path, 200)
+        self.layout = layout
+        self.spectra, self.notes = read_labelled_spectra(path, references)
+        if not self.spectra:
+            raise InvalidInputError(f"{self.name} holds no spectra.")
+        self.columns = Columns(self.name, self.spectra)
+        self.group = layout.group
+        if not self.group and layout.usual_group and self.columns.find(layout.usual_group):
+            self.group = layout.usual_group
+        self.scans = tuple(
+            each.sample_id or f"{path.name} scan {number}"
+            for number, each in enumerate(self.spectra, 1)
+        )
+
+    def targets(self) -> tuple[Target, ...]:
+        layout = self.layout
+        for option, settings in (("--unit", layout.units), ("--kind", layout.kinds)):
+            for name in settings:
+                if fold_name(name) not in map(fold_name, layout.targets):
+                    raise InvalidInputError(
+                        f"{option} names {excerpt(name)}, which is not a target.",
+                        f"The targets are {listing(layout.targets)}.",
+                    )
+        targets = [self._target(name) for name in dict.fromkeys(layout.targets)]
+        marked = tuple(_with_pure_class(target, layout) for target in targets)
+        if layout.pure_class and not any(target.pure_class for target in marked):
+            classes = listing(name for target in targets for name in target.classes)
+            raise InvalidInputError(
+                f"--pure-class is {excerpt(layout.pure_class)}, which is not a class.",
+                f"The classes are {classes}." if classes else "No target holds classes.",
+            )
+        return marked
+
+    def covariates(self, needed: np.typing.NDArray[np.bool_]) -> Floats:
+        """[scans, covariates]. Only the `needed` scans must have them."""
+        values = np.zeros((len(self.scans), len(self.layout.covariates)), np.float32)
+        for place, name in enumerate(self.layout.covariates):
+            cells = self.columns.require(name, "--no-covariates trains without any.").cells
+            for row in np.flatnonzero(needed).tolist():
+                cell = cells[row]
+                match = NUMBER.match(cell.strip()) if cell else None
+                if not match or abs(float(match[0])) > 1e15:
+                    raise InvalidInputError(
+                        f"The covariate {excerpt(name)} is {excerpt(cell) if cell else 'blank'} "
+                        f"for {excerpt(self.scans[row])}.",
+                        "Give every scan a number there.",
+                    )
+                values[row, place] = float(match[0])
+        return values.astype(np.float64)
+
+    def sample_labels(self) -> Iterator[tuple[str, list[str | None]]]:
+        """Each reason for which scans are one sample, with a key for each scan."""
+        if self.group:
+            column = self.columns.require(self.group)
+            yield f"the column {excerpt(self.group)}", [c and class_key(c) for c in column.cells]
+        names = [each.sample_id for each in self.spectra]
+        # Without a sample_id, a first column of text names the scans, but a class is no sample.
+        if any(list(self._target_column(name).cells) == names for name in self.layout.targets):
+            names = [None] * len(names)
+        yield SAME_NAME, [name and fold_text(name) for name in names]
+
+    def origin(self) -> TrainedOn:
+        """One simulated row is enough: a model must not pass products on made-up evidence."""
+        column = self.columns.find("origin")
+        marks = {fold_text(cell) for cell in column.cells if cell} if column else set()
+        return "simulated" if "simulated" in marks else "measured"
+
+    def _target(self, name: str) -> Target:
+        layout, grading = self.layout, self.layout.grading
+        kind = _setting(layout.kinds, name) or _setting(layout.usual_kinds, name)
+        unit = _setting(layout.units, name)
+        column = self._target_column(name)
+        if usual := _setting(layout.usual_units, name):
+            column = replace(column, unit=column.unit or usual)
+        target, notes = read_target(name, column, self.scans, kind, unit)
+        self.notes += notes
+        if grading and not target.classes and kind is None and grading.applies_to(name):
+            target, note = grade(replace(target, name=column.header), grading)
+            self.notes.append(note)
+        return target
+
+    def _target_column(self, name: str) -> Column:
+        grading = self.layout.grading
+        if grading and name == grading.target and not self.columns.find(name):
+            percentages = [header for header in self.columns.headers if grading.applies_to(header)]
+            if len(percentages) == 1:
+                name = percentages[0]
+        return self.columns.require(name, "--target names the columns to predict.")
+
+
+def _setting(settings: Mapping[str, Setting], name: str) -> Setting | None:
+    return {fold_name(key): value for key, value in settings.items()}.get(fold_name(name))
+
+
+def _with_pure_class(target: Target, layout: Layout) -> Target:
+    wanted = layout.pure_class or layout.usual_pure_class
+    matches = (name for name in target.classes if wanted and fold_name(name) == fold_name(wanted))
+    return replace(target, pure_class=next(matches, None))

@@ -1,0 +1,1 @@
+"""Regression and discriminant models on plain arrays."""

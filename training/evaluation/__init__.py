@@ -1,0 +1,1 @@
+"""How good a calibration is: figures of merit, fitness for use, and comparisons."""
