@@ -11,7 +11,8 @@ from app.history.lab_values import lock_lab_values
 from app.history.paging import Page, read_page
 from app.history.scans import in_parts
 from app.history.tables.quality import alarms
-from app.quality.monitoring.run_rules import Rule
+
+Rule = Literal["beyond_action_limit", "two_of_three_beyond_warning", "nine_on_one_side", "rejected"]
 
 
 class Alarm(BaseModel):

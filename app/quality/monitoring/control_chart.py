@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from app.history.alarms import Rule
 from app.models.result import Status
 from app.quality.monitoring.run_rules import (
     ACTION_LIMIT,
     LONG_RUN,
     WARNING_LIMIT,
     ChartState,
-    Rule,
     broken_rules,
     point_state,
     worst_state,

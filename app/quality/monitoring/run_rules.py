@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from app.history.alarms import Rule
+
 WARNING_LIMIT = 2.0
 ACTION_LIMIT = 3.0
 LONG_RUN = 9
 
-Rule = Literal["beyond_action_limit", "two_of_three_beyond_warning", "nine_on_one_side", "rejected"]
 ChartState = Literal["no_data", "in_control", "warning", "action"]
 
 RULE_WORDS: dict[Rule, str] = {
