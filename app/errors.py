@@ -3,7 +3,8 @@
 The CLI prints these without a traceback, and the API gives each kind its HTTP status.
 """
 
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 
 class OvertoneError(Exception):
@@ -64,6 +65,14 @@ class UnavailableError(OvertoneError):
 
 class BrokenModelError(OvertoneError):
     """A model folder is incomplete, altered, or fails its known answers."""
+
+
+def invalid_input(faults: Sequence[Mapping[str, Any]], fix: str = "") -> InvalidInputError:
+    """The first of a Pydantic error's `errors()`, without the input, which may be huge."""
+    first = faults[0]
+    field = ".".join(str(part)[:60] for part in first["loc"]) or None
+    cause = first["msg"].removeprefix("Value error, ")
+    return InvalidInputError(f"{field}: {cause}." if field else f"{cause}.", fix, field=field)
 
 
 def excerpt(text: object, limit: int = 60) -> str:

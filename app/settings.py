@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE
+from app.defaults import DEFAULT_DATABASE_URL, DEFAULT_STORE
 
 
 class Settings(BaseSettings):

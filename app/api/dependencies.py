@@ -1,38 +1,44 @@
 """What routes ask for. Every route takes one of the callers, which checks the role."""
 
-from collections.abc import Awaitable, Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
 from pydantic import AwareDatetime
+from starlette.concurrency import run_in_threadpool
 
+from app.api.context import context_of
 from app.history.ids import ID_PATTERN
 from app.history.records import RecordFilter
 from app.models.result import Status, Verdict
 from app.prediction.service import Service
+from app.quality.references.matching import catch_up
 from app.roles import Caller, Permission
 
 
 async def _service(request: Request) -> Service:
-    service: Service = request.scope["overtone.service"]
-    return service
+    return context_of(request).service
 
 
-def _caller_with(permission: Permission) -> Callable[[Request], Awaitable[Caller]]:
+def _caller_with(permission: Permission, *, current: bool = True) -> Any:
+    """With `current`, the quality records are first brought up to date with the latest scans."""
+
     async def caller(request: Request) -> Caller:
-        found: Caller = request.scope["overtone.caller"]
-        found.require(permission)
-        return found
+        context = context_of(request)
+        context.caller.require(permission)
+        if current:
+            await run_in_threadpool(catch_up, context.service)
+        return context.caller
 
-    return caller
+    return Depends(caller)
 
 
 TheService = Annotated[Service, Depends(_service)]
-Anyone = Annotated[Caller, Depends(_caller_with(Permission.SEE_MODELS))]
-Measurer = Annotated[Caller, Depends(_caller_with(Permission.MEASURE))]
-Reader = Annotated[Caller, Depends(_caller_with(Permission.READ))]
-LabUser = Annotated[Caller, Depends(_caller_with(Permission.ENTER_LAB_VALUES))]
-Admin = Annotated[Caller, Depends(_caller_with(Permission.ADMINISTER))]
+Anyone = Annotated[Caller, _caller_with(Permission.SEE_MODELS, current=False)]
+Measurer = Annotated[Caller, _caller_with(Permission.MEASURE, current=False)]
+Scraper = Annotated[Caller, _caller_with(Permission.READ, current=False)]
+Reader = Annotated[Caller, _caller_with(Permission.READ)]
+LabUser = Annotated[Caller, _caller_with(Permission.ENTER_LAB_VALUES)]
+Admin = Annotated[Caller, _caller_with(Permission.ADMINISTER)]
 
 MAX_VERSION = 999_999_999
 TaskName = Annotated[str, Path(examples=["starch"])]

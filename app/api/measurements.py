@@ -6,10 +6,11 @@ from typing import Any
 from starlette.requests import Request
 
 from app import metrics
+from app.api.context import context_of
 from app.errors import InvalidInputError, excerpt
 from app.history.writing import OutdatedRulesError
 from app.models.store import VERSION_NAME
-from app.prediction.service import Answer, Service
+from app.prediction.service import Answer
 from app.prediction.submission import Submission
 from app.spectra.spectrum import Spectrum
 from app.text.names import check_text
@@ -37,7 +38,7 @@ IDEMPOTENCY_PARAMETER = parameter(
 
 
 def idempotency_key(request: Request) -> str | None:
-    sent: bytes | None = request.scope["overtone.headers"].get(b"idempotency-key")
+    sent = context_of(request).headers.get(b"idempotency-key")
     if not sent:
         return None
     key = sent.decode("latin-1")
@@ -57,15 +58,14 @@ async def submit(
     request: Request, spectra: list[Spectrum], source: str, version: int | None
 ) -> Answer:
     """Send a direct route's spectra down the prediction path."""
-    scope = request.scope
-    service: Service = scope["overtone.service"]
-    if service.rules.revision != scope["overtone.revision"]:
+    context = context_of(request)
+    service = context.service
+    if service.rules.revision != context.revision:
         # The key was checked before the body arrived, and may have been revoked since.
         raise OutdatedRulesError("The settings changed.")
-    task = scope["path_params"]["task"]
-    caller = scope["overtone.caller"]
+    task = request.path_params["task"]
     answer = await service.predict(
-        Submission(task, spectra, caller, source, version, idempotency_key(request))
+        Submission(task, spectra, context.caller, source, version, idempotency_key(request))
     )
     if answer.fresh:
         results = answer.fresh.results

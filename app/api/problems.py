@@ -69,13 +69,11 @@ def describe(error: Exception) -> Problem:
             status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
             return Problem.of(status, error.cause, error.fix, error.field)
         case RequestValidationError():
-            # Only the first complaint, and never the input, which may be huge or not valid JSON.
             first = error.errors()[0]
             if first["type"] == "json_invalid":
                 return Problem.of(422, f"The body is not valid JSON: {first['ctx']['error']}.")
-            field = ".".join(str(part)[:60] for part in first["loc"][1:]) or first["loc"][0]
-            cause = first["msg"].removeprefix("Value error, ")
-            return Problem.of(422, f"{field}: {cause}.", "See /docs for this route.", field)
+            fault = {**first, "loc": first["loc"][1:] or first["loc"]}  # Without "body" or "query".
+            return describe(errors.invalid_input([fault], "See /docs for this route."))
         case HTTPException() if isinstance(error.__cause__, errors.OvertoneError):
             return describe(error.__cause__)  # Raised by a limit, while FastAPI read the body.
         case HTTPException():

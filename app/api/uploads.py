@@ -5,6 +5,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
+from app.api.context import context_of
 from app.errors import InvalidInputError, excerpt
 
 MAX_FILES = 1000
@@ -12,7 +13,7 @@ HOW = "Send each file as a part named file, and any other field in the query."
 
 
 def is_multipart(request: Request) -> bool:
-    content_type: bytes = request.scope["overtone.headers"].get(b"content-type", b"")
+    content_type = context_of(request).headers.get(b"content-type", b"")
     return content_type[:19].lower() == b"multipart/form-data"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.cli.quality import figure, share
+from app.cli.context import figure, share
 from app.cli.terminal import print_table, say
 from app.quality.monitoring.agreement import Agreement, ClassAgreement, Significance, ValueAgreement
 

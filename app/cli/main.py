@@ -11,6 +11,7 @@ from importlib.metadata import EntryPoint, entry_points
 import typer
 
 from app.cli import commands
+from app.cli.terminal import plain
 from app.errors import OvertoneError
 
 TRAINING_LIBRARIES = {
@@ -46,7 +47,7 @@ def main() -> None:
     try:
         build_cli(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="overtone")
     except OvertoneError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(plain(f"Error: {error}"))
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_LIBRARIES:
             raise

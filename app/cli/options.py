@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_STORE = Path("models_store")
-DEFAULT_DATABASE_URL = "sqlite:///overtone.db"
+from app.defaults import DEFAULT_DATABASE_URL as DEFAULT_DATABASE_URL
+from app.defaults import DEFAULT_STORE as DEFAULT_STORE
 
 StoreOption = Annotated[
     Path, typer.Option("--store", envvar="OVERTONE_STORE", help="The folder of your models.")

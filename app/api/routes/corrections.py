@@ -16,7 +16,6 @@ from app.quality.corrections import correcting
 from app.quality.corrections.decisions import Corrections, list_corrections, withdraw_correction
 from app.quality.corrections.pairs import MAX_SCANS
 from app.quality.corrections.slope_bias import MIN_SAMPLES
-from app.quality.references.matching import catch_up
 from app.spectra.readers import read_spectra
 from app.text.names import MAX_NAME_LENGTH
 
@@ -135,7 +134,6 @@ async def transfer_from_files(
 @router.post("/slope-bias")
 def adjust(task: TaskName, body: NewAdjustment, service: TheService, caller: Admin) -> Corrections:
     """A bias from lab values, and a slope where they clearly show one. Any transfer stays."""
-    catch_up(service)
     return correcting.add_adjustment(
         service,
         body.by(caller),

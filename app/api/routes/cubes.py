@@ -7,7 +7,7 @@ from typing import get_args
 from fastapi import APIRouter, Request, Response
 
 from app import metrics
-from app.api.access import LOCAL, identify
+from app.api.context import context_of
 from app.api.dependencies import Measurer, Reader, TaskName, TheService, Version
 from app.api.measurements import IDEMPOTENCY_PARAMETER, idempotency_key, parameter
 from app.api.openapi import json_response
@@ -16,8 +16,6 @@ from app.history.cube_maps import get_map
 from app.imaging.analysis import class_target
 from app.imaging.cube_result import CubeResult
 from app.prediction.cube_submission import PARTS, CubeSubmission, admit_description, answer_cube
-from app.prediction.service import Service
-from app.roles import Caller
 from app.spectra.given_fields import parse_description
 from app.spectra.spectrum import Quantity
 
@@ -65,7 +63,8 @@ async def classify_cube(
     description, key = admit_description(given, caller, model), idempotency_key(request)
 
     async with _on_disk, spooled_parts(request, PARTS) as parts:
-        await _check_key_again(request, service, caller)
+        await service.refresh_rules()  # The key may have been revoked during a long upload.
+        context_of(request).identify(request.scope)
         submission = CubeSubmission(task, version, target, description, parts, caller, key)
         if body := await service.first_reply(submission.claim()):
             return Response(body, media_type="application/json")
@@ -87,10 +86,3 @@ def get_cube_map(id: str, service: TheService, caller: Reader) -> Response:
     """The class of each pixel of a cube, with a legend."""
     with service.database.read() as connection:
         return Response(get_map(connection, id), media_type="image/png")
-
-
-async def _check_key_again(request: Request, service: Service, caller: Caller) -> None:
-    """It may have been revoked during a long upload."""
-    await service.refresh_rules()
-    headers = request.scope["overtone.headers"]
-    identify(request.scope, headers, service.rules, on_loopback=caller is LOCAL)

@@ -9,7 +9,6 @@ from fastapi.responses import StreamingResponse
 from app.api.dependencies import Filter, Reader, TaskName, TheService
 from app.integrations.export import export_csv, export_json_lines
 from app.integrations.training_table import TrainingTable
-from app.quality.references.matching import catch_up
 
 router = APIRouter(prefix="/api/v1", tags=["history"], default_response_class=StreamingResponse)
 
@@ -25,7 +24,6 @@ def export(
     service: TheService, caller: Reader, wanted: Filter, format: Literal["csv", "jsonl"] = "csv"
 ) -> StreamingResponse:
     """Every matching record, newest first. JSON Lines also holds the spectra."""
-    catch_up(service)
     write = export_csv if format == "csv" else export_json_lines
     return _download(write(service.database, wanted), "history", format)
 
@@ -39,7 +37,6 @@ def training_table(
     rejected: Annotated[bool, Query(description="Include rejected scans.")] = False,
 ) -> StreamingResponse:
     """The scans that have lab values, for `overtone train --group sample_group`."""
-    catch_up(service)
     table = TrainingTable(service, task, instrument_id=instrument_id, rejected=rejected)
     return _download(table, "training", "csv")
 

@@ -6,6 +6,7 @@ from importlib.metadata import version as installed_version
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
+from app.api.context import context_of
 from app.api.dependencies import Anyone, TaskName, TheService
 from app.api.measurements import (
     IDEMPOTENCY_PARAMETER,
@@ -29,7 +30,7 @@ from app.history.writing import encode_json
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, ClassTarget
 from app.models.model import Model
 from app.models.result import Reply
-from app.prediction.service import MOST_INLINE_SPECTRA, Service
+from app.prediction.service import MOST_INLINE_SPECTRA
 from app.spectra.spectrum import Spectrum
 
 router = APIRouter(prefix="/v2", tags=["open inference"])
@@ -127,10 +128,10 @@ def model_ready(
 @direct
 async def infer(request: Request) -> Response:
     """Recorded like any request. A rejected spectrum gets NaN, which JSON writes as null."""
-    service: Service = request.scope["overtone.service"]
+    service = context_of(request).service
     task, version = request.path_params["task"], _version(request)
     body = await request.body()
-    header_length = request.scope["overtone.headers"].get(HEADER_LENGTH.lower().encode())
+    header_length = context_of(request).headers.get(HEADER_LENGTH.lower().encode())
     model = (await service.lane(task, version)).model
     # Binary tensors are not parsed, so they may be several times longer.
     long = len(body) > MOST_INLINE_BYTES * (4 if header_length else 1)

@@ -24,7 +24,6 @@ from app.quality.monitoring.lab_performance import (
     Performance,
     performance,
 )
-from app.quality.references.matching import catch_up
 from app.quality.task_settings import Monitoring, get_monitoring, set_monitoring
 
 router = APIRouter(prefix="/api/v1", tags=["performance"])
@@ -54,7 +53,6 @@ def read_performance(
 ) -> Performance:
     """Agreement with the latest `limit` lab values of each target. bias = predicted - lab."""
     model = service.model(task, version)
-    catch_up(service)
     return performance(service, model, Window(limit, instrument_id, since, until))
 
 
@@ -72,7 +70,6 @@ def read_chart(
 ) -> LabChart:
     """The control chart of a target (by default the first), in order of measurement."""
     model = service.model(task, version)
-    catch_up(service)
     with service.database.read() as connection:
         return lab_chart(connection, model, target, Window(limit, instrument_id, since, until))
 
@@ -130,6 +127,5 @@ def read_alarms(
     cursor: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
 ) -> Page[Alarm]:
     """Each time that a chart began to call for action, newest first."""
-    catch_up(service)
     with service.database.read() as connection:
         return list_alarms(connection, task=task, cursor=cursor, limit=limit)

@@ -5,6 +5,7 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
+from app.api.context import context_of
 from app.api.measurements import (
     IDEMPOTENCY_PARAMETER,
     MAX_VALUES,
@@ -18,7 +19,6 @@ from app.api.server.gateway import direct
 from app.api.uploads import is_multipart, uploaded_files
 from app.errors import InvalidInputError, excerpt
 from app.models.result import Reply
-from app.prediction.service import Service
 from app.spectra.given_fields import described, parse_description
 from app.spectra.readers import read_spectra
 from app.spectra.readers.json_body import SHAPE, SpectrumBody, is_json, read_json
@@ -62,7 +62,7 @@ OPENAPI = {
 @direct
 async def predict(request: Request) -> Response:
     """One spectrum, several, or files. A file's covariates go in the query: `temperature=22.5`."""
-    service: Service = request.scope["overtone.service"]
+    service = context_of(request).service
     body = await request.body()
     if is_multipart(request):
         source, spectra = "file", await service.in_bulk(_read_files, await uploaded_files(request))
@@ -99,7 +99,7 @@ def _after(spectra: list[Spectrum], skip: str) -> list[Spectrum]:
 def _is_meant_as_json(request: Request, body: bytes) -> bool:
     if not body:
         raise InvalidInputError("The body is empty.", f"{SHAPE} A file will do too.")
-    content_type = request.scope["overtone.headers"].get(b"content-type", b"")
+    content_type = context_of(request).headers.get(b"content-type", b"")
     return content_type.startswith(b"application/json") or is_json(body)
 
 

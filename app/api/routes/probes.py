@@ -6,7 +6,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from app import metrics
-from app.api.dependencies import Reader, TheService
+from app.api.dependencies import Scraper, TheService
 from app.errors import UnavailableError
 
 router = APIRouter(tags=["probes"])
@@ -42,7 +42,7 @@ async def ready(service: TheService) -> Readiness:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def scrape(service: TheService, caller: Reader) -> PlainTextResponse:
+def scrape(service: TheService, caller: Scraper) -> PlainTextResponse:
     catalogue = service.catalogue
     text = metrics.exposition(serving=len(catalogue.serving), broken=len(catalogue.broken))
     return PlainTextResponse(text, media_type=CONTENT_TYPE_LATEST)

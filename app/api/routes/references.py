@@ -29,7 +29,6 @@ from app.quality.references import settling
 from app.quality.references.entry import ENTERED, Receipt, enter_lab_table, enter_lab_values
 from app.quality.references.lab_files import MAX_BYTES, read_lab_files
 from app.quality.references.lab_input import Located, Reference, check_count
-from app.quality.references.matching import catch_up
 from app.quality.references.settling import LabValueDetail
 from app.spectra.readers.json_body import is_json
 
@@ -116,7 +115,6 @@ def list_references(
     cursor: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
 ) -> Page[LabValue]:
     """Newest first. Those that are `ambiguous` wait for a person to settle them."""
-    catch_up(service)
     with service.database.read() as connection:
         return list_lab_values(
             connection, task=task, state=state, sample_id=sample_id, cursor=cursor, limit=limit
@@ -125,7 +123,6 @@ def list_references(
 
 @router.get("/references/{id}")
 def read_reference(id: ValueId, service: TheService, caller: Reader) -> LabValueDetail:
-    catch_up(service)
     with service.database.read() as connection:
         return settling.describe_lab_value(connection, id)
 
@@ -157,7 +154,6 @@ def withdraw_reference(
 @router.get("/predictions/{id}/references")
 def references_of_prediction(id: str, service: TheService, caller: Reader) -> LabValues:
     """The lab values that are matched to this record's sample."""
-    catch_up(service)
     with service.database.read() as connection:
         get_record(connection, id)
         return LabValues(items=lab_values_of(connection, [id]).get(id, []))

@@ -11,7 +11,6 @@ from app.api.openapi import json_response
 from app.api.replies import json_reply
 from app.prediction.replay import Replay, replay
 from app.quality.corrections.refit import Choice
-from app.quality.references.matching import catch_up
 from app.quality.versions import promotion as versions
 from app.quality.versions.comparison import DEFAULT_SPECTRA, Comparison, compare
 from app.quality.versions.promotion import Changeover, Versions
@@ -48,7 +47,6 @@ def read_comparison(
     corrections: Choice = "refit",
 ) -> Comparison:
     """Replay stored spectra through a version and the serving one, and hold both to the lab."""
-    catch_up(service)
     return compare(service, task, version, limit=limit, since=since, corrections=corrections)
 
 

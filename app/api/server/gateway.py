@@ -1,4 +1,4 @@
-"""The door that every request passes: limits, access, errors, metrics and the log.
+"""Wraps every request in limits, access control, error replies, metrics and the log.
 
 Routes marked `direct` are called from here. They are the busy ones, and FastAPI's routing and
 dependency layers would cost them more than the model does.
@@ -18,7 +18,8 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from app import metrics
-from app.api.access import Headers, identify, is_loopback
+from app.api.access import is_loopback
+from app.api.context import SCOPE_KEY, Context, context_of
 from app.api.problems import describe
 from app.api.server.intake import Intake
 from app.errors import OvertoneError, UnauthenticatedError, UnavailableError
@@ -78,8 +79,8 @@ class Gateway:
         if scope["type"] != "http":
             return await self._api(scope, receive, send)
         started = time.perf_counter()
-        scope["overtone.service"] = self._service
-        headers = scope["overtone.headers"] = dict(scope["headers"])
+        headers = dict(scope["headers"])
+        context = scope[SCOPE_KEY] = Context(self._service, headers, self._on_loopback)
         match = self._match(scope["path"]) if scope["method"] == "POST" else None
         status = 0
 
@@ -95,13 +96,13 @@ class Gateway:
         try:
             with self._intake.admit(scope, headers, receive) as limited:
                 if match is None:
-                    await self._check_access(scope, headers)
+                    await self._check_access(scope, context)
                     # No route takes a form, but this is what `curl -d` calls its JSON.
                     scope["headers"] = [each for each in scope["headers"] if each != FORM_TYPE]
                     await self._api(scope, limited.receive, send_guarded)
                 else:
                     scope["route"], scope["path_params"] = match
-                    response = await self._measure(Request(scope, limited.receive), headers)
+                    response = await self._measure(Request(scope, limited.receive), context)
                     status = response.status_code
                     await response(scope, receive, send)
         except ClientDisconnect:
@@ -116,18 +117,16 @@ class Gateway:
         route = getattr(scope.get("route"), "path", "other")
         metrics.request_seconds(route, status).observe(seconds)
         if log.isEnabledFor(logging.DEBUG):
-            log.debug("request", extra={**_context(scope), "status": status, "seconds": seconds})
+            logged = {**_log_fields(scope), "status": status, "seconds": seconds}
+            log.debug("request", extra=logged)
         return None
 
-    async def _measure(self, request: Request, headers: Headers) -> Response:
+    async def _measure(self, request: Request, context: Context) -> Response:
         """Answer under the rules at hand. The commit checks them, which saves a query."""
         scope, service = request.scope, self._service
         for _ in range(ATTEMPTS):
-            rules = service.rules
             try:
-                scope["overtone.revision"] = rules.revision
-                self._identify(scope, headers)
-                scope["overtone.caller"].require(Permission.MEASURE)
+                context.identify(scope).require(Permission.MEASURE)
                 response: Response = await scope["route"].endpoint(request)
                 return response
             except OutdatedRulesError:
@@ -136,11 +135,11 @@ class Gateway:
                 raise
             except OvertoneError:
                 # No commit has checked the rules that this refusal rests on.
-                if not await self._rules_changed(rules.revision):
+                if not await self._rules_changed(context.revision):
                     raise
         raise UnavailableError("The settings keep changing.", "Try again.")
 
-    async def _check_access(self, scope: Scope, headers: Headers) -> None:
+    async def _check_access(self, scope: Scope, context: Context) -> None:
         path = scope["path"]
         if PUBLIC.fullmatch(path):
             return
@@ -148,18 +147,13 @@ class Gateway:
             await self._service.refresh_rules()
         except UnavailableError:
             if not WITHOUT_DATABASE.fullmatch(path):
-                self._identify(scope, headers)  # The cause is for callers with a key.
+                context.identify(scope)  # The cause is for callers with a key.
                 raise
         try:
-            self._identify(scope, headers)
+            context.identify(scope)
         except UnauthenticatedError:
             if path != "/":  # The console refuses with its sign-in page.
                 raise
-
-    def _identify(self, scope: Scope, headers: Headers) -> None:
-        scope.pop("overtone.caller", None)
-        rules = self._service.rules
-        scope["overtone.caller"] = identify(scope, headers, rules, on_loopback=self._on_loopback)
 
     async def _rules_changed(self, revision: int) -> bool:
         try:
@@ -179,33 +173,34 @@ async def refuse(request: Request, error: Exception) -> Response:
     """The answer to any failure. A known caller's refused measurement is kept in history."""
     scope = request.scope
     problem = describe(error)
-    context = {**_context(scope), "status": problem.status, "cause": problem.cause}
+    context = context_of(request)
+    logged = {**_log_fields(scope), "status": problem.status, "cause": problem.cause}
     if problem.status == 500:
-        log.error("request failed", exc_info=error, extra=context)
+        log.error("request failed", exc_info=error, extra=logged)
     else:
-        log.info("request refused", extra=context)
+        log.info("request refused", extra=logged)
 
     measuring = MEASURING.fullmatch(scope["path"]) if scope["method"] == "POST" else None
-    if measuring and context["caller"] and not isinstance(error, UnavailableError):
+    if measuring and context.identified and not isinstance(error, UnavailableError):
         now, (refusal_id,) = new_ids(1)
         refusal = Refusal(
             id=refusal_id,
             received_at=now,
             task=storable(measuring[1]),
-            caller=scope["overtone.caller"].name,
+            caller=context.caller.name,
             path=storable(scope["path"]),
             http_status=problem.status,
             field=problem.field,
             cause=problem.cause,
         )
-        await scope["overtone.service"].recorder.store_refusal(refusal)
+        await context.service.recorder.store_refusal(refusal)
     response = problem.response(scope["path"])
     response.headers.update(getattr(error, "headers", None) or {})
     return response
 
 
-def _context(scope: Scope) -> dict[str, object]:
-    caller = scope.get("overtone.caller")
+def _log_fields(scope: Scope) -> dict[str, object]:
+    caller = scope[SCOPE_KEY].identified
     return {
         "method": scope["method"],
         "path": storable(scope["path"]),

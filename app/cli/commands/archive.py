@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.context import author, open_site
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -12,7 +13,6 @@ from app.cli.options import (
     ReasonOption,
     StoreOption,
 )
-from app.cli.quality import author, open_site
 from app.cli.terminal import counting, say
 from app.history import archiving
 from app.history.records import RecordFilter
@@ -32,7 +32,7 @@ def archive(
     """Move the records that were received before a time out of the database, into a file."""
     wanted = RecordFilter(task=task, until=before)
     with (
-        open_site(store, database_url, matching=True, create=False) as site,
+        open_site(store, database_url, create=False) as site,
         counting("Records moved") as moved,
     ):
         count = archiving.archive(site.database, author(reason), wanted, file, moved)

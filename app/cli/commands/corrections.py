@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.context import VersionOption, author, figure, open_site, print_json
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -12,7 +13,6 @@ from app.cli.options import (
     StoreOption,
     TimeOption,
 )
-from app.cli.quality import VersionOption, author, figure, open_site, print_json
 from app.cli.terminal import print_table, say
 from app.errors import InvalidInputError
 from app.quality.corrections import correcting
@@ -96,7 +96,7 @@ def adjust(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Fit a bias to the latest lab values, and a slope where they clearly show one."""
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url) as site:
         found = correcting.add_adjustment(
             site,
             author(reason),

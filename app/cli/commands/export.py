@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from app.cli.context import open_site
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -12,7 +13,6 @@ from app.cli.options import (
     StoreOption,
     TimeOption,
 )
-from app.cli.quality import open_site
 from app.cli.terminal import plain
 from app.durable import replacing
 from app.history.records import RecordFilter
@@ -45,7 +45,7 @@ def history(
     """Records as CSV, or with their spectra as JSON Lines."""
     wanted = RecordFilter(task, instrument_id, lot, sample_id, status, verdict, since, until)
     as_lines = format == "jsonl" if format else output and output.suffix.lower() == ".jsonl"
-    with open_site(store, database_url, matching=True, create=False) as site:
+    with open_site(store, database_url, create=False) as site:
         _write((export_json_lines if as_lines else export_csv)(site.database, wanted), output)
 
 
@@ -59,7 +59,7 @@ def training(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """The scans that have lab values, as a table for `overtone train`."""
-    with open_site(store, database_url, matching=True, create=False) as site:
+    with open_site(store, database_url, create=False) as site:
         table = TrainingTable(site, task, instrument_id=instrument_id, rejected=rejected)
         _write(table, output)
     typer.echo(f"{table.written} scans. Train on them with --group {GROUP_COLUMN}.", err=True)

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.context import author, figure, minute, open_site, print_json, validated
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -12,7 +13,6 @@ from app.cli.options import (
     ReasonOption,
     StoreOption,
 )
-from app.cli.quality import author, figure, minute, open_site, print_json, validated
 from app.cli.terminal import print_table, say
 from app.history.lab_values import LabValue, State, list_lab_values
 from app.quality.references import settling
@@ -44,7 +44,7 @@ def add(
     """Enter one lab value, for a sample or for a record."""
     names = {"sample_id": sample_id, "prediction_id": prediction_id, "lot": lot}
     reference = validated(Reference, task=task, target=target, value=value, **names)
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url) as site:
         receipt = enter_lab_values(site, author(reason), [Located("", reference)])
     print_json(receipt) if as_json else _print_receipt(receipt)
 
@@ -61,7 +61,7 @@ def add_files(
 ) -> None:
     """Enter tables of lab values. If any row is bad, nothing is stored."""
     contents = [(path.read_bytes(), path.name) for path in files]
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url) as site:
         table = read_lab_files(site, contents, task=task, target=target)
         receipt = enter_lab_table(site, author(reason), table)
     print_json(receipt) if as_json else _print_receipt(receipt)
@@ -78,7 +78,7 @@ def show_all(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """List lab values, newest first."""
-    with open_site(store, database_url, matching=True) as site, site.database.read() as connection:
+    with open_site(store, database_url) as site, site.database.read() as connection:
         page = list_lab_values(connection, task=task, state=state, sample_id=sample_id, limit=limit)
     print_json(page) if as_json else _print_values(page.items)
 
@@ -91,7 +91,7 @@ def show(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Show a lab value with its records or, if it is ambiguous, its candidates."""
-    with open_site(store, database_url, matching=True) as site, site.database.read() as connection:
+    with open_site(store, database_url) as site, site.database.read() as connection:
         detail = settling.describe_lab_value(connection, value_id)
     print_json(detail) if as_json else _print_detail(detail)
 

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from app.cli.agreement import print_agreements
+from app.cli.context import author, figure, minute, open_site, print_json, share
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -12,7 +13,6 @@ from app.cli.options import (
     StoreOption,
     TimeOption,
 )
-from app.cli.quality import author, figure, minute, open_site, print_json, share
 from app.cli.terminal import print_table, say
 from app.errors import BrokenModelError
 from app.models.store import ModelStore
@@ -76,7 +76,7 @@ def compare(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Replay stored spectra through a version and the serving one, and hold both to the lab."""
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url) as site:
         found = comparison.compare(
             site, task, version, limit=limit, since=since, corrections=corrections or "refit"
         )

@@ -3,16 +3,7 @@ from typing import Annotated
 import typer
 
 from app.cli.agreement import print_agreements
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    ReasonOption,
-    StoreOption,
-    TimeOption,
-)
-from app.cli.quality import (
+from app.cli.context import (
     InstrumentOption,
     VersionOption,
     assignments,
@@ -23,6 +14,15 @@ from app.cli.quality import (
     open_site,
     print_json,
     validated,
+)
+from app.cli.options import (
+    DEFAULT_DATABASE_URL,
+    DEFAULT_STORE,
+    DatabaseOption,
+    JsonOption,
+    ReasonOption,
+    StoreOption,
+    TimeOption,
 )
 from app.cli.terminal import print_table, say
 from app.history.alarms import list_alarms
@@ -53,7 +53,7 @@ def show_performance(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Agreement with the lab, overall and by instrument. Modelled on ISO 12099."""
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url) as site:
         found = performance(site, site.model(task, version), Window(limit, instrument, since))
     if as_json:
         print_json(found)
@@ -92,7 +92,7 @@ def chart(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """The control chart of results against the lab."""
-    with open_site(store, database_url, matching=True) as site, site.database.read() as connection:
+    with open_site(store, database_url) as site, site.database.read() as connection:
         window = Window(limit, instrument, since)
         found = lab_chart(connection, site.model(task, version), target, window)
     print_json(found) if as_json else _print_chart(found)
@@ -172,7 +172,7 @@ def alarms(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Each time that a chart began to call for action, newest first."""
-    with open_site(store, database_url, matching=True) as site:
+    with open_site(store, database_url) as site:
         raise_all_alarms(site, site.model(task))
         with site.database.read() as connection:
             page = list_alarms(connection, task=task, limit=limit)

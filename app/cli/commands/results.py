@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.context import figure, minute, open_site, print_json
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -11,7 +12,6 @@ from app.cli.options import (
     JsonOption,
     StoreOption,
 )
-from app.cli.quality import figure, minute, open_site, print_json
 from app.cli.results import prediction_cell
 from app.cli.terminal import print_table, say
 from app.prediction.replay import replay

@@ -4,7 +4,7 @@ import typer
 from pydantic import ValidationError
 
 from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
-from app.errors import InvalidInputError
+from app.errors import invalid_input
 
 command = typer.Typer()
 
@@ -28,7 +28,6 @@ def serve(
     try:
         settings = Settings(store=store, database_url=database_url, **options)  # type: ignore[arg-type]
     except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        raise InvalidInputError(f"{name} (OVERTONE_{name.upper()}): {first['msg']}.") from error
+        name = str(error.errors()[0]["loc"][0]).upper()
+        raise invalid_input(error.errors(), f"Check the option, or OVERTONE_{name}.") from error
     run_server(settings)

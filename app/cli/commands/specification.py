@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from app.cli.context import assignments, author, number, open_site, print_json, validated
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -10,7 +11,6 @@ from app.cli.options import (
     ReasonOption,
     StoreOption,
 )
-from app.cli.quality import assignments, author, number, open_site, print_json, validated
 from app.cli.terminal import print_table, say
 from app.prediction.specification import Specification
 from app.quality.task_settings import SpecificationInForce, get_specification, set_specification

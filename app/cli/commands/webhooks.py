@@ -2,6 +2,7 @@ from typing import Annotated, get_args
 
 import typer
 
+from app.cli.context import author, open_site, validated
 from app.cli.options import (
     DEFAULT_DATABASE_URL,
     DEFAULT_STORE,
@@ -9,7 +10,6 @@ from app.cli.options import (
     ReasonOption,
     StoreOption,
 )
-from app.cli.quality import author, open_site, validated
 from app.cli.terminal import print_table
 from app.integrations.webhooks import Webhook, list_webhooks, remove_webhook, set_webhook
 from app.prediction.announcements import EventType

@@ -11,8 +11,8 @@ import typer
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from app.cli.terminal import local_actor, plain
-from app.errors import InvalidInputError, excerpt
+from app.cli.terminal import local_actor
+from app.errors import InvalidInputError, excerpt, invalid_input
 from app.history.audit import Author
 from app.history.schema import open_database
 from app.models.store import ModelStore
@@ -26,14 +26,11 @@ InstrumentOption = Annotated[str | None, typer.Option("--instrument-id", help="O
 
 
 @contextmanager
-def open_site(
-    store: Path, database_url: str, *, matching: bool = False, create: bool = True
-) -> Iterator[LocalSite]:
-    """With `matching`, waiting lab values are first matched, since no server may be running."""
+def open_site(store: Path, database_url: str, *, create: bool = True) -> Iterator[LocalSite]:
+    """The models and the history, brought up to date, since no server may be running."""
     with open_database(database_url, create=create) as database:
         site = LocalSite(ModelStore(store), database)
-        if matching:
-            match_due(site)
+        match_due(site)
         yield site
 
 
@@ -45,10 +42,7 @@ def validated(schema: type[Schema], **fields: Any) -> Schema:
     try:
         return schema.model_validate(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = "".join(f"{part}: " for part in first["loc"])
-        cause = first["msg"].removeprefix("Value error, ")
-        raise InvalidInputError(f"{plain(where)}{cause}.") from error
+        raise invalid_input(error.errors()) from error
 
 
 def assignments(given: list[str] | None, shape: str) -> list[tuple[str, str]]:
