@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from app.models.manifest import Check, ClassTarget, Covariate, Envelope, TrainedOn, ValueTarget
+from app.models.manifest import Check, Covariate, Envelope, TrainedOn
 from app.models.model import Model
+from app.models.targets import Target
 from app.spectra.spectrum import AxisUnit, Quantity
 
 
@@ -24,7 +25,7 @@ class ModelSummary(BaseModel):
     axis_unit: AxisUnit
     quantity: Quantity
     covariates: list[Covariate]
-    targets: list[ValueTarget | ClassTarget]
+    targets: list[Target]
 
 
 class ModelCard(ModelSummary):

@@ -1,37 +1,27 @@
 """Turns a graph's outputs into results: a status, its reasons, and the predictions."""
 
-import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.models.graph import Outputs
-from app.models.manifest import (
-    DEVIATION_OUTPUT,
-    DIAGNOSTICS_OUTPUT,
-    ClassTarget,
-    Manifest,
-    ValueTarget,
-    half_width_output,
-)
+from app.models.manifest import DIAGNOSTICS_OUTPUT, Manifest
 from app.models.reasons import Explainer
-from app.models.result import ClassPrediction, Prediction, Result, ValuePrediction
+from app.models.result import Result
 from app.models.sentences import sentence
+from app.models.targets import Prediction
+from app.models.targets.base import UP, Reader, Rounding
 from app.spectra.spectrum import Floats
 
 # Diagnostics stop here, which also stands for one that could not be computed.
 HIGHEST_SCORE = 1e6
 LARGEST = float(np.finfo(np.float32).max)
-SCORE_STEPS, PROBABILITY_STEPS = 1e3, 1e6
-# Added before the floor is taken. Scores round up, so that one over its limit also reads so.
-NEAREST, UP = 0.5, 1 - 1e-6
+SCORE_ROUNDING = Rounding(1e3, UP, 1e3)
 
 
 class Judge:
-    """Works on one table [n, columns] of a batch: its scores, then each target's outputs.
-
-    A value has two columns, for itself and half its interval. A class has one a probability.
-    """
+    """Works on one table [n, columns] of a batch: its scores, then each target's columns."""
 
     def __init__(self, task: str, manifest: Manifest) -> None:
         self._names = [check.name for check in manifest.checks]
@@ -39,19 +29,11 @@ class Judge:
         simulated = manifest.trained_on == "simulated"
         self._advice = [sentence("simulated", task=task)] if simulated else []
 
-        # For each column: steps to the unit, which way to round, and what to divide by afterwards.
-        rounding = [(SCORE_STEPS, UP, SCORE_STEPS)] * len(self._names)
-        self._values: list[tuple[ValueTarget, int, float]] = []
-        self._classes: list[tuple[ClassTarget, int]] = []
+        rounding = [SCORE_ROUNDING] * len(self._names)
+        self._readers: list[tuple[str, Reader[Any]]] = []
         for target in manifest.targets:
-            if isinstance(target, ValueTarget):
-                steps = 10.0 ** value_decimals(target)
-                self._values.append((target, len(rounding), steps))
-                # Left in whole steps, whose sums and differences are exact.
-                rounding += [(steps, NEAREST, 1), (steps, UP, 1)]
-            else:
-                self._classes.append((target, len(rounding)))
-                rounding += [(PROBABILITY_STEPS, NEAREST, PROBABILITY_STEPS)] * len(target.classes)
+            self._readers.append((target.name, target.reader(len(rounding))))
+            rounding += target.rounding()
         self._steps, self._offsets, self._divisors = np.array(rounding).T[:, None].copy()
         self._targets = manifest.targets
 
@@ -76,9 +58,8 @@ class Judge:
         for row in np.flatnonzero(~ordinary.all(axis=1)).tolist():
             result = results[row]
             if finite[row].all():
-                values = {target.name: table[row, at] for target, at, _ in self._values}
                 result.reasons, result.bands_at_fault = self._explain(
-                    result.diagnostics, outputs[DEVIATION_OUTPUT][row], values, covariates[row]
+                    result.diagnostics, outputs, row, covariates[row]
                 )
             else:
                 result.reasons = [sentence("not_finite")]
@@ -100,52 +81,22 @@ class Judge:
     def _table(self, outputs: Outputs) -> Floats:
         columns = [outputs[DIAGNOSTICS_OUTPUT]]
         for target in self._targets:
-            name = target.name
-            if target.kind == "value":
-                columns += [outputs[name][:, None], outputs[half_width_output(name)][:, None]]
-            else:
-                columns.append(outputs[name])
+            columns += target.columns(outputs)
         return np.concatenate(columns, axis=1, dtype=np.float64)
 
     def _results(self, table: Floats, outputs: Outputs) -> list[Result]:
         """Every row as an `ok` result."""
         rows = (np.floor(table * self._steps + self._offsets) / self._divisors).tolist()
-        classes = [
-            (target.name, target.classes, at, iter(plausible_classes(target, outputs[target.name])))
-            for target, at in self._classes
-        ]
-        results = []
-        for row in rows:
-            predictions: dict[str, Prediction] = {}
-            for name, names, at, sets in classes:
-                plausible, shares = next(sets), dict(zip(names, row[at:], strict=False))
-                predictions[name] = ClassPrediction(plausible[0], shares, plausible)
-            for target, at, steps in self._values:
-                value, half = row[at], row[at + 1]
-                interval = ((value - half) / steps, (value + half) / steps)
-                predictions[target.name] = ValuePrediction(value / steps, target.unit, interval)
-            scores = dict(zip(self._names, row, strict=False))
-            results.append(
-                Result(status="ok", reasons=[], predictions=predictions, diagnostics=scores)
+        predictions: list[dict[str, Prediction]] = [{} for _ in rows]
+        for name, read in self._readers:
+            for by_target, prediction in zip(predictions, read(rows, outputs), strict=True):
+                by_target[name] = prediction
+        return [
+            Result(
+                status="ok",
+                reasons=[],
+                predictions=by_target,
+                diagnostics=dict(zip(self._names, row, strict=False)),
             )
-        return results
-
-
-def plausible_classes(target: ClassTarget, probabilities: Floats) -> list[list[str]]:
-    """For each row, the likeliest class and then the others that cannot be ruled out."""
-    classes, least = target.classes, target.plausible_above
-    sets = []
-    for shares in probabilities.tolist():
-        ranked = sorted(shares)
-        if len(ranked) > 1 and ranked[-2] >= least:
-            order = sorted(range(len(shares)), key=shares.__getitem__, reverse=True)
-            sets.append([classes[label] for label in order if not shares[label] < least])
-        else:
-            sets.append([classes[shares.index(ranked[-1])]])
-    return sets
-
-
-def value_decimals(target: ValueTarget) -> int:
-    """Enough for a ten-thousandth of the range, and for a hundredth of a typical half-interval."""
-    step = min((target.high - target.low) / 1e4, target.metrics.get("half_width", math.inf) / 100)
-    return min(max(0, math.ceil(-math.log10(step))), 22) if step > 0 else 6
+            for row, by_target in zip(rows, predictions, strict=True)
+        ]

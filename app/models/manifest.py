@@ -5,11 +5,15 @@ A model's task and version are its folder's names, so the manifest does not repe
 
 import hashlib
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from app.models.pixel_manifest import PixelManifest
+from app.models.targets import ClassTarget as ClassTarget
+from app.models.targets import Target
+from app.models.targets import ValueTarget as ValueTarget
+from app.models.targets import half_width_output as half_width_output
 from app.spectra.spectrum import AxisUnit, Quantity
 
 MODEL_FILE = "model.onnx"
@@ -24,11 +28,6 @@ DEVIATION_OUTPUT = "overtone.deviation"  # [batch, points]; beyond ±1 a band is
 TrainedOn = Literal["measured", "simulated"]
 
 
-def half_width_output(target: str) -> str:
-    """The output [batch] that holds half of a target's 95% interval, already widened."""
-    return f"overtone.half_width.{target}"
-
-
 def reference_digest(sample_id: str, target: str, value: float | str) -> str:
     """By this a calibration sample is told from a later one that reuses its name."""
     said = [sample_id, target, value if isinstance(value, str) else f"{value:.6g}"]
@@ -37,30 +36,6 @@ def reference_digest(sample_id: str, target: str, value: float | str) -> str:
 
 class Schema(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class ValueTarget(Schema):
-    """A measured quantity. Its output is [batch]."""
-
-    kind: Literal["value"] = "value"
-    name: str
-    unit: str | None = None
-    low: float
-    high: float
-    metrics: dict[str, float] = Field(default={}, description="On held-out training samples.")
-    test_metrics: dict[str, float] = Field(default={}, description="On the test set, if any.")
-
-
-class ClassTarget(Schema):
-    """A class. Its output is [batch, classes] of probabilities."""
-
-    kind: Literal["class"] = "class"
-    name: str
-    classes: list[str]
-    plausible_above: float = Field(description="A class this probable cannot be ruled out.")
-    pure_class: str | None = None
-    metrics: dict[str, float] = Field(default={}, description="On held-out training samples.")
-    test_metrics: dict[str, float] = Field(default={}, description="On the test set, if any.")
 
 
 class Covariate(Schema):
@@ -118,7 +93,7 @@ class Manifest(Schema):
     axis_unit: AxisUnit
     quantity: Quantity
     covariates: list[Covariate] = []
-    targets: list[Annotated[ValueTarget | ClassTarget, Field(discriminator="kind")]]
+    targets: list[Target]
     checks: list[Check]
     fit_for_use: bool
     fitness: str = Field(description="One plain sentence on whether the model is fit for use.")
@@ -130,3 +105,11 @@ class Manifest(Schema):
     def decides(self) -> bool:
         """Whether the model's results may pass or fail a product."""
         return self.trained_on == "measured" and self.fit_for_use
+
+    @property
+    def value_targets(self) -> list[ValueTarget]:
+        return [target for target in self.targets if isinstance(target, ValueTarget)]
+
+    @property
+    def class_targets(self) -> list[ClassTarget]:
+        return [target for target in self.targets if isinstance(target, ClassTarget)]

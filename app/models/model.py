@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import ValidationError
 
-from app.errors import BrokenModelError
+from app.errors import BrokenModelError, invalid_input
 from app.models.graph import Graph, Outputs
 from app.models.judgement import Judge
-from app.models.manifest import MANIFEST_FILE, MODEL_FILE, Manifest, ValueTarget
+from app.models.manifest import MANIFEST_FILE, MODEL_FILE, Manifest
 from app.models.pixel_graph import PixelGraph
 from app.models.pixel_manifest import PIXEL_FILE
 from app.models.result import ModelIdentity
@@ -66,10 +66,9 @@ class Model:
         covariates = np.array([answer.covariates for answer in known], np.float32)
         outputs = self.run(np.array([answer.values for answer in known], np.float32), covariates)
         for target in self.manifest.targets:
-            span = target.high - target.low if isinstance(target, ValueTarget) else 1.0
             expected = np.array([answer.outputs[target.name] for answer in known])
             error = np.abs(outputs[target.name].reshape(expected.shape) - expected).max()
-            if not error <= KNOWN_ANSWER_TOLERANCE * span:
+            if not error <= KNOWN_ANSWER_TOLERANCE * target.span:
                 raise ValueError(f"its known answers for {target.name} are off by {error:.3g}.")
         # A manifest that does not describe the graph's other outputs must fail now, not in use.
         self.judge(outputs, covariates)
@@ -89,6 +88,5 @@ def read_manifest(folder: Path) -> Manifest:
     except OSError as error:
         raise BrokenModelError(f"{name} cannot be read: {error.strerror}.", RESTORE) from error
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the top"
-        raise BrokenModelError(f"{name} is invalid at {where}: {first['msg']}.", RESTORE) from error
+        cause = invalid_input(error.errors()).cause
+        raise BrokenModelError(f"{name} is invalid. {cause}", RESTORE) from error

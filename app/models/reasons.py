@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.models import checks
-from app.models.manifest import Manifest, ValueTarget
+from app.models.graph import Outputs
+from app.models.manifest import DEVIATION_OUTPUT, Manifest
 from app.models.sentences import sentence
 from app.spectra.spectrum import Floats
 
@@ -35,15 +36,11 @@ class Explainer:
         self._gap = max(2, round(BAND_GAP * len(self._axis)))
 
     def __call__(
-        self,
-        scores: Mapping[str, float],
-        deviation: Floats,
-        values: Mapping[str, float],
-        covariates: Floats,
+        self, scores: Mapping[str, float], outputs: Outputs, row: int, covariates: Floats
     ) -> tuple[list[str], list[Band]]:
-        """`deviation` [points], `covariates` [k] and the predicted `values` are one spectrum's."""
+        """The reasons and bands for one `row` of the outputs, with its `covariates` [k]."""
         failed = {name for name, score in scores.items() if score > self._limits[name]}
-        size = np.abs(deviation)
+        size = np.abs(outputs[DEVIATION_OUTPUT][row])
         if checks.SATURATION in failed:
             if scores.get(checks.SCALE, 0) > FAULTY_SIGNAL:
                 return [sentence("flat")], []
@@ -56,7 +53,8 @@ class Explainer:
         if bands:
             reasons.append(sentence(_shape_fault(scores, failed, size), bands=self._named(bands)))
         elif checks.RANGE in failed and sound:
-            reasons += self._out_of_range(values) or [sentence("extreme")]
+            beyond = (target.range_reason(outputs, row) for target in self._manifest.targets)
+            reasons += [reason for reason in beyond if reason] or [sentence("extreme")]
         elif checks.MAHALANOBIS in failed:
             reasons.append(sentence("extreme"))
         if checks.SCALE in failed:
@@ -86,19 +84,6 @@ class Explainer:
         ends = ([f"{end:.{digits}f}" for end in band] for band in bands)
         ranges = ", ".join("-".join(dict.fromkeys(each)) for each in ends)
         return f"{ranges} {self._manifest.axis_unit}"
-
-    def _out_of_range(self, values: Mapping[str, float]) -> list[str]:
-        return [
-            sentence(
-                "above_range" if values[target.name] > target.high else "below_range",
-                name=target.name,
-                low=f"{target.low:.6g}",
-                high=f"{target.high:.6g}",
-            )
-            for target in self._manifest.targets
-            if isinstance(target, ValueTarget)
-            and not target.low <= values[target.name] <= target.high
-        ]
 
     def _untrained_covariates(self, covariates: Floats) -> list[str]:
         return [

@@ -5,28 +5,12 @@ from typing import Literal
 import msgspec
 
 from app.models.manifest import TrainedOn
+from app.models.targets import ClassPrediction as ClassPrediction
+from app.models.targets import Prediction as Prediction
+from app.models.targets import ValuePrediction as ValuePrediction
+from app.models.targets import Verdict as Verdict
 
 Status = Literal["ok", "suspect", "rejected"]
-Verdict = Literal["pass", "fail", "review"]
-
-
-class ValuePrediction(msgspec.Struct, tag_field="kind", tag="value", gc=False):
-    """A value with its 95% interval."""
-
-    value: float
-    unit: str | None
-    interval: tuple[float, float]
-
-
-class ClassPrediction(msgspec.Struct, tag_field="kind", tag="class", gc=False):
-    """The likeliest class, and those that cannot be ruled out."""
-
-    label: str
-    probabilities: dict[str, float]
-    plausible: list[str]
-
-
-Prediction = ValuePrediction | ClassPrediction
 
 
 class Result(msgspec.Struct, kw_only=True, gc=False):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
@@ -11,7 +12,7 @@ from app.history.past_settings import settings_at
 from app.history.records import Record, get_record
 from app.history.settings import setting_version
 from app.models.model import Model
-from app.models.result import ClassPrediction, ModelIdentity, Prediction, Result, ValuePrediction
+from app.models.result import ModelIdentity, Result
 from app.prediction.pipeline import predict
 from app.prediction.rules import TaskRules, task_rules
 from app.prediction.site import Site
@@ -117,11 +118,5 @@ def _differences(recorded: Result, replayed: Result) -> list[str]:
     ]
 
 
-def _alike(one: Prediction | None, other: Prediction | None) -> bool:
-    if isinstance(one, ValuePrediction) and isinstance(other, ValuePrediction):
-        slack = ROUNDING * (one.interval[1] - one.value)
-        return all(abs(a - b) <= slack for a, b in zip(one.interval, other.interval, strict=True))
-    if isinstance(one, ClassPrediction) and isinstance(other, ClassPrediction):
-        moves = (abs(p - other.probabilities.get(c, 0)) for c, p in one.probabilities.items())
-        return one.label == other.label and max(moves) <= ROUNDING
-    return False
+def _alike(one: Any, other: Any) -> bool:
+    return one is not None and type(one) is type(other) and one.is_close(other, ROUNDING)

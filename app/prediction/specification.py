@@ -4,34 +4,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.models.result import ClassPrediction, Prediction, Result, ValuePrediction, Verdict
-
-
-class Limits(BaseModel):
-    """The allowed range of a value, ends included. One end may be left open."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True)
-
-    low: float | None = None
-    high: float | None = None
-
-    @model_validator(mode="after")
-    def _bound_something(self) -> Self:
-        if self.low is None and self.high is None:
-            raise ValueError("give low, high or both")
-        if self.low is not None and self.high is not None and self.low >= self.high:
-            raise ValueError(f"low ({self.low:g}) must be below high ({self.high:g})")
-        return self
-
-    def verdict(self, interval: tuple[float, float]) -> Verdict:
-        """Only an interval that lies wholly on one side of each limit decides."""
-        least, most = interval
-        low, high = self.low, self.high
-        if (low is not None and most < low) or (high is not None and least > high):
-            return "fail"
-        if (low is None or least >= low) and (high is None or most <= high):
-            return "pass"
-        return "review"
+from app.models.result import Result
+from app.models.targets import ClassPrediction, Limits, Prediction, ValuePrediction, Verdict
 
 
 class Specification(BaseModel):
@@ -71,9 +45,6 @@ class Specification(BaseModel):
         if isinstance(prediction, ValuePrediction) and target in self.limits:
             return self.limits[target].verdict(prediction.interval)
         if isinstance(prediction, ClassPrediction) and target in self.classes:
-            allowed = self.classes[target]
-            possible = {each in allowed for each in (prediction.label, *prediction.plausible)}
-            if len(possible) == 1:
-                return "pass" if True in possible else "fail"
+            return prediction.verdict(self.classes[target])
         # Also where a pinned version lacks the target: what was not measured has not passed.
         return "review"

@@ -10,12 +10,10 @@ from app.models.manifest import (
     DEVIATION_OUTPUT,
     DIAGNOSTICS_OUTPUT,
     Check,
-    ClassTarget,
     Manifest,
-    ValueTarget,
-    half_width_output,
 )
 from app.models.sentences import SENTENCES
+from app.models.targets import ClassTarget, ValueTarget, half_width_output
 
 AXIS = np.linspace(10_000, 4_000, 101)
 FAT = ValueTarget(name="fat", unit="%", low=5, high=25)

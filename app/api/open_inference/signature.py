@@ -1,8 +1,7 @@
 """How spectra and results map onto named tensors."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from msgspec.structs import replace
 
 from app.api.open_inference.tensors import Parameters, Tensor
 from app.errors import InvalidInputError, TooLargeError, excerpt
-from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, Manifest, ValueTarget
+from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, Manifest
 from app.models.result import Result
+from app.models.targets.base import OutputTensor
 from app.spectra.given_fields import parse_description
 from app.spectra.readers.json_body import MAX_SPECTRA, Description
 from app.spectra.spectrum import MAX_POINTS, Floats, Spectrum
@@ -19,42 +19,36 @@ from app.spectra.spectrum import MAX_POINTS, Floats, Spectrum
 INPUTS = (SPECTRA_INPUT, COVARIATES_INPUT, "axis", "sample_id")
 
 
-@dataclass(frozen=True)
-class Output:
-    """`width` is the shape of one result's part. Text has none."""
-
-    width: tuple[int, ...] | None
-    read: Callable[[Result], Any]
-
-    def tensor(self, results: Sequence[Result]) -> Tensor:
-        parts = [self.read(result) for result in results]
-        return parts if self.width is None else np.array(parts, float)
-
-
-def outputs_of(manifest: Manifest) -> dict[str, Output]:
-    """An output named after each target comes first. Numbers are NaN for a rejected spectrum."""
-    outputs = {}
-    for target in manifest.targets:
-        name = target.name
-        if isinstance(target, ValueTarget):
-            outputs[name] = _predicted(name, (), lambda prediction: prediction.value)
-            outputs[f"{name}.interval"] = _predicted(name, (2,), lambda each: each.interval)
-        else:
-            width = (len(target.classes),)
-            outputs[name] = _predicted(name, width, lambda each: list(each.probabilities.values()))
-            outputs[f"{name}.label"] = _predicted(name, None, lambda prediction: prediction.label)
+def outputs_of(manifest: Manifest) -> dict[str, OutputTensor]:
+    """How to read each output from a result. The targets' come first."""
+    outputs = {
+        name: _from_result(target.name, tensor)
+        for target in manifest.targets
+        for name, tensor in target.tensors().items()
+    }
     about = {
-        "status": Output(None, lambda result: result.status),
-        "reasons": Output(None, lambda result: " ".join(result.reasons)),
-        "verdict": Output(None, lambda result: result.verdict or ""),
-        "record_id": Output(None, lambda result: result.id),
+        "status": OutputTensor(None, lambda result: result.status),
+        "reasons": OutputTensor(None, lambda result: " ".join(result.reasons)),
+        "verdict": OutputTensor(None, lambda result: result.verdict or ""),
+        "record_id": OutputTensor(None, lambda result: result.id),
     }
     return outputs | {name: output for name, output in about.items() if name not in outputs}
 
 
-def _predicted(target: str, width: tuple[int, ...] | None, read: Callable[[Any], Any]) -> Output:
-    withheld = "" if width is None else np.full(width, math.nan).tolist()
-    return Output(width, lambda r: read(r.predictions[target]) if r.predictions else withheld)
+def tensor_of(output: OutputTensor, results: Sequence[Result]) -> Tensor:
+    parts = [output.read(result) for result in results]
+    return parts if output.shape is None else np.array(parts, float)
+
+
+def _from_result(target: str, output: OutputTensor) -> OutputTensor:
+    """Where a result lacks the target, its numbers are NaN and its text is empty."""
+    missing = "" if output.shape is None else np.full(output.shape, math.nan).tolist()
+
+    def read(result: Result) -> Any:
+        prediction = result.predictions.get(target) if result.predictions else None
+        return missing if prediction is None else output.read(prediction)
+
+    return OutputTensor(output.shape, read, output.labels)
 
 
 def spectra_of(

@@ -15,7 +15,7 @@ from app.api.measurements import (
     pinned_version,
     submit,
 )
-from app.api.open_inference.signature import Output, outputs_of, spectra_of
+from app.api.open_inference.signature import outputs_of, spectra_of, tensor_of
 from app.api.open_inference.tensors import (
     HEADER_LENGTH,
     InferenceRequest,
@@ -27,9 +27,10 @@ from app.api.openapi import json_response, schema_of
 from app.api.server.gateway import direct
 from app.errors import InvalidInputError, excerpt
 from app.history.writing import encode_json
-from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, ClassTarget
+from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT
 from app.models.model import Model
 from app.models.result import Reply
+from app.models.targets.base import OutputTensor
 from app.prediction.service import MOST_INLINE_SPECTRA
 from app.spectra.spectrum import Spectrum
 
@@ -89,17 +90,12 @@ def model_metadata(
                 parameters={"names": names},
             )
         )
-    classes = {
-        target.name: {"classes": target.classes}
-        for target in manifest.targets
-        if isinstance(target, ClassTarget)
-    }
     outputs = [
         TensorMetadata(
             name=name,
-            datatype="BYTES" if output.width is None else "FP32",
-            shape=[-1, *(output.width or ())],
-            parameters=classes.get(name, {}),
+            datatype="BYTES" if output.shape is None else "FP32",
+            shape=[-1, *(output.shape or ())],
+            parameters={"classes": list(output.labels)} if output.labels else {},
         )
         for name, output in outputs_of(manifest).items()
     ]
@@ -156,7 +152,7 @@ def _read(
     return asked, spectra_of(inputs, asked.parameters, model.aligner.covariate_names)
 
 
-def _wanted(asked: InferenceRequest, offered: Mapping[str, Output]) -> dict[str, bool]:
+def _wanted(asked: InferenceRequest, offered: Mapping[str, OutputTensor]) -> dict[str, bool]:
     """The names of the outputs to send, and whether each goes as bytes."""
     binary = bool((asked.parameters or {}).get("binary_data_output"))
     wanted = {}
@@ -174,7 +170,7 @@ def _wanted(asked: InferenceRequest, offered: Mapping[str, Output]) -> dict[str,
 def _write(asked: InferenceRequest, model: Model, reply: Reply) -> Response:
     offered = outputs_of(model.manifest)
     wanted = _wanted(asked, offered)
-    tensors = {name: offered[name].tensor(reply.results) for name in wanted}
+    tensors = {name: tensor_of(offered[name], reply.results) for name in wanted}
     outputs, tail = write_outputs(tensors, list(wanted.values()))
     identity = reply.model
     about = {"sha256": identity.sha256, "trained_on": identity.trained_on}
