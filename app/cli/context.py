@@ -18,6 +18,7 @@ from app.history.schema import open_database
 from app.models.store import ModelStore
 from app.prediction.site import LocalSite
 from app.quality.references.matching import match_due
+from app.text.numbers import parse_number
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -54,12 +55,9 @@ def assignments(given: list[str] | None, shape: str) -> list[tuple[str, str]]:
 
 
 def number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InvalidInputError(
-            f"{excerpt(text)} is not a number.", "Write it with a decimal point."
-        ) from None
+    if (value := parse_number(text)) is None:
+        raise InvalidInputError(f"{excerpt(text)} is not a number.", "Write it as 10.5.")
+    return value
 
 
 def print_json(value: object) -> None:

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +8,7 @@ import typer
 
 from app.defaults import DEFAULT_DATABASE_URL as DEFAULT_DATABASE_URL
 from app.defaults import DEFAULT_STORE as DEFAULT_STORE
+from app.text.times import parse_time
 
 StoreOption = Annotated[
     Path, typer.Option("--store", envvar="OVERTONE_STORE", help="The folder of your models.")
@@ -25,9 +26,7 @@ CovariateOption = Annotated[list[str] | None, typer.Option("--covariate", metava
 ReasonOption = Annotated[str, typer.Option("--reason", help="Why, for the audit trail.")]
 
 
-def _time(text: str) -> datetime:
-    return datetime.fromisoformat(text).astimezone(UTC)
-
-
-TIME = typer.Option(parser=_time, metavar="TIME", help="As 2027-01-02T08:30; local without a zone.")
+TIME = typer.Option(
+    parser=parse_time, metavar="TIME", help="As 2027-01-02 08:30, in the site's zone."
+)
 TimeOption = Annotated[datetime | None, TIME]

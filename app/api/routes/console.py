@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
 from app.api.access import LOCAL, SESSION_COOKIE
+from app.api.context import context_of
 from app.api.dependencies import Anyone, TheService
 from app.api.problems import HEADERS
 from app.console.assets import bundle
@@ -30,7 +31,7 @@ POLICY = (
 @router.api_route("/", methods=["GET", "HEAD"])
 async def shell(request: Request) -> HTMLResponse:
     """The same for everyone. Without a caller it is a refusal, and shows the sign-in form."""
-    status = 200 if "overtone.caller" in request.scope else 401
+    status = 200 if context_of(request).identified else 401
     headers = {"Content-Security-Policy": POLICY, **HEADERS.get(status, {})}
     return HTMLResponse(bundle().shell, status, headers)
 

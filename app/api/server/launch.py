@@ -9,11 +9,13 @@ import uvicorn
 from app.api.server.logs import log_config
 from app.history.schema import open_database
 from app.settings import Settings
+from app.text.times import site_zone
 
 DRAIN_SECONDS = 25
 
 
 def run_server(settings: Settings) -> None:
+    site_zone()  # A mistaken zone stops the start, not the first file that has a date.
     with open_database(settings.database_url):
         pass  # Migrated once, before any worker starts.
     for name, value in settings.model_dump().items():
