@@ -15,7 +15,7 @@ from app.history.scans import in_parts
 from app.history.tables.quality import WATCHED, lab_checks, lab_scans, lab_values
 from app.history.tables.records import predictions
 
-State = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
+LabValueState = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
 LAB_VALUES_LOCK = int.from_bytes(b"labvalue")
 RECENT = 200
 
@@ -23,7 +23,7 @@ columns = lab_values.c
 
 
 @dataclass(frozen=True)
-class Claim:
+class SentValue:
     """A value, and what the lab said of the sample that it is for."""
 
     task: str
@@ -54,7 +54,7 @@ class LabValue(BaseModel):
     prediction_id: str | None
     received_at: datetime
     entered_by: str
-    state: State
+    state: LabValueState
     note: str | None = None
     anchor: str | None = Field(None, description="A record of the sample that it is matched to.")
     seen: str | None = Field(None, exclude=True)
@@ -62,8 +62,8 @@ class LabValue(BaseModel):
     edits: int = Field(0, exclude=True)
 
     @property
-    def claim(self) -> Claim:
-        return Claim(**{name: getattr(self, name) for name in Claim.__dataclass_fields__})
+    def claim(self) -> SentValue:
+        return SentValue(**{name: getattr(self, name) for name in SentValue.__dataclass_fields__})
 
     def changed(self, **changes: object) -> "LabValue":
         return self.model_copy(update=changes)
@@ -111,7 +111,7 @@ def lab_values_by_id(connection: Connection, ids: Collection[int]) -> list[LabVa
     return sorted(found, key=lambda value: value.id)
 
 
-def values_like(connection: Connection, claims: Sequence[Claim]) -> list[LabValue]:
+def values_like(connection: Connection, claims: Sequence[SentValue]) -> list[LabValue]:
     """Live values that a claim may repeat or rival: the latest alike, and those still waiting."""
     said = ("task", "target", "number", "label", "sample_id", "lot", "measured_at", "prediction_id")
     latest = select(func.max(columns.id)).group_by(*(columns[name] for name in said))
@@ -154,7 +154,7 @@ def list_lab_values(
     connection: Connection,
     *,
     task: str | None = None,
-    state: State | None = None,
+    state: LabValueState | None = None,
     sample_id: str | None = None,
     cursor: int | None = None,
     limit: int,

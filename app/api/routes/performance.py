@@ -17,14 +17,14 @@ from app.quality.monitoring.charts import (
     check_charts,
     lab_chart,
 )
-from app.quality.monitoring.daily_drift import DEFAULT_DAYS, Drift, drift
+from app.quality.monitoring.diagnostic_drift import DEFAULT_DAYS, Drift, drift
 from app.quality.monitoring.lab_performance import (
     DEFAULT_SAMPLES,
     MOST_SAMPLES,
     Performance,
     performance,
 )
-from app.quality.task_settings import Monitoring, get_monitoring, set_monitoring
+from app.quality.monitoring_settings import Monitoring, get_monitoring, set_monitoring
 
 router = APIRouter(prefix="/api/v1", tags=["performance"])
 

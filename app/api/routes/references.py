@@ -6,7 +6,6 @@ from typing import Annotated, Self
 
 from fastapi import APIRouter, Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
 from pydantic import (
     BaseModel,
     FailFast,
@@ -20,9 +19,9 @@ from pydantic import (
 from app.api.changes import Reasoned, example
 from app.api.dependencies import LabUser, Limit, Reader, TheService
 from app.api.uploads import is_multipart, uploaded_files
-from app.errors import InvalidInputError, TooLargeError
+from app.errors import InvalidInputError, TooLargeError, invalid_input
 from app.history.audit import Author
-from app.history.lab_values import LabValue, State, lab_values_of, list_lab_values
+from app.history.lab_values import LabValue, LabValueState, lab_values_of, list_lab_values
 from app.history.paging import Page
 from app.history.records import get_record
 from app.quality.references import settling
@@ -109,7 +108,7 @@ def list_references(
     service: TheService,
     caller: Reader,
     task: str | None = None,
-    state: State | None = None,
+    state: LabValueState | None = None,
     sample_id: str | None = None,
     limit: Limit = 100,
     cursor: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
@@ -170,9 +169,8 @@ def _read_json(body: bytes, task: str | None, target: str | None) -> Sequence[Lo
         given = REFERENCES.validate_json(body) if several else [Reference.model_validate_json(body)]
     except ValidationError as error:
         first = error.errors()[0]
-        raise RequestValidationError(
-            [{**first, "loc": ("body", *first["loc"][: 1 + several])}]
-        ) from error
+        # Without the names of a union's members, which follow the field's.
+        raise invalid_input([{**first, "loc": first["loc"][: 1 + several]}]) from error
     if not given:
         raise InvalidInputError("The list is empty.", "Send at least one lab value.")
     return [

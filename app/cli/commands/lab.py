@@ -14,7 +14,7 @@ from app.cli.options import (
     StoreOption,
 )
 from app.cli.terminal import print_table, say
-from app.history.lab_values import LabValue, State, list_lab_values
+from app.history.lab_values import LabValue, LabValueState, list_lab_values
 from app.quality.references import settling
 from app.quality.references.entry import ENTERED, Receipt, enter_lab_table, enter_lab_values
 from app.quality.references.lab_files import read_lab_files
@@ -70,7 +70,7 @@ def add_files(
 @command.command("list")
 def show_all(
     task: str | None = None,
-    state: State | None = None,
+    state: LabValueState | None = None,
     sample_id: str | None = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
     as_json: JsonOption = False,

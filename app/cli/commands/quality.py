@@ -29,11 +29,10 @@ from app.history.alarms import list_alarms
 from app.history.lab_checks import Window
 from app.quality.monitoring.alarming import raise_all_alarms
 from app.quality.monitoring.charts import DEFAULT_POINTS, check_charts, lab_chart
-from app.quality.monitoring.control_chart import Chart
-from app.quality.monitoring.daily_drift import drift
+from app.quality.monitoring.control_chart import RULE_WORDS, Chart
+from app.quality.monitoring.diagnostic_drift import drift
 from app.quality.monitoring.lab_performance import DEFAULT_SAMPLES, MOST_SAMPLES, performance
-from app.quality.monitoring.run_rules import RULE_WORDS
-from app.quality.task_settings import Monitoring, set_monitoring
+from app.quality.monitoring_settings import Monitoring, set_monitoring
 
 command = typer.Typer(help="See whether a model still agrees with the lab.", no_args_is_help=True)
 

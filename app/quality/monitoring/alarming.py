@@ -10,10 +10,9 @@ from app.history.alarms import Alarm, insert_alarms, not_yet_raised
 from app.history.lab_checks import Window, checked_instruments
 from app.models.model import Model
 from app.prediction.announcements import announce_alarms
-from app.prediction.site import Site, value_targets, version_of
+from app.prediction.site import Site, version_of
 from app.quality.monitoring.charts import CheckChart, LabChart, check_charts, lab_chart
-from app.quality.monitoring.control_chart import onsets
-from app.quality.monitoring.run_rules import RULE_WORDS
+from app.quality.monitoring.control_chart import RULE_WORDS, onsets
 
 MOST_INSTRUMENTS = 200
 # More than one transaction's worth of lab values, so that none passes unjudged.
@@ -24,7 +23,7 @@ def raise_lab_alarms(site: Site, task: str, version: int, target: str) -> None:
     # A version that has left the store has no chart.
     with suppress(NotFoundError, BrokenModelError):
         model = site.model(task, version)
-        if target not in (each.name for each in value_targets(model.manifest)):
+        if target not in (each.name for each in model.manifest.value_targets):
             return
         with site.database.read() as connection:
             names = checked_instruments(connection, task, version, target, limit=MOST_INSTRUMENTS)
@@ -40,7 +39,7 @@ def raise_check_alarms(site: Site, model: Model) -> None:
 
 def raise_all_alarms(site: Site, model: Model) -> None:
     """This also raises any that a crash kept from following its lab value."""
-    for target in value_targets(model.manifest):
+    for target in model.manifest.value_targets:
         raise_lab_alarms(site, model.identity.task, version_of(model), target.name)
     raise_check_alarms(site, model)
 

@@ -6,18 +6,17 @@ from statistics import fmean
 
 from sqlalchemy import Connection
 
-from app.errors import InvalidInputError
 from app.history.ids import id_boundary
 from app.history.lab_checks import LabCheck, Window, latest_checks
 from app.history.scans import LAST_ID, Scan, find_scans
-from app.models.manifest import ClassTarget, ValueTarget
 from app.models.model import Model
-from app.models.result import Result, ValuePrediction
-from app.prediction.site import find_target, validated_error, value_targets, version_of
+from app.models.result import Result
+from app.models.targets import Target, ValuePrediction
+from app.prediction.site import version_of
 from app.quality.monitoring.control_chart import Chart, ChartPoint, draw_chart
 from app.quality.monitoring.lab_performance import LeftOut, sift
+from app.quality.monitoring_settings import CheckSample, Monitoring, charted_target, get_monitoring
 from app.quality.release.replicates import combine, group_replicates
-from app.quality.task_settings import CheckSample, Monitoring, get_monitoring
 
 DEFAULT_POINTS = 200
 CHECK_SCANS = 400
@@ -48,14 +47,7 @@ class CheckChart(Chart):
 
 def lab_chart(connection: Connection, model: Model, name: str | None, window: Window) -> LabChart:
     """Without a name, the chart of the model's first value target."""
-    values = value_targets(model.manifest)
-    target = values[0] if name is None and values else find_target(model, name)
-    if isinstance(target, ClassTarget):
-        raise InvalidInputError(
-            f"{target.name} is a class, which has no control chart.",
-            "See its confusion matrix under performance.",
-            field="target",
-        )
+    target = charted_target(model, name)
     task = model.identity.task
     monitoring = get_monitoring(connection, task)
     checks = latest_checks(connection, task, version_of(model), target.name, window)
@@ -97,16 +89,15 @@ def check_charts(
             points = [
                 _check_point(each, target.name, sample, baselines, error) for each in readings
             ]
-            unit = target.unit if isinstance(target, ValueTarget) else None
-            chart = draw_chart(target.name, unit, error, points, dead_band=CHECK_DEAD_BAND)
+            chart = draw_chart(target.name, target.unit, error, points, dead_band=CHECK_DEAD_BAND)
             charts.append(
                 CheckChart(**vars(chart), sample_id=sample.sample_id, truncated=truncated)
             )
     return charts
 
 
-def _error(target: ValueTarget | ClassTarget, monitoring: Monitoring) -> float | None:
-    return monitoring.standard_errors.get(target.name) or validated_error(target)
+def _error(target: Target, monitoring: Monitoring) -> float | None:
+    return monitoring.standard_errors.get(target.name) or target.validated_error
 
 
 def _lab_point(check: LabCheck, error: float | None) -> ChartPoint:

@@ -1,20 +1,25 @@
-"""A control chart of errors over time, with each instrument's series judged by itself."""
+"""A control chart of errors over time, with the limits and run rules of ISO 12099."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from app.history.alarms import Rule
 from app.models.result import Status
-from app.quality.monitoring.run_rules import (
-    ACTION_LIMIT,
-    LONG_RUN,
-    WARNING_LIMIT,
-    ChartState,
-    broken_rules,
-    point_state,
-    worst_state,
-)
+
+WARNING_LIMIT = 2.0
+ACTION_LIMIT = 3.0
+LONG_RUN = 9
+
+ChartState = Literal["no_data", "in_control", "warning", "action"]
+
+RULE_WORDS: dict[Rule, str] = {
+    "beyond_action_limit": "a point beyond the action limit",
+    "two_of_three_beyond_warning": "two of three points beyond the same warning limit",
+    "nine_on_one_side": "nine points in a row on one side",
+    "rejected": "a check sample that the model no longer knows",
+}
 
 
 @dataclass(slots=True)
@@ -86,7 +91,7 @@ def draw_chart(
 
 
 def onsets(chart: Chart, *, has_earlier_points: bool) -> list[ChartPoint]:
-    """The points at which a series began to call for action. One drift is one alarm."""
+    """The first point of each stretch that calls for action."""
     # Without what came before them, the first points would pass for the start of a run.
     unsure = {p.record_id for p in chart.points[:LONG_RUN]} if has_earlier_points else set()
     return [
@@ -95,6 +100,41 @@ def onsets(chart: Chart, *, has_earlier_points: bool) -> list[ChartPoint]:
         for before, point in zip([None, *series], series, strict=False)
         if point.rules and not (before and before.rules) and point.record_id not in unsure
     ]
+
+
+def broken_rules(scores: Sequence[float], *, dead_band: float = 0.0) -> list[list[Rule]]:
+    """The rules that each point completes. `scores` are errors in SEPs, oldest first.
+
+    A point within `dead_band` of zero is on neither side.
+    """
+    broken: list[list[Rule]] = []
+    run = last_side = 0
+    for index, score in enumerate(scores):
+        side = (score > dead_band) - (score < -dead_band)
+        run = run + 1 if side == last_side else 1
+        last_side = side
+        rules: list[Rule] = []
+        if abs(score) > ACTION_LIMIT:
+            rules.append("beyond_action_limit")
+        if abs(score) > WARNING_LIMIT and any(
+            side * earlier > WARNING_LIMIT for earlier in scores[max(index - 2, 0) : index]
+        ):
+            rules.append("two_of_three_beyond_warning")
+        if side and run >= LONG_RUN:
+            rules.append("nine_on_one_side")
+        broken.append(rules)
+    return broken
+
+
+def point_state(score: float, rules: Sequence[Rule]) -> ChartState:
+    if rules:
+        return "action"
+    return "warning" if abs(score) > WARNING_LIMIT else "in_control"
+
+
+def worst_state(states: Iterable[ChartState]) -> ChartState:
+    order: tuple[ChartState, ...] = ("no_data", "in_control", "warning", "action")
+    return max(states, key=order.index, default="no_data")
 
 
 def _series(points: Sequence[ChartPoint]) -> list[list[ChartPoint]]:

@@ -4,16 +4,17 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import assert_never
 
 import numpy as np
 
 from app.history.lab_checks import LabCheck, Window, latest_checks
 from app.history.lab_values import count_waiting
-from app.models.manifest import ClassTarget, ValueTarget
 from app.models.model import Model
-from app.prediction.site import Site, validated_error, version_of
+from app.models.targets import ClassTarget, Target, ValueTarget
+from app.prediction.site import Site, version_of
 from app.quality.monitoring.agreement import Agreement, class_agreement, value_agreement
-from app.quality.task_settings import get_monitoring
+from app.quality.monitoring_settings import get_monitoring
 
 DEFAULT_SAMPLES = 1000
 MOST_SAMPLES = 20_000
@@ -70,7 +71,7 @@ def performance(site: Site, model: Model, window: Window) -> Performance:
 def sift(
     checks: Iterable[LabCheck], check_names: Collection[str]
 ) -> tuple[list[LabCheck], LeftOut]:
-    """Those that count, in their order. Of a sample rescanned after a correction, the later."""
+    """The checks that count, and how many do not. A rescan after a correction replaces the scan."""
     latest = {(check.lab_value_id, check.instrument_id): check for check in checks}
     learnt = {check.lab_value_id for check in latest.values() if check.in_calibration}
     counted = []
@@ -89,19 +90,29 @@ def sift(
     return counted, LeftOut(**Counter(reasons.values()))
 
 
-def agreement(
-    model: Model, target: ValueTarget | ClassTarget, checks: Sequence[LabCheck]
-) -> Agreement:
+def agreement(model: Model, target: Target, checks: Sequence[LabCheck]) -> Agreement:
     """A sample that several instruments scanned counts once: by their mean, or its first label."""
-    if isinstance(target, ClassTarget):
-        first = {check.lab_value_id: check for check in reversed(checks)}.values()
-        return class_agreement(
-            [str(check.predicted_label) for check in first],
-            [str(check.lab_label) for check in first],
-            [bool(check.plausible) for check in first],
-            target.classes,
-        )
-    expected = validated_error(target)
+    match target:
+        case ValueTarget():
+            return _value_agreement(model, target, checks)
+        case ClassTarget():
+            return _label_agreement(target.classes, checks)
+        case _:
+            assert_never(target)
+
+
+def _label_agreement(classes: Sequence[str], checks: Sequence[LabCheck]) -> Agreement:
+    first = {check.lab_value_id: check for check in reversed(checks)}.values()
+    return class_agreement(
+        [str(check.predicted_label) for check in first],
+        [str(check.lab_label) for check in first],
+        [bool(check.plausible) for check in first],
+        classes,
+    )
+
+
+def _value_agreement(model: Model, target: ValueTarget, checks: Sequence[LabCheck]) -> Agreement:
+    expected = target.validated_error
     rows = np.array(
         [
             (c.predicted_number, c.lab_number, c.half_width, c.standard_error or expected or 0)

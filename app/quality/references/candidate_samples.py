@@ -8,7 +8,7 @@ from itertools import combinations
 from sqlalchemy import Connection
 
 from app.history.ids import id_boundary
-from app.history.lab_values import Claim, values_sent_for
+from app.history.lab_values import SentValue, values_sent_for
 from app.history.scans import LAST_ID, Scan, find_scans, scans_by_id, scans_named
 from app.quality.references.checking import runs_of
 from app.quality.release.replicates import (
@@ -42,7 +42,7 @@ class Finder:
         self._named: dict[tuple[str, str], list[Scan]] = {}
         self._told_apart: dict[tuple[str, ...], bool] = {}
 
-    def candidates(self, claim: Claim) -> Candidates:
+    def candidates(self, claim: SentValue) -> Candidates:
         if claim.prediction_id:
             return self.around(claim.task, claim.prediction_id)
         every = self._scans_named(claim.task, claim.sample_id or "")

@@ -14,9 +14,10 @@ from app.history.scans import Scan
 from app.history.settings import setting_version
 from app.models.manifest import reference_digest
 from app.models.model import Model
-from app.models.result import ClassPrediction, Result, ValuePrediction
+from app.models.result import Result
+from app.models.targets import ValuePrediction
 from app.prediction.correction import Correction
-from app.prediction.site import Site, validated_error
+from app.prediction.site import Site
 from app.quality.release.replicates import REUSED_NAME, combine
 from app.spectra.spectrum import Spectrum, scan_digest
 
@@ -59,20 +60,19 @@ def lab_check(
         *(value.id, first.id, value.task, first.version, value.target, first.instrument_id or ""),
         *(first.measured_at, first.sample_id, results[0].correction, result.status, in_calibration),
     )
+    if prediction is None:
+        return check if result.status == "rejected" else None
     if isinstance(prediction, ValuePrediction) and not isinstance(value.value, str):
         return check._replace(
             lab_number=value.value,
             predicted_number=prediction.value,
-            half_width=prediction.interval[1] - prediction.value,
+            half_width=prediction.half_width,
             standard_error=standard_error,
         )
-    if isinstance(prediction, ClassPrediction) and isinstance(value.value, str):
-        return check._replace(
-            lab_label=value.value,
-            predicted_label=prediction.label,
-            plausible=value.value in (prediction.label, *prediction.plausible),
-        )
-    return check if result.status == "rejected" else None
+    if isinstance(label := prediction.estimate, str) and isinstance(value.value, str):
+        covered = prediction.covers(value.value)
+        return check._replace(lab_label=value.value, predicted_label=label, plausible=covered)
+    return None
 
 
 def runs_of(scans: Sequence[Scan]) -> list[list[Scan]]:
@@ -121,7 +121,7 @@ class Checker:
             model = self._site.model(task, version)
         except OvertoneError:
             return None  # A version that has left the store must not hold up the lab's values.
-        errors = {target.name: validated_error(target) for target in model.manifest.targets}
+        errors = {target.name: target.validated_error for target in model.manifest.targets}
         return errors, CalibrationSamples(model)
 
     def _load_correction(self, task: str, version: int | None) -> Correction | None:

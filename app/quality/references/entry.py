@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from app.history.audit import Author, record_change
 from app.history.lab_values import (
-    Claim,
     LabValue,
-    State,
+    LabValueState,
+    SentValue,
     insert_lab_values,
     lab_values_by_id,
     lock_lab_values,
@@ -63,7 +63,7 @@ def enter_lab_values(site: Site, author: Author, references: Sequence[Located]) 
     match_values(site, sorted({*ids, *(value.id for value in doubted)}))
     with site.database.read() as connection:
         items = lab_values_by_id(connection, ids)
-    states: Counter[State] = Counter(value.state for value in items)
+    states: Counter[LabValueState] = Counter(value.state for value in items)
     return Receipt(
         stored=len(new),
         duplicates=len(references) - len(new),
@@ -92,7 +92,7 @@ def _is_same_sample(connection: Connection, earlier: LabValue) -> bool:
     return all(scan.id <= earlier.seen for scan in newest)
 
 
-def _contradicted(connection: Connection, claims: Sequence[Claim]) -> list[LabValue]:
+def _contradicted(connection: Connection, claims: Sequence[SentValue]) -> list[LabValue]:
     """Values that took a record for a replicate of theirs, which now gets a value of its own."""
     own = {
         (claim.prediction_id, claim.target): claim.value
@@ -113,7 +113,7 @@ def _contradicted(connection: Connection, claims: Sequence[Claim]) -> list[LabVa
 
 
 def _store(
-    connection: Connection, author: Author, claims: Sequence[Claim], earlier: Sequence[LabValue]
+    connection: Connection, author: Author, claims: Sequence[SentValue], earlier: Sequence[LabValue]
 ) -> list[LabValue]:
     # Which of two values for one name is whose is not for their order to decide.
     waiting = [value for value in earlier if value.state == "unmatched"]

@@ -1,6 +1,5 @@
 """Lab values as people send them, singly or in a table, checked and spelled as the model does."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,14 +9,12 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictFloat
 
 from app.errors import InvalidInputError, NotFoundError, OvertoneError, TooLargeError, excerpt
 from app.history.lab_checks import check_year
-from app.history.lab_values import Claim
+from app.history.lab_values import SentValue
 from app.history.records import Record
 from app.history.scans import records_by_id
-from app.models.manifest import ClassTarget, ValueTarget
 from app.models.model import Model
-from app.prediction.site import Site, as_spelled, find_target
-from app.quality.task_settings import LARGEST
-from app.text.names import check_text
+from app.prediction.site import Site, find_target
+from app.text.names import check_text, same_name
 
 MAX_VALUES = 10_000
 DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -77,7 +74,7 @@ def located(error: OvertoneError, where: str) -> OvertoneError:
     return kind(f"{where}: {error.cause}", fix, field=error.field)
 
 
-def check_references(site: Site, references: Sequence[Located]) -> list[Claim]:
+def check_references(site: Site, references: Sequence[Located]) -> list[SentValue]:
     """All of them, or an error that names the first bad one."""
     check_count(len(references))
     records = NamedRecords(site, (each.reference.prediction_id for each in references))
@@ -89,28 +86,9 @@ def check_count(count: int) -> None:
         raise TooLargeError(f"There are over {MAX_VALUES:,} lab values.", "Send them in parts.")
 
 
-def as_value(given: float | str, target: ValueTarget | ClassTarget) -> float | str:
-    """A class that the model lacks is kept: the lab may well find one."""
-    if isinstance(target, ClassTarget):
-        label = given.strip() if isinstance(given, str) else repr(given).removesuffix(".0")
-        check_text(label, "value")
-        if not label or (isinstance(given, float) and not math.isfinite(given)):
-            raise InvalidInputError("The value names no class.", "Give its label.", field="value")
-        whole = label.removesuffix(".0")
-        return as_spelled(label, target.classes) or as_spelled(whole, target.classes) or label
-    number = given
-    if isinstance(number, str):
-        number = float(number) if DECIMAL.fullmatch(number.strip()) else math.nan
-    if not abs(number) <= LARGEST:
-        raise InvalidInputError(
-            f"The value of {target.name} is {excerpt(given)}, which is not a usable number.",
-            "Give a number with a decimal point, or leave the sample out.",
-            field="value",
-        )
-    return number
-
-
-def _claims(site: Site, references: Sequence[Located], records: NamedRecords) -> Iterator[Claim]:
+def _claims(
+    site: Site, references: Sequence[Located], records: NamedRecords
+) -> Iterator[SentValue]:
     load = cache(site.model)
     for each in references:
         try:
@@ -134,7 +112,7 @@ def _record(reference: Reference, records: NamedRecords) -> Record | None:
         ("task", reference.task, record.model.task),
         ("sample_id", reference.sample_id, record.sample_id),
     ]:
-        if given and own and not as_spelled(given, [own]):
+        if given and own and not same_name(given, own):
             raise InvalidInputError(
                 f"The record {record.id} has the {field} {excerpt(own)}, not {excerpt(given)}.",
                 "Check the prediction_id.",
@@ -143,11 +121,11 @@ def _record(reference: Reference, records: NamedRecords) -> Record | None:
     return record
 
 
-def _claim(reference: Reference, record: Record | None, model: Model) -> Claim:
+def _claim(reference: Reference, record: Record | None, model: Model) -> SentValue:
     target = find_target(model, reference.target)
-    about = (model.identity.task, target.name, as_value(reference.value, target))
+    about = (model.identity.task, target.name, target.lab_value(reference.value))
     if record:
-        return Claim(*about, record.sample_id, prediction_id=record.id)
+        return SentValue(*about, record.sample_id, prediction_id=record.id)
     sample_id, lot = (reference.sample_id or "").strip(), (reference.lot or "").strip()
     if not sample_id:
         raise InvalidInputError(
@@ -156,4 +134,4 @@ def _claim(reference: Reference, record: Record | None, model: Model) -> Claim:
     check_text(sample_id, "sample_id")
     check_text(lot, "lot")
     check_year(reference.measured_at, "measured_at")
-    return Claim(*about, sample_id, lot or None, reference.measured_at)
+    return SentValue(*about, sample_id, lot or None, reference.measured_at)

@@ -53,7 +53,7 @@ def match_due(site: Site) -> None:
 
 
 def catch_up(site: Site) -> None:
-    """Before a read, so that it shows a scan that has just arrived. Quick if none has."""
+    """Match waiting values to scans that have just arrived. Quick if none has."""
     with suppress(UnavailableError):
         with site.database.read() as connection:
             behind = due_for_matching(connection, datetime.now(UTC), recent=True)
@@ -79,7 +79,7 @@ def match_values(site: Site, value_ids: Sequence[int]) -> None:
 
 
 def matched(value: LabValue, scans: Sequence[Scan], newest: str, anchor: str) -> Match:
-    """More replicates may yet arrive, so it is watched for as long as they could."""
+    """The match to these scans. The value stays watched while more replicates can arrive."""
     until = max(scan.received_at for scan in scans) + REPLICATE_WINDOW
     same_name = value.sample_id and scans[0].sample_id in spellings(value.sample_id)
     watched = until if same_name and until > datetime.now(UTC) else None

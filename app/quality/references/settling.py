@@ -24,7 +24,6 @@ from app.prediction.site import Site, find_target
 from app.quality.monitoring.alarming import raise_lab_alarms
 from app.quality.references.candidate_samples import Finder
 from app.quality.references.entry import audited
-from app.quality.references.lab_input import as_value
 from app.quality.references.matching import (
     Match,
     add_checks,
@@ -39,7 +38,7 @@ MOST_CANDIDATES = 50
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateSample:
     """A sample that the value could belong to. `taken_by` is the lab value that it has."""
 
     prediction_ids: list[str]
@@ -58,7 +57,7 @@ class LabValueDetail:
 
     reference: LabValue
     prediction_ids: list[str]
-    candidates: list[Candidate]
+    candidates: list[CandidateSample]
 
 
 def describe_lab_value(connection: Connection, value_id: int) -> LabValueDetail:
@@ -94,7 +93,7 @@ def amend(site: Site, author: Author, value_id: int, given: float | str) -> LabV
         version = max((int(record.model.version) for record in records.values()), default=None)
         target = find_target(site.model(before.task, version), before.target)
         scans = sorted(scans_by_id(connection, records), key=lambda scan: scan.id)
-        match = Match(before.changed(value=as_value(given, target)), scans)
+        match = Match(before.changed(value=target.lab_value(given)), scans)
         add_checks(site, connection, [match])
     if before.state == "matched" and not scans:
         raise ConflictError("This value's records have been archived.", "Withdraw it instead.")
@@ -169,16 +168,18 @@ def _held_up_by(connection: Connection, withdrawn: LabValue) -> list[LabValue]:
     return held if len({value.value for value in held}) == 1 else []
 
 
-def _candidate(scans: list[Scan], target: str, taken: dict[tuple[str, str], int]) -> Candidate:
+def _candidate(
+    scans: list[Scan], target: str, taken: dict[tuple[str, str], int]
+) -> CandidateSample:
     result = combine([scan.result for scan in scans])
     prediction = (result.predictions or {}).get(target)
-    return Candidate(
+    return CandidateSample(
         prediction_ids=[scan.id for scan in scans],
         sample_id=scans[0].sample_id,
         lot=scans[0].lot,
         instrument_ids=sorted({scan.instrument_id for scan in scans if scan.instrument_id}),
         measured_at=scans[0].measured_at,
         status=result.status,
-        predicted=getattr(prediction, "label", None) or getattr(prediction, "value", None),
+        predicted=prediction.estimate if prediction else None,
         taken_by=next((taken[s.id, target] for s in scans if (s.id, target) in taken), None),
     )

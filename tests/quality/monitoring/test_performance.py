@@ -5,9 +5,9 @@ from scipy import stats
 from app.history.alarms import list_alarms
 from app.quality.monitoring.alarming import raise_all_alarms
 from app.quality.monitoring.charts import check_charts
-from app.quality.monitoring.daily_drift import drift
+from app.quality.monitoring.diagnostic_drift import drift
 from app.quality.monitoring.lab_performance import LeftOut
-from app.quality.task_settings import CheckSample, Monitoring, set_monitoring
+from app.quality.monitoring_settings import CheckSample, Monitoring, set_monitoring
 from app.spectra.spectrum import Spectrum
 from tests.quality.plant import ANN, hours, reads_high, second_instrument
 from tests.support.calibrations import KINDS, dataset, publish, scan

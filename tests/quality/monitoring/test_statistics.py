@@ -7,7 +7,7 @@ from sklearn.metrics import confusion_matrix, root_mean_squared_error
 
 from app.quality.distributions import f_critical, f_tail, t_critical, t_tails
 from app.quality.monitoring.agreement import class_agreement, value_agreement
-from app.quality.monitoring.run_rules import broken_rules
+from app.quality.monitoring.control_chart import broken_rules
 
 freedoms = st.integers(1, 100_000)
 
