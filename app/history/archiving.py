@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 from pydantic import JsonValue
+from sqlalchemy import exists, select, tuple_
 
 from app.durable import replacing
 from app.errors import ConflictError, NotFoundError
@@ -15,9 +16,9 @@ from app.history.audit import Author, record_change
 from app.history.cube_maps import get_map
 from app.history.database import Database
 from app.history.records import RecordFilter
-from app.history.removal import remove_records, remove_spent_keys
+from app.history.tables.records import cube_maps, idempotency_keys, predictions
+from app.history.whole_records import labelled_records, whole_record
 from app.history.writing import encode_json
-from app.integrations.export import labelled_records, whole_record
 
 RECORDS_A_COMMIT = 500
 
@@ -53,9 +54,10 @@ def archive(
     ids = _ids_in(path)
     while part := list(islice(ids, RECORDS_A_COMMIT)):
         with database.write() as connection:
-            remove_records(connection, part)
+            connection.execute(cube_maps.delete().where(cube_maps.c.record_id.in_(part)))
+            connection.execute(predictions.delete().where(predictions.c.id.in_(part)))
         moved(len(part))
-    remove_spent_keys(database)
+    _remove_spent_keys(database)
     return count
 
 
@@ -73,3 +75,25 @@ def _ids_in(path: Path) -> Iterator[str]:
     with gzip.open(path, "rb") as file:
         for line in file:
             yield msgspec.json.decode(line, type=_Archived).id
+
+
+def _remove_spent_keys(database: Database) -> None:
+    """Delete the idempotency keys of archived records, a few in each commit."""
+    columns = idempotency_keys.c
+    name = tuple_(columns.caller, columns.key)
+    spent = (
+        select(columns.caller, columns.key)
+        .where(~exists().where(predictions.c.id == columns.record_id))
+        .order_by(columns.caller, columns.key)
+        .limit(RECORDS_A_COMMIT)
+    )
+    last: tuple[str, ...] = ("", "")
+    while True:
+        with database.read() as connection:
+            found = connection.execute(spent.where(name > last)).all()
+        if not found:
+            return
+        with database.write() as connection:
+            for caller, key in found:
+                connection.execute(idempotency_keys.delete().filter_by(caller=caller, key=key))
+        last = tuple(found[-1])

@@ -5,24 +5,27 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from sqlalchemy import Connection, func, select
+
 from app.durable import building_folder, replacing
 from app.errors import ConflictError, InvalidInputError
-from app.history.copying import copy_tables
 from app.history.database import Database
 from app.history.records import recorded_tasks
-from app.history.schema import open_database
+from app.history.schema import all_tables, open_database
 from app.history.sqlite import sqlite_url
+from app.history.tables.governance import revision
 from app.models.store import ModelStore
 
 HISTORY_FILE = "overtone.db"
 MODELS_FOLDER = "models_store"
+ROWS_AT_A_TIME = 500
 UNFINISHED = shutil.ignore_patterns(".*")
 
 
 def back_up(
     store: ModelStore, database: Database, folder: Path, copied: Callable[[int], object]
 ) -> list[str]:
-    """Everything as it was at one moment, while the service goes on writing.
+    """Copy the history and the models as they are at one moment, while the service runs.
 
     Returns the tasks that have records but no model, as they would if the store is the wrong one.
     """
@@ -46,7 +49,7 @@ def back_up(
 def restore(
     folder: Path, store: ModelStore, database: Database, copied: Callable[[int], object]
 ) -> None:
-    """Into an empty database of either kind, and a store that has nothing else by those names."""
+    """Copy a backup into an empty database of either kind, and its models into a store."""
     if not (folder / HISTORY_FILE).is_file():
         raise InvalidInputError(f"{folder} is not a backup: it has no {HISTORY_FILE}.")
     models = folder / MODELS_FOLDER
@@ -66,3 +69,21 @@ def restore(
             target.parent.mkdir(parents=True, exist_ok=True)
             with replacing(target) as staging:
                 shutil.copyfile(source, staging)
+
+
+def copy_tables(source: Connection, target: Connection, copied: Callable[[int], object]) -> None:
+    """Copy every row into an empty database, calling `copied` with each chunk's size."""
+    every = all_tables().sorted_tables
+    for table in every:
+        if table is not revision and target.execute(select(table).limit(1)).first():
+            raise ConflictError("The database is not empty.", "Restore into a new one.")
+    target.execute(revision.delete())
+    for table in every:
+        rows = source.execute(select(table).execution_options(yield_per=ROWS_AT_A_TIME))
+        for part in rows.mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in part])
+            copied(len(part))
+        serial = table.autoincrement_column
+        if serial is not None and target.dialect.name == "postgresql":
+            sequence = func.pg_get_serial_sequence(table.name, serial.name)
+            target.execute(select(func.setval(sequence, func.max(serial))))

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, insert, select
 
 from app.errors import NotFoundError, excerpt
-from app.history.tables.cubes import cube_maps
+from app.history.tables.records import cube_maps
 
 
 def add_map(connection: Connection, *, record_id: str, png: bytes) -> None:

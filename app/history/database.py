@@ -1,17 +1,31 @@
 """Connections and transactions, the same on SQLite and Postgres."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from importlib import import_module
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, Table, exc, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    Insert,
+    Table,
+    exc,
+    func,
+    make_url,
+    select,
+)
 
 from app.errors import InvalidInputError, UnavailableError
 
 # How long a write waits for a lock, or anything for a connection.
 WAIT_SECONDS = 4
+VALUES_A_QUERY = 500
 
+Value = TypeVar("Value")
 Row = tuple[str | int | bytes | bytearray | None, ...]
 
 
@@ -71,6 +85,31 @@ class Database(ABC):
 def driver_of(connection: Connection) -> Any:
     """The sqlite3 or psycopg connection, for the few statements that every commit runs."""
     return connection.connection.driver_connection
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Take the lock of this name until the transaction ends. SQLite has one writer anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(int.from_bytes(name[:8].encode()))))
+
+
+def insert_ignoring(connection: Connection, table: Table) -> Insert:
+    """An INSERT that skips the rows whose key is taken."""
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+    statement: Insert = dialect.insert(table).on_conflict_do_nothing()
+    return statement
+
+
+def in_parts(values: Collection[Value]) -> Iterator[list[Value]]:
+    """The values in lists that are short enough for one IN (...)."""
+    listed = list(values)
+    for start in range(0, len(listed), VALUES_A_QUERY):
+        yield listed[start : start + VALUES_A_QUERY]
+
+
+def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """The column, as an expression that keeps the planner off its index."""
+    return func.coalesce(column, None)
 
 
 def connect(url: str) -> Database:

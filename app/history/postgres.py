@@ -5,11 +5,9 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Connection, Table, create_engine, event, func, select
+from sqlalchemy import URL, Connection, Table, create_engine, event
 
-from app.history.database import WAIT_SECONDS, Database, Row
-
-MIGRATION_LOCK = int.from_bytes(b"overtone")
+from app.history.database import WAIT_SECONDS, Database, Row, driver_of, lock
 
 # A peer that vanished is noticed within seconds. The URL may override any of these.
 CONNECTION_DEFAULTS = {
@@ -46,12 +44,11 @@ class Postgres(Database):
     def migrating(self) -> Iterator[Connection]:
         with self.write() as connection:
             connection.exec_driver_sql("SET LOCAL lock_timeout = 0")
-            connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+            lock(connection, "overtone")
             yield connection
 
     def insert_rows(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
-        driver = connection.connection.driver_connection
-        assert isinstance(driver, psycopg.Connection)
+        driver = driver_of(connection)
         with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)

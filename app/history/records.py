@@ -7,14 +7,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, select, union_all
+from sqlalchemy import Connection, RowMapping, Select, func, select, union_all
 
 from app.errors import NotFoundError, excerpt
 from app.history.database import Database
+from app.history.database import unindexed as unindexed
 from app.history.ids import id_boundary
 from app.history.paging import Page, read_page
 from app.history.tables.records import NOT_OK, predictions
-from app.models.result import ModelIdentity, Result, Status, Verdict, decode_result
+from app.models.result import ModelIdentity, Result, Status, decode_result
+from app.models.targets import Verdict
 from app.spectra.readers.json_body import spectrum_as_json
 from app.spectra.spectrum import Spectrum
 
@@ -191,11 +193,6 @@ def _indexed_columns(wanted: RecordFilter) -> tuple[str, ...]:
     if wanted.instrument_id is not None:
         return ("instrument_id", "task")
     return () if wanted.task is None else ("task",)
-
-
-def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The column, as an expression that keeps the planner off its index."""
-    return func.coalesce(column, None)
 
 
 def _across_tasks(connection: Connection, query: Select[str], limit: int) -> list[str]:

@@ -1,14 +1,15 @@
 """Bounded reads of a task's records by sample, lot and instrument, for quality control."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Any
 
 from sqlalchemy import Connection, Executable, bindparam, func, select, union_all
 
-from app.history.records import SUMMARY_COLUMNS, Record, unindexed
+from app.history.database import in_parts as in_parts
+from app.history.database import unindexed
+from app.history.records import SUMMARY_COLUMNS, Record
 from app.history.tables.records import predictions
 from app.models.result import Result, decode_result
 
@@ -19,7 +20,6 @@ SCAN_COLUMNS = (
     *(WHEN.label("measured_at"), columns.received_at, columns.result),
 )
 LAST_ID = "g"  # Sorts above every record's id.
-IDS_A_QUERY = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,13 +106,6 @@ def recorded_instruments(connection: Connection, task: str, *, limit: int) -> li
         if find_scans(connection, task, instrument_id=name, limit=1):
             found.append(name)
     return found
-
-
-def in_parts(ids: Collection[Any]) -> Iterator[list[Any]]:
-    """Few enough at a time for one IN (...)."""
-    listed = list(ids)
-    for start in range(0, len(listed), IDS_A_QUERY):
-        yield listed[start : start + IDS_A_QUERY]
 
 
 # Building a statement costs more than running it, so each shape is built once.

@@ -1,12 +1,15 @@
 """Opens a database at this release's schema."""
 
+import pkgutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib import import_module
 from pathlib import Path
 
-from sqlalchemy import inspect, text
+from sqlalchemy import MetaData, inspect, text
 
 from app.errors import ConflictError, NotFoundError, excerpt
+from app.history import tables
 from app.history.database import Database, connect
 
 MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
@@ -41,6 +44,12 @@ def migrate(database: Database) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+
+
+def all_tables() -> MetaData:
+    for module in pkgutil.iter_modules(tables.__path__):
+        import_module(f"{tables.__name__}.{module.name}")
+    return tables.metadata
 
 
 def _revision(database: Database) -> str | None:

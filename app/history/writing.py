@@ -3,16 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
-from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Insert, select
+from sqlalchemy import Connection, select
 
 from app.errors import ConflictError, UnavailableError
 from app.history.audit import read_revision
-from app.history.database import Database, Row
+from app.history.database import Database, Row, insert_ignoring
 from app.history.tables.records import idempotency_keys, predictions
 from app.models.result import ModelIdentity, Result
 from app.spectra.spectrum import Spectrum
@@ -24,13 +22,15 @@ class OutdatedRulesError(UnavailableError):
     """Keys, settings or models changed after these results were made, so they were not stored."""
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class IdempotencyKey(NamedTuple):
     """A caller's idempotency key, with a digest of what was asked under it."""
 
     caller: str
     key: str
     digest: str
+
+
+Claim = IdempotencyKey
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class Entry:
     rows: list[Row]
     reply: bytes
     revision: int | None = None
-    claim: Claim | None = None
+    claim: IdempotencyKey | None = None
     also: Callable[[Connection], None] | None = None
 
 
@@ -140,7 +140,7 @@ def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | 
     """
     try:
         with database.write() as connection:
-            outcomes = _write(database, connection, entries)
+            return _write(database, connection, entries)
     except UnavailableError:
         raise
     except Exception as error:
@@ -148,7 +148,6 @@ def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | 
             return [error]
         # Whatever is wrong with one entry must not fail the others.
         return [write_entries(database, [entry])[0] for entry in entries]
-    return outcomes
 
 
 def write_entry(database: Database, entry: Entry) -> bytes:
@@ -158,14 +157,13 @@ def write_entry(database: Database, entry: Entry) -> bytes:
     return outcome
 
 
-def first_reply(database: Database, claim: Claim) -> bytes | None:
-    """What a request under this key gets, if the key has been used."""
+def first_reply(database: Database, key: IdempotencyKey) -> bytes | None:
+    """The reply that was first given under this key, if any. Raises for other content."""
     with database.read() as connection:
-        earlier = _earlier_claims(connection, [claim]).get((claim.caller, claim.key))
-    reply = earlier and _repeat(claim, *earlier)
-    if isinstance(reply, ConflictError):
-        raise reply
-    return reply
+        first = _first_uses(connection, [key]).get((key.caller, key.key))
+    if first and first.digest != key.digest:
+        raise _reused_key()
+    return first.reply if first else None
 
 
 def _write(
@@ -177,13 +175,13 @@ def _write(
         for index, entry in enumerate(entries)
         if entry.revision not in (None, revision)
     }
-    claimed = {
+    keyed = {
         index: (entry.claim, entry)
         for index, entry in enumerate(entries)
         if entry.claim and index not in outcomes
     }
-    if claimed:
-        outcomes |= _settle_claims(connection, claimed)
+    if keyed:
+        outcomes |= _take_keys(connection, keyed)
     new = [entry for index, entry in enumerate(entries) if index not in outcomes]
     database.insert_rows(connection, predictions, [row for entry in new for row in entry.rows])
     for entry in new:
@@ -192,55 +190,38 @@ def _write(
     return [outcomes.get(index, entry.reply) for index, entry in enumerate(entries)]
 
 
-def _settle_claims(
-    connection: Connection, claimed: dict[int, tuple[Claim, Entry]]
+def _take_keys(
+    connection: Connection, keyed: dict[int, tuple[IdempotencyKey, Entry]]
 ) -> dict[int, bytes | Exception]:
-    """Take each key that is free. Returns the outcomes of the entries whose key was not."""
-    firsts: dict[tuple[str, str], tuple[Claim, Entry]] = {}
-    for claim, entry in claimed.values():
-        firsts.setdefault((claim.caller, claim.key), (claim, entry))
+    """Store each key that is new. Returns the outcomes of the entries whose key was not."""
     # In sorted order, so that two replicas cannot deadlock over the same keys.
     rows = [
-        {
-            "caller": claim.caller,
-            "key": claim.key,
-            "digest": claim.digest,
-            "record_id": entry.rows[0][0],
-            "reply": entry.reply,
-        }
-        for claim, entry in (firsts[name] for name in sorted(firsts))
+        {**key._asdict(), "record_id": entry.rows[0][0], "reply": entry.reply}
+        for key, entry in sorted(keyed.values(), key=lambda pair: pair[0][:2])
     ]
-    taken = {row.record_id for row in connection.execute(_claiming(connection.dialect.name), rows)}
-    repeats = {
-        index: claim for index, (claim, entry) in claimed.items() if entry.rows[0][0] not in taken
-    }
-    earlier = _earlier_claims(connection, list(repeats.values())) if repeats else {}
+    taking = insert_ignoring(connection, idempotency_keys).execution_options(preserve_rowcount=True)
+    if connection.execute(taking, rows).rowcount == len(rows):
+        return {}
+    firsts = _first_uses(connection, [key for key, _ in keyed.values()])
     return {
-        index: _repeat(claim, *earlier[claim.caller, claim.key]) for index, claim in repeats.items()
+        index: first.reply if first.digest == key.digest else _reused_key()
+        for index, (key, entry) in keyed.items()
+        if (first := firsts[key.caller, key.key]).record_id != entry.rows[0][0]
     }
 
 
-@cache
-def _claiming(dialect: str) -> Insert:
-    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(idempotency_keys)
-    return insert.on_conflict_do_nothing().returning(idempotency_keys.c.record_id)  # type: ignore[no-any-return]
-
-
-def _earlier_claims(
-    connection: Connection, claims: Sequence[Claim]
-) -> dict[tuple[str, str], tuple[str, bytes]]:
-    columns = idempotency_keys.c
+def _first_uses(
+    connection: Connection, keys: Sequence[IdempotencyKey]
+) -> dict[tuple[str, str], Any]:
     query = select(idempotency_keys).where(
         # Two lists rather than one of pairs, for which SQLite would not use the index.
-        columns.caller.in_({claim.caller for claim in claims}),
-        columns.key.in_({claim.key for claim in claims}),
+        idempotency_keys.c.caller.in_({key.caller for key in keys}),
+        idempotency_keys.c.key.in_({key.key for key in keys}),
     )
-    return {(row.caller, row.key): (row.digest, row.reply) for row in connection.execute(query)}
+    return {(row.caller, row.key): row for row in connection.execute(query)}
 
 
-def _repeat(claim: Claim, digest: str, reply: bytes) -> bytes | ConflictError:
-    if digest == claim.digest:
-        return reply
+def _reused_key() -> ConflictError:
     return ConflictError(
         "This Idempotency-Key was already used for a request with other content.",
         "Give each measurement a key of its own, and repeat it only in a retry.",

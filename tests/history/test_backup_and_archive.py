@@ -2,7 +2,7 @@ import gzip
 import json
 
 from app.history.audit import Author
-from app.history.copying import copy_tables
+from app.history.backups import copy_tables
 from app.history.keys import create_key, list_keys
 from app.history.records import RecordFilter, list_records
 from app.history.schema import open_database

@@ -7,9 +7,8 @@ from sqlalchemy.exc import DBAPIError
 
 from app.errors import ConflictError, InvalidInputError, UnavailableError
 from app.history.audit import Author, list_changes
-from app.history.copying import all_tables
 from app.history.keys import list_keys
-from app.history.schema import migrate, open_database
+from app.history.schema import all_tables, migrate, open_database
 from app.history.settings import Slot, current_settings, save_setting, setting_version
 from tests.support.server import OVERTONE, environment
 

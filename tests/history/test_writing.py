@@ -9,7 +9,7 @@ from app.errors import ConflictError, InvalidInputError
 from app.history.audit import advance_revision
 from app.history.database import connect
 from app.history.records import RecordFilter, get_record, scan_records
-from app.history.writing import Claim, OutdatedRulesError, write_entries
+from app.history.writing import IdempotencyKey, OutdatedRulesError, write_entries
 from tests.support.entries import entry
 
 
@@ -44,8 +44,8 @@ def test_one_unstorable_entry_does_not_fail_its_batch(database):
 
 
 def test_a_key_repeated_within_a_batch_or_later_gets_the_first_reply(database):
-    same, other_content = Claim("a", "k", "x"), Claim("a", "k", "y")
-    claims = [same, same, other_content, Claim("b", "k", "y")]
+    same, other_content = IdempotencyKey("a", "k", "x"), IdempotencyKey("a", "k", "y")
+    claims = [same, same, other_content, IdempotencyKey("b", "k", "y")]
     first, repeat, conflict, others = write_entries(database, [entry(claim=c) for c in claims])
     assert repeat == first
     assert isinstance(conflict, ConflictError)
@@ -55,7 +55,7 @@ def test_a_key_repeated_within_a_batch_or_later_gets_the_first_reply(database):
 
 def test_replicas_that_race_for_the_same_keys_store_each_once(database, database_url):
     def replica(order):
-        claims = [Claim("a", str(number), "x") for number in range(20)][::order]
+        claims = [IdempotencyKey("a", str(number), "x") for number in range(20)][::order]
         with closing(connect(database_url)) as own:
             return write_entries(own, [entry(claim=claim) for claim in claims])[::order]
 

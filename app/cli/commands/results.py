@@ -12,8 +12,8 @@ from app.cli.options import (
     JsonOption,
     StoreOption,
 )
-from app.cli.results import prediction_cell
 from app.cli.terminal import print_table, say
+from app.models.targets import Prediction
 from app.prediction.replay import replay
 from app.quality.release.certificate import render_certificate
 from app.quality.release.lots import summarise_lot
@@ -84,7 +84,7 @@ def replay_record(
             [
                 (
                     *(name, each.status),
-                    *(prediction_cell((each.predictions or {}).get(t)) for t in targets),
+                    *(_cell(each.predictions, t) for t in targets),
                     *(each.verdict, each.correction, each.specification),
                 )
                 for name, each in (("recorded", found.recorded), ("replayed", found.replayed))
@@ -94,13 +94,17 @@ def replay_record(
     raise typer.Exit(0 if found.same else 1)
 
 
+def _cell(predictions: dict[str, Prediction] | None, target: str) -> str:
+    return predictions[target].text() if predictions and target in predictions else "-"
+
+
 def _print_samples(samples: Sequence[SampleResult]) -> None:
     targets = list({name: None for each in samples for name in each.predictions or ()})
 
     def cell(sample: SampleResult, target: str) -> str:
         spread = sample.spread.get(target)
         scatter = f", SD {figure(spread.sd)}" if spread and spread.sd is not None else ""
-        return prediction_cell((sample.predictions or {}).get(target)) + scatter
+        return _cell(sample.predictions, target) + scatter
 
     print_table(
         ["Sample", "Lot", "Measured (UTC)", "Scans", "Status", *targets, "Verdict"],

@@ -1,4 +1,4 @@
-"""What was asked and answered."""
+"""The tables of records and refused requests."""
 
 from sqlalchemy import Column, Index, Integer, LargeBinary, SmallInteger, Table, Text, text
 
@@ -47,6 +47,13 @@ for name, columns, where in [
         sqlite_where=where,
         postgresql_where=where,
     )
+
+cube_maps = Table(
+    "cube_maps",
+    metadata,
+    Column("record_id", Name, primary_key=True),
+    Column("png", LargeBinary, nullable=False),
+)
 
 idempotency_keys = Table(
     "idempotency_keys",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from app.models.result import ValuePrediction
+from app.models.targets import ValuePrediction
 from app.quality.release.lots import Lot
 
 
@@ -23,7 +23,7 @@ def render_certificate(lot: Lot) -> str:
 def _decimals(lot: Lot, target: str) -> int:
     """Enough for two digits of the narrowest interval's half width."""
     found = ((sample.predictions or {}).get(target) for sample in lot.samples)
-    halves = [each.interval[1] - each.value for each in found if isinstance(each, ValuePrediction)]
+    halves = [each.half_width for each in found if isinstance(each, ValuePrediction)]
     least = min((half for half in halves if half > 0), default=0.01)
     return min(max(1 - math.floor(math.log10(least)), 0), 12)
 

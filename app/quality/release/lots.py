@@ -8,9 +8,10 @@ from typing import Any
 
 from app.errors import NotFoundError, TooLargeError, excerpt
 from app.history.scans import find_scans, records_by_id
-from app.models.result import ModelIdentity, ValuePrediction, Verdict
+from app.models.result import ModelIdentity
+from app.models.targets import Prediction, Verdict
 from app.prediction.site import Site
-from app.quality.release.replicates import Spread, spread_of
+from app.quality.release.replicates import Spread, spreads
 from app.quality.release.samples import SampleResult, combine_samples
 from app.quality.task_settings import get_monitoring, get_specification
 
@@ -126,16 +127,16 @@ def _verdict(verdicts: set[Verdict | None]) -> Verdict | None:
 def _summaries(
     samples: Sequence[SampleResult],
 ) -> tuple[dict[str, ValueSummary], dict[str, dict[str, int]]]:
-    values: dict[str, list[ValuePrediction]] = {}
-    labels: dict[str, Counter[str]] = {}
+    found: dict[str, list[Prediction]] = {}
     for sample in samples:
         for target, prediction in (sample.predictions or {}).items():
-            if isinstance(prediction, ValuePrediction):
-                values.setdefault(target, []).append(prediction)
-            else:
-                labels.setdefault(target, Counter())[prediction.label] += 1
-    summaries = {
-        target: ValueSummary(**vars(spread_of([each.value for each in found])), unit=found[0].unit)
-        for target, found in values.items()
+            found.setdefault(target, []).append(prediction)
+    values = {
+        target: ValueSummary(**vars(spread), unit=found[target][0].cells().unit)
+        for target, spread in spreads(found).items()
     }
-    return summaries, {target: dict(counts.most_common()) for target, counts in labels.items()}
+    return values, {
+        target: dict(Counter(str(each.estimate) for each in predictions).most_common())
+        for target, predictions in found.items()
+        if target not in values
+    }

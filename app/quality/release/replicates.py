@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
-from app.models.result import ClassPrediction, Prediction, Result, Status, ValuePrediction
-from app.quality.distributions import NORMAL_95
+from app.models.result import Result, Status
+from app.models.targets import Prediction, ValuePrediction, mean_prediction, predictions_disagree
 
 # Plants reuse names such as "1" every shift, or every hour.
 REPLICATE_WINDOW = timedelta(minutes=30)
@@ -48,7 +48,7 @@ def group_replicates(scans: Iterable[ScanT]) -> list[list[ScanT]]:
 
 @dataclass(frozen=True)
 class Spread:
-    """Of n values. The standard deviation needs two."""
+    """The mean, standard deviation (None for one value) and range of n values."""
 
     n: int
     mean: float
@@ -64,12 +64,21 @@ def spread_of(values: Sequence[float]) -> Spread:
     return Spread(n, mean, sd, min(values), max(values))
 
 
-def values_of(results: Iterable[Result]) -> dict[str, list[ValuePrediction]]:
-    return _by_target(results, ValuePrediction)
+def by_target(results: Iterable[Result]) -> dict[str, list[Prediction]]:
+    found: dict[str, list[Prediction]] = {}
+    for result in results:
+        for target, prediction in (result.predictions or {}).items():
+            found.setdefault(target, []).append(prediction)
+    return found
 
 
-def classes_of(results: Iterable[Result]) -> dict[str, list[ClassPrediction]]:
-    return _by_target(results, ClassPrediction)
+def spreads(predictions: Mapping[str, Sequence[Prediction]]) -> dict[str, Spread]:
+    """The spread of each target that is a value."""
+    return {
+        target: spread_of(values)
+        for target, found in predictions.items()
+        if (values := [each.value for each in found if isinstance(each, ValuePrediction)])
+    }
 
 
 def combine(results: Sequence[Result]) -> Result:
@@ -80,11 +89,7 @@ def combine(results: Sequence[Result]) -> Result:
     if len(results) == 1:
         return results[0]
     reasons = [reason for result in results for reason in result.reasons]
-    predictions: dict[str, Prediction] = {}
-    for target, classes in classes_of(results).items():
-        predictions[target] = _mean_class(classes)
-    for target, values in values_of(results).items():
-        predictions[target] = _mean_value(values)
+    predictions = {name: mean_prediction(found) for name, found in by_target(results).items()}
     disputed = disputed_targets(results)
     if disputed:
         reasons.append(f"The scans disagree on {', '.join(disputed)}: mix the sample and rescan.")
@@ -105,42 +110,5 @@ def combine(results: Sequence[Result]) -> Result:
 
 
 def disputed_targets(results: Sequence[Result]) -> list[str]:
-    """Targets for which no one value lies in every scan's interval."""
-    return [
-        target
-        for target, values in values_of(results).items()
-        if max(each.interval[0] for each in values) > min(each.interval[1] for each in values)
-    ]
-
-
-PredictionT = TypeVar("PredictionT", ValuePrediction, ClassPrediction)
-
-
-def _by_target(results: Iterable[Result], kind: type[PredictionT]) -> dict[str, list[PredictionT]]:
-    found: dict[str, list[PredictionT]] = {}
-    for result in results:
-        for target, prediction in (result.predictions or {}).items():
-            if isinstance(prediction, kind):
-                found.setdefault(target, []).append(prediction)
-    return found
-
-
-def _mean_value(scans: Sequence[ValuePrediction]) -> ValuePrediction:
-    values = spread_of([scan.value for scan in scans])
-    # The calibration errs alike on every scan of a sample, so averaging narrows nothing. Scans
-    # that scatter more than it allows for widen the interval.
-    half = max(
-        math.fsum(scan.interval[1] - scan.interval[0] for scan in scans) / (2 * values.n),
-        NORMAL_95 * (values.sd or 0) / math.sqrt(values.n),
-    )
-    return ValuePrediction(values.mean, scans[0].unit, (values.mean - half, values.mean + half))
-
-
-def _mean_class(scans: Sequence[ClassPrediction]) -> ClassPrediction:
-    shares = {
-        name: math.fsum(scan.probabilities.get(name, 0.0) for scan in scans) / len(scans)
-        for name in dict.fromkeys(name for scan in scans for name in scan.probabilities)
-    }
-    possible = {name for scan in scans for name in (scan.label, *scan.plausible)}
-    label = max(shares, key=shares.__getitem__)
-    return ClassPrediction(label, shares, [n for n in shares if n in possible or n == label])
+    """The targets on which replicate scans contradict each other."""
+    return [name for name, found in by_target(results).items() if predictions_disagree(found)]

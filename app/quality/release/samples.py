@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 
 from app.errors import NotFoundError, excerpt
 from app.history.scans import Scan, find_scans
-from app.models.result import Prediction, Result, Status, Verdict
+from app.models.result import Result, Status
+from app.models.targets import Prediction, Verdict
 from app.prediction.site import Site
-from app.quality.release.replicates import Spread, combine, group_replicates, spread_of, values_of
+from app.quality.release.replicates import Spread, by_target, combine, group_replicates, spreads
 from app.quality.task_settings import get_specification
 
 MOST_SCANS = 1000
@@ -93,10 +94,7 @@ def _sample(
         status=combined.status,
         reasons=combined.reasons,
         predictions=combined.predictions,
-        spread={
-            target: spread_of([each.value for each in values])
-            for target, values in values_of(results).items()
-        },
+        spread=spreads(by_target(results)),
         verdict=verdict,
         specification=results[-1].specification,
     )

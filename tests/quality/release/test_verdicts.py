@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from app.models.result import ClassPrediction, Result, ValuePrediction
+from app.models.result import Result
+from app.models.targets import ClassPrediction, ValuePrediction
 from app.prediction.specification import Specification
 from app.quality.release.replicates import combine
 
