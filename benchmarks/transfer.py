@@ -13,12 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from app.models.manifest import half_width_output
 from app.models.store import ModelStore
+from app.models.targets import half_width_output
 from app.quality.corrections.deriving import no_correction
-from app.quality.corrections.lab_correction import LabSample, adjust_to_lab
-from app.quality.corrections.pairs import pair_up
-from app.quality.corrections.standardisation import standardise
+from app.quality.corrections.slope_bias import LabSample, adjust_to_lab
+from app.quality.corrections.transfer import pair_up, standardise
 from app.spectra.readers import read_file
 from training.data.loading import load_dataset
 from training.data.splits import kennard_stone

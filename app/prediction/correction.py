@@ -1,17 +1,53 @@
-"""The stages before and after a model's graph that make one instrument agree with it."""
+"""Applies an instrument's correction: a transfer before the graph, a slope and bias after it."""
 
 import base64
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import BaseModel, ConfigDict
 
 from app.models.doubt import doubt_of, widened
 from app.models.graph import Outputs
-from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, half_width_output
-from app.quality.corrections.transfer import Transfer
+from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT
+from app.models.targets import half_width_output
 from app.spectra.spectrum import Floats
+
+
+@dataclass(frozen=True)
+class LinearMap:
+    """y = banded(x) + offset + ((x - centre) @ basis) @ loadings.
+
+    `band` is [window, points], `basis` [points, rank] and `loadings` [rank, points].
+    """
+
+    band: Floats
+    offset: Floats
+    centre: Floats
+    basis: Floats
+    loadings: Floats
+
+    def __call__(self, spectra: Floats) -> Floats:
+        # In float64, so that a spectrum's result does not depend on the batch that it came in.
+        x = spectra.astype(np.float64)
+        whole = (x - self.centre) @ self.basis @ self.loadings
+        moved: Floats = banded(x, self.band) + self.offset + whole
+        return moved
+
+
+def windows(spectra: Floats, reach: int) -> Floats:
+    """[n, points, window]; the ends are repeated. np.pad would double the time for one scan."""
+    points = spectra.shape[1]
+    padded = spectra.take(np.arange(-reach, points + reach), axis=1, mode="clip")
+    return sliding_window_view(padded, 2 * reach + 1, axis=1)
+
+
+def banded(spectra: Floats, band: Floats) -> Floats:
+    """Each point as the sum of its neighbours, weighted by `band` [window, points]."""
+    moved: Floats = np.einsum("npw,wp->np", windows(spectra, len(band) // 2), band)
+    return moved
 
 
 class Stored(BaseModel):
@@ -66,15 +102,15 @@ class SpectralTransfer(Stored):
     deviation_allowance: float
 
     @cached_property
-    def apply(self) -> Transfer:
-        return Transfer(**{name: packed.unpack() for name, packed in self.arrays.items()})
+    def apply(self) -> LinearMap:
+        return LinearMap(**{name: packed.unpack() for name, packed in self.arrays.items()})
 
     @cached_property
     def _divisors(self) -> Floats:
         return np.array([allowance for _, allowance in self.allowances], np.float32)
 
     def allow_for(self, outputs: Outputs) -> Outputs:
-        """The doubt that the graph added for this noise gives way to the measured margin."""
+        """Rescale the checks, and replace the widening that they caused by the measured margin."""
         scores = outputs[DIAGNOSTICS_OUTPUT] / self._divisors
         doubt, allowed_doubt = doubt_of(outputs[DIAGNOSTICS_OUTPUT]), doubt_of(scores)
         allowed = outputs | {
@@ -95,7 +131,7 @@ class Adjustment(Stored):
     """value = intercept + slope * predicted, fitted to `samples` lab values.
 
     They scatter about the line by `scatter`, and 95% of them within `margin`. The line is best
-    known at `centre`; `slope_margin` is its growing doubt on either side.
+    known at `centre`; `slope_margin` is the half width of the slope's 95% interval.
     """
 
     slope: float = 1.0
@@ -116,7 +152,7 @@ class Adjustment(Stored):
 
 
 class Correction(Stored):
-    """It belongs to the model with the hash `model_sha256`, and to no other.
+    """One instrument's correction for the model with the hash `model_sha256`.
 
     With neither a transfer nor adjustments, it says that the instrument is known and needs none.
     The last fields say what it was derived from, so that it can be refitted for another model:

@@ -12,10 +12,11 @@ from app.api.measurements import MAX_VALUES
 from app.api.uploads import is_multipart, uploaded_files
 from app.errors import InvalidInputError
 from app.history.audit import Author
-from app.quality.corrections import correcting
+from app.quality.corrections import decisions
 from app.quality.corrections.decisions import Corrections, list_corrections, withdraw_correction
-from app.quality.corrections.pairs import MAX_SCANS
+from app.quality.corrections.deriving import recorded_pairs
 from app.quality.corrections.slope_bias import MIN_SAMPLES
+from app.quality.corrections.transfer import MAX_SCANS
 from app.spectra.readers import read_spectra
 from app.text.names import MAX_NAME_LENGTH
 
@@ -61,7 +62,7 @@ class NewAdjustment(ForInstrument):
 
     targets: list[str] = Field(default=[], max_length=200)
     since: AwareDatetime | None = None
-    samples: int = Field(default=correcting.DEFAULT_LAB_SAMPLES, ge=MIN_SAMPLES, le=200)
+    samples: int = Field(default=decisions.DEFAULT_LAB_SAMPLES, ge=MIN_SAMPLES, le=200)
 
 
 class Withdrawal(ForInstrument):
@@ -83,8 +84,8 @@ def transfer_from_history(
 ) -> Corrections:
     """From 10 to 20 samples that both instruments have scanned, whatever their status was."""
     instruments = (body.reference_instrument_id, body.instrument_id)
-    scans = correcting.recorded_pairs(service, task, *instruments, body.sample_ids, body.lot)
-    return correcting.add_transfer(
+    scans = recorded_pairs(service, task, *instruments, body.sample_ids, body.lot)
+    return decisions.add_transfer(
         service,
         body.by(caller),
         task,
@@ -118,7 +119,7 @@ async def transfer_from_files(
 
     def derive() -> Corrections:
         reference, instrument = (read_spectra(*file, max_values=MAX_VALUES) for file in files)
-        return correcting.add_transfer(
+        return decisions.add_transfer(
             service,
             author,
             task,
@@ -134,7 +135,7 @@ async def transfer_from_files(
 @router.post("/slope-bias")
 def adjust(task: TaskName, body: NewAdjustment, service: TheService, caller: Admin) -> Corrections:
     """A bias from lab values, and a slope where they clearly show one. Any transfer stays."""
-    return correcting.add_adjustment(
+    return decisions.add_adjustment(
         service,
         body.by(caller),
         task,
@@ -151,7 +152,7 @@ def register(
     task: TaskName, body: ForInstrument, service: TheService, caller: Admin
 ) -> Corrections:
     """Say that the model suits this instrument as it is. This replaces any correction."""
-    return correcting.register(service, body.by(caller), task, body.instrument_id, body.version)
+    return decisions.register(service, body.by(caller), task, body.instrument_id, body.version)
 
 
 @router.post("/withdraw")

@@ -10,8 +10,8 @@ from app.api.dependencies import MAX_VERSION, Admin, Limit, Reader, TaskName, Th
 from app.api.openapi import json_response
 from app.api.replies import json_reply
 from app.prediction.replay import Replay, replay
-from app.quality.corrections.refit import Choice
 from app.quality.versions import promotion as versions
+from app.quality.versions.carry_over import Choice
 from app.quality.versions.comparison import DEFAULT_SPECTRA, Comparison, compare
 from app.quality.versions.promotion import Changeover, Versions
 

@@ -15,13 +15,14 @@ from app.cli.options import (
 )
 from app.cli.terminal import print_table, say
 from app.errors import InvalidInputError
-from app.quality.corrections import correcting
+from app.quality.corrections import decisions
 from app.quality.corrections.decisions import (
     Corrections,
     CorrectionSummary,
     list_corrections,
     withdraw_correction,
 )
+from app.quality.corrections.deriving import recorded_pairs
 from app.quality.corrections.slope_bias import MIN_SAMPLES
 from app.spectra.readers import read_file
 
@@ -67,9 +68,9 @@ def transfer(
         scans = (
             (read_file(files[0]), read_file(files[1]))
             if files
-            else correcting.recorded_pairs(site, task, reference, instrument, sample_id or [], lot)
+            else recorded_pairs(site, task, reference, instrument, sample_id or [], lot)
         )
-        found = correcting.add_transfer(
+        found = decisions.add_transfer(
             site,
             author(reason),
             task,
@@ -88,16 +89,14 @@ def adjust(
     reason: ReasonOption,
     target: list[str] | None = None,
     since: TimeOption = None,
-    samples: Annotated[
-        int, typer.Option(min=MIN_SAMPLES, max=200)
-    ] = correcting.DEFAULT_LAB_SAMPLES,
+    samples: Annotated[int, typer.Option(min=MIN_SAMPLES, max=200)] = decisions.DEFAULT_LAB_SAMPLES,
     version: VersionOption = None,
     store: StoreOption = DEFAULT_STORE,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Fit a bias to the latest lab values, and a slope where they clearly show one."""
     with open_site(store, database_url) as site:
-        found = correcting.add_adjustment(
+        found = decisions.add_adjustment(
             site,
             author(reason),
             task,
@@ -121,7 +120,7 @@ def register(
 ) -> None:
     """Say that the model suits an instrument as it is. This replaces any correction."""
     with open_site(store, database_url) as site:
-        _print(correcting.register(site, author(reason), task, instrument, version))
+        _print(decisions.register(site, author(reason), task, instrument, version))
 
 
 @command.command()

@@ -16,9 +16,9 @@ from app.cli.options import (
 from app.cli.terminal import print_table, say
 from app.errors import BrokenModelError
 from app.models.store import ModelStore
-from app.quality.corrections.refit import Carried, Choice
 from app.quality.versions import comparison
 from app.quality.versions import promotion as versions
+from app.quality.versions.carry_over import Carried, Choice
 
 command = typer.Typer(help="List, compare, promote and roll back models.", no_args_is_help=True)
 

@@ -8,13 +8,20 @@ from pydantic import JsonValue
 
 from app.errors import BrokenModelError, ConflictError, excerpt
 from app.history.audit import Author, advance_revision, record_change
-from app.models.manifest import ClassTarget, TrainedOn, ValueTarget
+from app.models.manifest import TrainedOn
 from app.models.model import Model
 from app.models.store import ModelStore, Pointer
+from app.models.targets import Target
 from app.prediction.site import Site
 from app.quality.corrections.decisions import ByInstrument, corrections_of, save_corrections
-from app.quality.corrections.refit import Carried, Choice, Plan, owed, plan_corrections
 from app.quality.task_settings import get_specification
+from app.quality.versions.carry_over import (
+    Carried,
+    CarryOver,
+    Choice,
+    needing_refit,
+    plan_corrections,
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class VersionSummary:
     fit_for_use: bool | None = None
     fitness: str | None = None
     samples: int | None = None
-    targets: list[ValueTarget | ClassTarget] | None = None
+    targets: list[Target] | None = None
 
 
 @dataclass(frozen=True)
@@ -74,8 +81,8 @@ def promote(
 ) -> Changeover:
     """Corrections belong to one model, so the caller must say what becomes of any."""
 
-    def plan(model: Model, outgoing: ByInstrument, incoming: ByInstrument) -> Plan:
-        due = owed(outgoing, incoming)
+    def plan(model: Model, outgoing: ByInstrument, incoming: ByInstrument) -> CarryOver:
+        due = needing_refit(outgoing, incoming)
         if due and corrections is None:
             raise ConflictError(
                 f"The corrections for {', '.join(map(excerpt, due[:10]))} belong to the serving "
@@ -112,7 +119,7 @@ def rollback(
     refitted for it. Where that fails, the instrument is `suspect` until it is corrected again.
     """
 
-    def plan(model: Model, outgoing: ByInstrument, incoming: ByInstrument) -> Plan:
+    def plan(model: Model, outgoing: ByInstrument, incoming: ByInstrument) -> CarryOver:
         return plan_corrections(site, model, outgoing, incoming, corrections or "refit")
 
     def pointer() -> Pointer:
@@ -127,10 +134,10 @@ def _change(
     task: str,
     action: str,
     next_pointer: Callable[[], Pointer],
-    make_plan: Callable[[Model, ByInstrument, ByInstrument], Plan],
+    make_plan: Callable[[Model, ByInstrument, ByInstrument], CarryOver],
     replacing: int | None,
 ) -> Changeover:
-    """Refitting is slow, so it comes before the locks; under them its grounds are checked."""
+    """Refitting is slow, so it comes before the locks; under them its inputs are checked again."""
     store = site.store
     before, after = store.pointer(task), next_pointer()
     if replacing not in (None, before.version):

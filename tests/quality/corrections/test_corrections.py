@@ -4,13 +4,13 @@ import pytest
 from app.errors import InvalidInputError
 from app.prediction.replay import replay
 from app.prediction.specification import Specification
-from app.quality.corrections.correcting import (
+from app.quality.corrections.decisions import (
     add_adjustment,
     add_transfer,
-    recorded_pairs,
     register,
+    withdraw_correction,
 )
-from app.quality.corrections.decisions import withdraw_correction
+from app.quality.corrections.deriving import recorded_pairs
 from app.quality.task_settings import set_specification
 from tests.quality.plant import ANN, reads_high, second_instrument
 

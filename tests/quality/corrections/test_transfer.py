@@ -5,9 +5,8 @@ from msgspec.structs import replace
 from app.errors import InvalidInputError
 from app.models.store import ModelStore
 from app.prediction.correction import Correction
-from app.quality.corrections.pairs import pair_up
 from app.quality.corrections.slope_bias import fit_adjustment, since_last_step
-from app.quality.corrections.standardisation import standardise
+from app.quality.corrections.transfer import pair_up, standardise
 from app.spectra.readers import read_file
 from app.spectra.spectrum import Spectrum
 from benchmarks import transfer as benchmark

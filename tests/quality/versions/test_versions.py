@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from app.errors import ConflictError, UnavailableError
-from app.quality.corrections.correcting import add_adjustment, register
+from app.quality.corrections.decisions import add_adjustment, register
 from app.quality.versions import promotion as versions
 from app.quality.versions.comparison import compare
 from app.quality.versions.promotion import list_versions, promote, rollback

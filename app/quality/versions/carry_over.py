@@ -30,14 +30,14 @@ class Carried:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CarryOver:
     """`changes` are the incoming version's new corrections, by instrument; None withdraws one."""
 
     carried: list[Carried]
     changes: dict[str, Correction | None]
 
 
-def owed(outgoing: ByInstrument, incoming: ByInstrument) -> list[str]:
+def needing_refit(outgoing: ByInstrument, incoming: ByInstrument) -> list[str]:
     """Instruments that are corrected now, for which the incoming version has nothing as recent."""
     return [
         name
@@ -49,8 +49,8 @@ def owed(outgoing: ByInstrument, incoming: ByInstrument) -> list[str]:
 
 def plan_corrections(
     site: Site, model: Model, outgoing: ByInstrument, incoming: ByInstrument, choice: Choice
-) -> Plan:
-    plan, due = Plan([], {}), owed(outgoing, incoming)
+) -> CarryOver:
+    plan, due = CarryOver([], {}), needing_refit(outgoing, incoming)
     for name in sorted(outgoing.keys() | incoming.keys()):
         if name in incoming and name not in due:
             plan.carried.append(Carried(name, "kept"))
@@ -75,7 +75,7 @@ def plan_corrections(
 
 
 def _try_instrument(site: Site, model: Model, instrument_id: str) -> None:
-    """That it suited one model, which may have been trained on it, says little of another."""
+    """Raise unless the new model accepts half of this instrument's recent ok scans."""
     wanted = RecordFilter(model.identity.task, instrument_id=instrument_id or None)
     with site.database.read() as connection:
         records = list_records(connection, wanted, limit=TRIAL_SCANS, with_spectra=True).items
