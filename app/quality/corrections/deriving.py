@@ -22,8 +22,8 @@ from app.quality.corrections.slope_bias import (
     too_few_samples,
 )
 from app.quality.corrections.transfer import MAX_SCANS, pair_up, standardise
+from app.quality.monitoring_settings import get_monitoring
 from app.quality.release.replicates import group_replicates
-from app.quality.task_settings import get_monitoring
 from app.spectra.spectrum import Spectrum
 from app.text.names import check_text
 
@@ -152,7 +152,7 @@ def latest_lab_values(
     named = [find_target(model, name).name for name in targets]
     if not names or set(named) - set(names):
         raise InvalidInputError("A class has no slope or bias.", "Derive a transfer instead.")
-    check_names = get_monitoring(connection, task).check_names
+    monitoring = get_monitoring(connection, task)
     wider = replace(window, limit=10 * window.limit)
     found = {}
     for name in named or names:
@@ -160,7 +160,7 @@ def latest_lab_values(
             check
             for version in site.store.versions(task)
             for check in latest_checks(connection, task, version, name, wider)
-            if check.sample_id not in check_names
+            if not monitoring.is_check_sample(check.sample_id)
         ]
         checks.sort(key=lambda check: (check.measured_at, check.record_id), reverse=True)
         found[name] = list(dict.fromkeys(check.lab_value_id for check in checks))[: window.limit]

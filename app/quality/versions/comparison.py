@@ -25,8 +25,8 @@ from app.prediction.site import Site, find_target, version_of
 from app.quality.corrections.decisions import ByInstrument, corrections_of
 from app.quality.monitoring.agreement import Agreement, t_test
 from app.quality.monitoring.lab_performance import LeftOut, agreement, sift
+from app.quality.monitoring_settings import get_monitoring
 from app.quality.references.checking import CalibrationSamples, lab_check
-from app.quality.task_settings import get_monitoring
 from app.quality.versions.carry_over import Carried, Choice, plan_corrections
 from app.spectra.spectrum import Spectrum
 
