@@ -11,12 +11,15 @@ import numpy as np
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.imaging.cube import Cube
-from app.spectra.spectrum import AxisUnit, Floats, Quantity
+from app.spectra.readers.formats import ENVI_HEADER
+from app.spectra.spectrum import AxisUnit, Floats, Quantity, Spectrum
 
 MAX_HEADER_BYTES = 4 * 2**20
 MAX_PIXELS = 16_000_000
 MAX_SIZES = {"lines": 100_000, "samples": 100_000, "bands": 10_000}
 MAX_LINE_VALUES = 8_000_000
+MAX_LISTED_PIXELS = 50_000
+MAX_LISTED_VALUES = 10_000_000
 
 DATA_TYPES = {
     1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8",
@@ -33,13 +36,37 @@ Fields = Mapping[str, str]
 
 def is_header(content: bytes) -> bool:
     """Whether a file that starts with `content` is an ENVI header."""
-    return re.match(rb"(\xef\xbb\xbf)?\s*ENVI[ \t]*[\r\n]", content[:80], re.IGNORECASE) is not None
+    return ENVI_HEADER.match(content[:80]) is not None
 
 
 def open_cube(header: Path) -> Cube:
     """Map into memory the cube whose data file lies beside `header`."""
     with header.open("rb") as text, find_data_file(header).open("rb") as data:
         return map_cube(text, data, excerpt(header.name))
+
+
+def read_cube_spectra(header: Path) -> list[Spectrum]:
+    """Every pixel's spectrum, line by line, with no white or dark correction."""
+    cube = open_cube(header)
+    if cube.stored.size > MAX_LISTED_VALUES or cube.lines * cube.samples > MAX_LISTED_PIXELS:
+        raise TooLargeError(
+            f"{excerpt(header.name)} has {cube.lines * cube.samples:,} pixels of {cube.bands} "
+            f"bands; at most {MAX_LISTED_PIXELS:,} pixels and {MAX_LISTED_VALUES:,} values "
+            "are listed as spectra.",
+            "Use overtone predict or overtone extract, which take whole cubes.",
+        )
+    with np.errstate(all="ignore"):
+        pixels = cube.stored.transpose(0, 2, 1).astype(np.float64, order="C") / cube.scale
+    return [
+        Spectrum(
+            pixels[line, sample],
+            cube.axis,
+            None if cube.axis is None else cube.axis_unit,
+            cube.quantity,
+            sample_id=f"{header.stem} line {line} sample {sample}",
+        )
+        for line, sample in np.ndindex(cube.lines, cube.samples)
+    ]
 
 
 def map_cube(header: IO[bytes], data: IO[bytes], name: str, *, field: str | None = None) -> Cube:

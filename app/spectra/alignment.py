@@ -1,6 +1,5 @@
 """Brings a spectrum onto a model's axis and quantity, and finds its covariates."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -8,9 +7,11 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.axes import Resampling, check_axis, in_unit, plan_resampling
-from app.spectra.column_names import headers_of
 from app.spectra.quantities import convert
 from app.spectra.spectrum import AxisUnit, Floats, Quantity, Spectrum
+from app.text.headers import headers_of
+from app.text.lab_values import lab_number
+from app.text.names import name_key
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -81,14 +82,13 @@ class Aligner:
     def covariates(self, spectrum: Spectrum) -> list[float]:
         """The model's covariates, from those sent or else from the table's columns."""
         given: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
-        offered = {name.strip().casefold(): value for name, value in given.items()}
+        # Training finds `temperature` under `Temperature (°C)`, so serving must too.
+        offered = {name_key(name): value for name, value in given.items()}
+        found = []
         for name in self.covariate_names:
-            # Training finds `temperature` under `Temperature (°C)`, so serving must too.
-            if name.casefold() not in offered and len(found := headers_of(name, offered)) == 1:
-                offered[name.casefold()] = offered[found[0]]
-        return [
-            self._covariate(name, offered.get(name.casefold())) for name in self.covariate_names
-        ]
+            keys = [key] if (key := name_key(name)) in offered else headers_of(name, offered)
+            found.append(self._covariate(name, offered[keys[0]] if len(keys) == 1 else None))
+        return found
 
     def _covariate(self, name: str, value: str | float | None) -> float:
         field = f"covariates.{name}"
@@ -98,11 +98,7 @@ class Aligner:
                 f'Send "covariates": {{"{name}": NUMBER}}, or a column named {name}.',
                 field=field,
             )
-        try:
-            number = float(value.removesuffix("%") if isinstance(value, str) else value)
-        except ValueError:
-            number = math.nan
-        if not abs(number) <= FLOAT32_MAX:
+        if (number := lab_number(value)) is None:
             raise InvalidInputError(
                 f"The covariate {name} is {excerpt(value)}.", "Send a finite number.", field=field
             )

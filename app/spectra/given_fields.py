@@ -1,6 +1,5 @@
 """Fields that are given beside a file, in a query or on the command line."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -9,17 +8,19 @@ import numpy as np
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.json_body import Description, invalid_field
 from app.spectra.spectrum import Spectrum
+from app.text.names import name_key
+from app.text.numbers import parse_number
 
 COVARIATE_PREFIX = "covariates."
 
 
 def parse_description(fields: Mapping[str, str], covariate_names: Sequence[str]) -> Spectrum:
     """A spectrum without values that holds `fields`. A covariate goes by its name."""
-    known = {name.casefold() for name in covariate_names}
+    known = set(map(name_key, covariate_names))
     given: dict[str, object] = {}
     covariates: dict[str, float] = {}
     for name, text in fields.items():
-        if name.startswith(COVARIATE_PREFIX) or name.casefold() in known:
+        if name.startswith(COVARIATE_PREFIX) or name_key(name) in known:
             covariates[name.removeprefix(COVARIATE_PREFIX)] = _number(name, text)
         elif name == "covariates":
             covariates |= _json_covariates(text)
@@ -65,11 +66,7 @@ def described(spectrum: Spectrum, description: Spectrum) -> Spectrum:
 
 
 def _number(name: str, text: str) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        number = math.nan
-    if math.isfinite(number):
+    if (number := parse_number(text)) is not None:
         return number
     raise InvalidInputError(
         f"{excerpt(name)} is {excerpt(text)}.", "Send a number with a decimal point.", field=name

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import InvalidInputError, OvertoneError, TooLargeError
-from app.imaging.envi import open_cube
-from app.imaging.listing import read_cube_spectra
+from app.imaging.envi import open_cube, read_cube_spectra
 from tests.support.cubes import CODES, ORDERS, save
 
 PIXELS = np.arange(60).reshape(3, 4, 5)

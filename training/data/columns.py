@@ -1,12 +1,12 @@
 """The columns beside the spectra, found by name however a lab spells it."""
 
-import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.errors import InvalidInputError, excerpt
-from app.spectra.column_names import fold_name, headers_of, split_unit
 from app.spectra.spectrum import Spectrum
+from app.text.headers import header_key, headers_of, split_unit
+from app.text.names import did_you_mean, listing
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,6 @@ class Column:
     header: str
     cells: Sequence[str | None]
     unit: str | None = None
-
-
-def listing(names: Iterable[str], limit: int = 20) -> str:
-    quoted = [excerpt(name) for name in names]
-    return ", ".join(quoted[:limit]) + (", …" if len(quoted) > limit else "")
 
 
 class Columns:
@@ -54,13 +49,9 @@ class Columns:
     def require(self, name: str, fix: str = "") -> Column:
         if column := self.find(name):
             return column
-        by_name = {fold_name(header): header for header in self.headers}
-        if close := difflib.get_close_matches(fold_name(name), by_name, n=1):
-            hint = f"Did you mean {excerpt(by_name[close[0]])}?"
-        elif set(by_name) - {"sample id"}:
-            hint = f"Its columns are {listing(self.headers)}."
-        else:
-            hint = "It holds only spectra: give the lab values with --references."
+        hint = "It holds only spectra: give the lab values with --references."
+        if set(map(header_key, self.headers)) - {"sampleid"}:
+            hint = did_you_mean(name, self.headers) or f"Its columns are {listing(self.headers)}."
         raise InvalidInputError(
             f"{self.source} has no column {excerpt(name)} with values in it.",
             f"{hint} {fix}".strip(),

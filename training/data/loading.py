@@ -9,12 +9,10 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.alignment import Aligner
-from app.spectra.column_names import fold_text
-from training.data.columns import listing
+from app.text.names import listing, name_key
 from training.data.common_axis import align, settle_axis, settle_quantity
 from training.data.dataset import Dataset, Target
-from training.data.grouping import group_scans, reference_ties
-from training.data.sample_evidence import Labels, find_samples
+from training.data.grouping import Labels, find_samples, group_scans, reference_ties
 from training.data.scan_table import Table
 from training.data.table_layout import Layout
 from training.data.targets import Kind, class_key
@@ -119,7 +117,7 @@ def recode_classes(table: Table, target: Target, trained: Target) -> Target:
             f"{excerpt(trained.name)} holds classes in one file and numbers in the other."
         )
     if not trained.classes:
-        if target.unit and trained.unit and fold_text(target.unit) != fold_text(trained.unit):
+        if target.unit and trained.unit and name_key(target.unit) != name_key(trained.unit):
             table.notes.append(
                 f"Warning: {trained.name} is in {target.unit} here, but the model's is in "
                 f"{trained.unit}."

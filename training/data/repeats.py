@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
-from training.preprocessing import snv
 
 MOST_SCANS = 25  # of one sample; a larger cluster is a kind of product
 COMPONENTS = 20
@@ -71,7 +70,8 @@ def _shape_scores(spectra: Floats) -> Floats:
 
     SNV removes the scatter. Half-whitened components keep one large effect from hiding the rest.
     """
-    shapes = snv(spectra)
+    shapes = spectra - spectra.mean(axis=1, keepdims=True)
+    shapes /= shapes.std(axis=1, keepdims=True) + 1e-30
     shapes -= shapes.mean(axis=0)
     basis = shapes[:: -(-len(shapes) // BASIS_ROWS)]
     energies, vectors = np.linalg.eigh(basis @ basis.T)

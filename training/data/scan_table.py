@@ -9,13 +9,15 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.models.manifest import TrainedOn
-from app.spectra.column_names import fold_name, fold_text
 from app.spectra.spectrum import Floats
-from training.data.columns import Column, Columns, listing
+from app.text.headers import header_key
+from app.text.lab_values import lab_number
+from app.text.names import listing, name_key, same_name
+from training.data.columns import Column, Columns
 from training.data.dataset import Target
 from training.data.sources import read_labelled_spectra
 from training.data.table_layout import Layout
-from training.data.targets import NUMBER, class_key, grade, read_target
+from training.data.targets import class_key, grade, read_target
 
 SAME_NAME = "the same name"
 
@@ -44,7 +46,7 @@ class Table:
         layout = self.layout
         for option, settings in (("--unit", layout.units), ("--kind", layout.kinds)):
             for name in settings:
-                if fold_name(name) not in map(fold_name, layout.targets):
+                if header_key(name) not in map(header_key, layout.targets):
                     raise InvalidInputError(
                         f"{option} names {excerpt(name)}, which is not a target.",
                         f"The targets are {listing(layout.targets)}.",
@@ -66,14 +68,13 @@ class Table:
             cells = self.columns.require(name, "--no-covariates trains without any.").cells
             for row in np.flatnonzero(needed).tolist():
                 cell = cells[row]
-                match = NUMBER.match(cell.strip()) if cell else None
-                if not match or abs(float(match[0])) > 1e15:
+                if not cell or (number := lab_number(cell)) is None:
                     raise InvalidInputError(
                         f"The covariate {excerpt(name)} is {excerpt(cell) if cell else 'blank'} "
                         f"for {excerpt(self.scans[row])}.",
                         "Give every scan a number there.",
                     )
-                values[row, place] = float(match[0])
+                values[row, place] = number
         return values.astype(np.float64)
 
     def sample_labels(self) -> Iterator[tuple[str, list[str | None]]]:
@@ -85,12 +86,12 @@ class Table:
         # Without a sample_id, a first column of text names the scans, but a class is no sample.
         if any(list(self._target_column(name).cells) == names for name in self.layout.targets):
             names = [None] * len(names)
-        yield SAME_NAME, [name and fold_text(name) for name in names]
+        yield SAME_NAME, [name and name_key(name) for name in names]
 
     def origin(self) -> TrainedOn:
         """One simulated row is enough: a model must not pass products on made-up evidence."""
         column = self.columns.find("origin")
-        marks = {fold_text(cell) for cell in column.cells if cell} if column else set()
+        marks = {name_key(cell) for cell in column.cells if cell} if column else set()
         return "simulated" if "simulated" in marks else "measured"
 
     def _target(self, name: str) -> Target:
@@ -117,10 +118,10 @@ class Table:
 
 
 def _setting(settings: Mapping[str, Setting], name: str) -> Setting | None:
-    return {fold_name(key): value for key, value in settings.items()}.get(fold_name(name))
+    return {header_key(key): value for key, value in settings.items()}.get(header_key(name))
 
 
 def _with_pure_class(target: Target, layout: Layout) -> Target:
     wanted = layout.pure_class or layout.usual_pure_class
-    matches = (name for name in target.classes if wanted and fold_name(name) == fold_name(wanted))
+    matches = (name for name in target.classes if wanted and same_name(name, wanted))
     return replace(target, pure_class=next(matches, None))

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.spectra.readers import MAX_VALUES, NoSpectraError, file_stem, read_records, read_spectra
 from app.spectra.spectrum import Spectrum
-from training.data.lab_join import join_references
-from training.data.pairing import Scan
+from training.data.lab_join import FileScan, join_references
 
 # What Windows and macOS leave in folders and archives; Excel's lock files start with ~$.
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
@@ -29,12 +28,12 @@ def read_labelled_spectra(
     return spectra, notes + join_notes
 
 
-def _read_scans(file: Path, name: str) -> list[Scan]:
-    return [Scan(spectrum, name) for spectrum in read_spectra(file.read_bytes(), name)]
+def _read_scans(file: Path, name: str) -> list[FileScan]:
+    return [FileScan(spectrum, name) for spectrum in read_spectra(file.read_bytes(), name)]
 
 
-def _read_folder(folder: Path, references: Path | None) -> tuple[list[Scan], list[str]]:
-    scans: list[Scan] = []
+def _read_folder(folder: Path, references: Path | None) -> tuple[list[FileScan], list[str]]:
+    scans: list[FileScan] = []
     others: dict[str, NoSpectraError] = {}
     values = 0
     for file in sorted(folder.rglob("*")):
@@ -70,7 +69,7 @@ def _is_clutter(name: Path) -> bool:
     return any(part.startswith((".", "~$")) or part.casefold() in CLUTTER for part in name.parts)
 
 
-def _with_origins(scans: list[Scan]) -> list[Scan]:
+def _with_origins(scans: list[FileScan]) -> list[FileScan]:
     """Adds the columns `file` and `folder`, so that a subfolder can be a class or a group."""
     # Instruments left at their default give every scan the same title.
     one_to_a_file = len({scan.file for scan in scans}) == len(scans)
@@ -80,5 +79,5 @@ def _with_origins(scans: list[Scan]) -> list[Scan]:
         folder = file.rpartition("/")[0]
         columns = {"file": file, **({"folder": folder} if folder else {}), **spectrum.columns}
         name = file_stem(file) if untitled else spectrum.sample_id
-        placed.append(Scan(replace(spectrum, sample_id=name, columns=columns), file))
+        placed.append(FileScan(replace(spectrum, sample_id=name, columns=columns), file))
     return placed

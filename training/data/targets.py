@@ -9,18 +9,15 @@ from typing import Literal
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
-from app.spectra.column_names import fold_text
 from app.spectra.spectrum import Floats
-from training.data.columns import Column, listing
+from app.text.lab_values import BLANK_CODES, class_label, is_blank_code, is_limit, lab_number
+from app.text.names import listing, name_key
+from training.data.columns import Column
 from training.data.dataset import Target
 
 Kind = Literal["number", "class"]
 
-NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?=\s*%?$)")
-LARGEST = 1e15  # Its square still fits in float32.
 MOST_CODES = 5
-BLANK_CODES = (-99, -99.9, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999)
-CODE_RANGES_AWAY = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Grading:
     limits: tuple[float, ...]
 
     def applies_to(self, header: str) -> bool:
-        name = fold_text(header)
+        name = name_key(header)
         return name == self.target or not re.sub(rf"{self.words}|[\W_]", "", name)
 
 
@@ -48,9 +45,9 @@ def read_target(
     unit = unit or column.unit or ("%" if any(cell.endswith("%") for cell in filled) else None)
     notes = []
     if kind is None:
-        numbers = [float(match[0]) for cell in filled if (match := NUMBER.match(cell))]
+        numbers = [number for cell in filled if (number := lab_number(cell)) is not None]
         # Detection limits count as numbers, so that a column of them never turns into classes.
-        limits = sum(bool(re.match(r"[<>≤≥]", cell)) for cell in filled) if numbers else 0
+        limits = sum(map(is_limit, filled)) if numbers else 0
         mostly_numbers = 2 * (len(numbers) + limits) >= len(filled)
         kind = "number" if mostly_numbers or len(set(numbers)) > MOST_CODES else "class"
         if len(numbers) == len(filled) and unit is None and _are_codes(numbers):
@@ -92,8 +89,7 @@ def grade(percentages: Target, grading: Grading) -> tuple[Target, str]:
 
 
 def class_key(label: str) -> str:
-    """The same for every spelling of a class: `Corn` and `corn `, or `1` and `1.0`."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", fold_text(label))
+    return name_key(class_label(label))
 
 
 def _are_codes(numbers: Sequence[float]) -> bool:
@@ -113,8 +109,7 @@ def _without_blank_codes(name: str, values: Floats) -> tuple[Floats, list[str]]:
     coded = np.isin(values, BLANK_CODES)
     others = values[~coded & ~np.isnan(values)]
     if len(np.unique(others)) > MOST_CODES:
-        far = CODE_RANGES_AWAY * np.ptp(others)
-        coded &= (values < others.min() - far) | (values > others.max() + far)
+        coded[coded] = [is_blank_code(code, others.min(), others.max()) for code in values[coded]]
         if coded.any():
             codes = ", ".join(f"{code:g}" for code in np.unique(values[coded]))
             note = f"In {excerpt(name)}, {codes} was taken as blank, for {coded.sum()} scans."
@@ -125,14 +120,13 @@ def _without_blank_codes(name: str, values: Floats) -> tuple[Floats, list[str]]:
 def _number(cell: str | None, scan: str, name: str) -> float:
     if not cell:
         return np.nan
-    match = NUMBER.match(cell.strip())
-    if not match or abs(float(match[0])) > LARGEST:
+    if (number := lab_number(cell)) is None:
         raise InvalidInputError(
             f"{excerpt(name)} holds numbers, but {excerpt(scan)} has {excerpt(cell)}.",
             "Write a plain number there, or leave it blank. If the column holds classes, "
             f"add --kind {excerpt(f'{name}=class')}.",
         )
-    return float(match[0])
+    return number
 
 
 def _read_classes(name: str, cells: Sequence[str | None]) -> tuple[Target, list[str]]:

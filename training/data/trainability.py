@@ -4,8 +4,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT
-from app.spectra.column_names import fold_name
-from training.data.columns import listing
+from app.text.names import listing, name_key
 from training.data.dataset import Dataset, Target
 
 FEWEST_SAMPLES = 8
@@ -37,12 +36,12 @@ def check_trainable(data: Dataset) -> None:
 def _check_names(data: Dataset) -> None:
     seen = set()
     for name in (*(target.name for target in data.targets), *data.covariate_names):
-        if fold_name(name) in seen:
+        if name_key(name) in seen:
             raise InvalidInputError(
                 f"{excerpt(name)} is named twice among the targets and covariates.",
                 "Give each column once.",
             )
-        seen.add(fold_name(name))
+        seen.add(name_key(name))
     for target in data.targets:
         name = target.name
         if name in RESERVED_NAMES or name.startswith("overtone.") or not name.isprintable():

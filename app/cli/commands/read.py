@@ -22,13 +22,11 @@ def read(
     as_json: JsonOption = False,
 ) -> None:
     """Show the spectra in a file. With --json, print them as a request body."""
-    from app.imaging import envi
-    from app.imaging.listing import read_cube_spectra
+    from app.imaging.envi import is_header, read_cube_spectra
     from app.spectra.readers import read_spectra
 
     content = file.read_bytes()
-    is_cube = envi.is_header(content)
-    spectra = read_cube_spectra(file) if is_cube else read_spectra(content, file.name)
+    spectra = read_cube_spectra(file) if is_header(content) else read_spectra(content, file.name)
     (_print_json if as_json else _print_summary)(spectra)
 
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from app.errors import InvalidInputError, OvertoneError, TooLargeError, excerpt
 from app.models.manifest import ValueTarget
 from app.models.model import Model
-from app.prediction.site import Site, as_spelled
+from app.prediction.site import Site
 from app.quality.references.lab_input import (
-    DECIMAL,
     Located,
     NamedRecords,
     Reference,
@@ -17,12 +16,16 @@ from app.quality.references.lab_input import (
     located,
     no_task,
 )
-from app.spectra.readers import Record, read_records
-from app.spectra.readers.fields import find_fields, parse_time, plain_header
+from app.spectra.readers import TableRow, read_records
+from app.spectra.readers.tables.fields import FIELD_HEADERS, find_fields, zoned_time
+from app.text.headers import header_key, split_unit
+from app.text.names import find_name, listing, same_name
+from app.text.numbers import is_numeral
 
 MAX_BYTES = 8 * 2**20
-# Headers as `plain_header` gives them, the surest first.
-OWN_HEADERS = {
+# Headers as `header_key` gives them, the surest first.
+LAB_HEADERS = {
+    **{field: FIELD_HEADERS[field] for field in ("sample_id", "lot", "measured_at")},
     "prediction_id": ("predictionid", "recordid"),
     "task": ("task",),
     "target": ("target", "analyte", "parameter", "constituent"),
@@ -31,7 +34,6 @@ OWN_HEADERS = {
 }
 # What a spreadsheet's closing rows are called, where a sample's name would be.
 TOTALS = re.compile("total|sum|mean|average|median|sd|stdev|min|max|合计|平均值")
-WITH_UNIT = re.compile(r"(.*?)\s*[(\[（]([^()\[\]]*)[)\]）]")
 
 
 @dataclass(frozen=True)
@@ -70,17 +72,17 @@ def _read_table(
 ) -> LabTable:
     rows = read_records(content, name)
     headers = list(dict.fromkeys(header for row in rows for header in row.cells))
-    fields = _find_fields(headers)
+    fields = find_fields(headers, LAB_HEADERS)
     if not fields.keys() & {"sample_id", "prediction_id"}:
         raise InvalidInputError(
-            f"No column names the samples; the headers are {_listed(headers)}.",
+            f"No column names the samples; the headers are {listing(headers)}.",
             "Head one sample_id or prediction_id.",
         )
     others = [header for header in headers if header not in fields.values()]
     ids = (row.cells.get(fields.get("prediction_id", "")) for row in rows)
     reader = _RowReader(site, fields, others, task, target, NamedRecords(site, () if task else ids))
     last, naming = len(rows), fields.get("sample_id", "")
-    while last and TOTALS.fullmatch(plain_header(rows[last - 1].cells.get(naming, ""))):
+    while last and TOTALS.fullmatch(header_key(rows[last - 1].cells.get(naming, ""))):
         last -= 1
     references: list[Located] = []
     skipped: list[int] = []
@@ -95,11 +97,11 @@ def _read_table(
         check_count(len(references))
     if not references:
         raise InvalidInputError(
-            f"No column holds lab values; the headers are {_listed(headers)}.",
+            f"No column holds lab values; the headers are {listing(headers)}.",
             "Head each with its target's name, or use the columns target and value.",
         )
     # A file of spectra may serve, and its axis is no news.
-    ignored = [each for each in others if each not in reader.used and not DECIMAL.fullmatch(each)]
+    ignored = [each for each in others if each not in reader.used and not is_numeral(each)]
     return LabTable(references, ignored, skipped + [row.row for row in rows[last:]])
 
 
@@ -118,9 +120,9 @@ class _RowReader:
         self._by_task: dict[str, tuple[Model, dict[str, str]]] = {}
         self.used: set[str] = set()
 
-    def __call__(self, row: Record) -> Iterator[Reference]:
+    def __call__(self, row: TableRow) -> Iterator[Reference]:
         given = {f: row.cells[header] for f, header in self._fields.items() if header in row.cells}
-        if self._task and not as_spelled(given.get("task", self._task), [self._task]):
+        if self._task and not same_name(given.get("task", self._task), self._task):
             raise InvalidInputError(
                 f"The task is {excerpt(given['task'])}, not {excerpt(self._task)}.",
                 "Send the file without naming a task.",
@@ -128,7 +130,7 @@ class _RowReader:
         task = self._task or given.get("task")
         if not task and "prediction_id" in given:
             task = self._records[given["prediction_id"]].model.task
-        when = parse_time(given["measured_at"]) if "measured_at" in given else None
+        when = zoned_time(given["measured_at"]) if "measured_at" in given else None
         if "measured_at" in given and when is None:
             raise InvalidInputError(
                 f"measured_at is {excerpt(given['measured_at'])}.",
@@ -153,14 +155,14 @@ class _RowReader:
     def _model(self, task: str) -> tuple[Model, dict[str, str]]:
         """The task's model, and the target of each column that is named after one."""
         if task not in self._by_task:
-            model = self._site.model(as_spelled(task, self._site.store.tasks()) or task)
+            model = self._site.model(find_name(task, self._site.store.tasks()) or task)
             headers = [*self._others, *([self._fields["value"]] if "value" in self._fields else [])]
             columns = {header: found for header in headers if (found := _target(model, header))}
             first = {target: header for header, target in reversed(columns.items())}
             for header, target in columns.items():
                 if header != first[target]:
                     raise InvalidInputError(
-                        f"The columns {_listed([first[target], header])} both hold {target}.",
+                        f"The columns {listing([first[target], header])} both hold {target}.",
                         "Rename the one that is not the lab's.",
                     )
             self._by_task[task] = model, columns
@@ -168,39 +170,24 @@ class _RowReader:
         return self._by_task[task]
 
 
-def _find_fields(headers: Sequence[str]) -> dict[str, str]:
-    known = find_fields(headers)
-    fields = {k: header for k, header in known.items() if k in {"sample_id", "lot", "measured_at"}}
-    by_plain = {plain_header(header): header for header in reversed(headers)}
-    for field, spellings in OWN_HEADERS.items():
-        if found := [by_plain[each] for each in spellings if each in by_plain]:
-            fields[field] = found[0]
-    return fields
-
-
 def _target(model: Model, header: str) -> str | None:
     """The target that a header such as "Oil (%)" names."""
-    targets = {plain_header(target.name): target.name for target in model.manifest.targets}
-    if exact := as_spelled(header, (target.name for target in model.manifest.targets)):
+    targets = {header_key(target.name): target.name for target in model.manifest.targets}
+    if exact := find_name(header, (target.name for target in model.manifest.targets)):
         return exact
-    parts = WITH_UNIT.fullmatch(header)
-    name, unit = parts.groups() if parts else (header, "%" if header.endswith("%") else "")
-    if (target := targets.get(plain_header(name))) and unit:
+    name, unit = split_unit(header)
+    if (target := targets.get(header_key(name))) and unit:
         _check_unit(model, target, unit)
-    return target or targets.get(plain_header(header))
+    return target or targets.get(header_key(header))
 
 
 def _check_unit(model: Model, name: str | None, unit: str) -> None:
     targets = model.manifest.targets
     for target in targets:
-        meant = as_spelled(name, [target.name]) if name else len(targets) == 1
+        meant = same_name(name, target.name) if name else len(targets) == 1
         own = target.unit if isinstance(target, ValueTarget) else None
-        if meant and own and not as_spelled(unit.replace(" ", ""), [own.replace(" ", "")]):
+        if meant and own and not same_name(unit.replace(" ", ""), own.replace(" ", "")):
             raise InvalidInputError(
                 f"{target.name} is given in {excerpt(unit)}, but the model gives {excerpt(own)}.",
                 "Convert the values or, if the two mean the same, write the model's unit.",
             )
-
-
-def _listed(headers: Sequence[str]) -> str:
-    return ", ".join(excerpt(header, 30) for header in headers[:12])

@@ -3,12 +3,12 @@
 from app.spectra.readers.faults import NoSpectraError
 from app.spectra.readers.formats import file_stem, read_file, read_records, read_spectra
 from app.spectra.readers.limits import MAX_VALUES
-from app.spectra.readers.records import Record
+from app.spectra.readers.tables.records import TableRow
 
 __all__ = [
     "MAX_VALUES",
     "NoSpectraError",
-    "Record",
+    "TableRow",
     "file_stem",
     "read_file",
     "read_records",

@@ -9,10 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from app.errors import InvalidInputError, OvertoneError, excerpt
-from app.imaging import envi
 from app.spectra.axes import check_axis
-from app.spectra.readers.cells import as_text
-from app.spectra.readers.delimited import open_delimited
 from app.spectra.readers.faults import NoSpectraError, damaged
 from app.spectra.readers.jcamp import read_jcamp
 from app.spectra.readers.json_body import is_json, read_json
@@ -20,15 +17,18 @@ from app.spectra.readers.limits import MAX_VALUES, Allowance
 from app.spectra.readers.ocean import read_ocean
 from app.spectra.readers.omnic import read_omnic
 from app.spectra.readers.opus import read_opus
-from app.spectra.readers.records import Record, read_record_table
-from app.spectra.readers.sheet import Sheet
 from app.spectra.readers.spc import read_spc
-from app.spectra.readers.table import read_table
+from app.spectra.readers.tables.cells import as_text
+from app.spectra.readers.tables.delimited import open_delimited
+from app.spectra.readers.tables.records import TableRow, read_record_table
+from app.spectra.readers.tables.sheet import Sheet
+from app.spectra.readers.tables.spectra import read_table
 from app.spectra.spectrum import Spectrum
 from app.text.names import check_text, storable
 
 SIGNATURE_BYTES = 8192
 _TEXT_START = rb"\A(?:\xef\xbb\xbf)?\s*"
+ENVI_HEADER = re.compile(_TEXT_START + rb"ENVI[ \t]*[\r\n]", re.I)
 _WORKBOOK = re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0")
 INSTRUMENT_FORMATS = (
     (re.compile(rb"\A\n\n\xfe\xfe"), read_opus),
@@ -61,7 +61,7 @@ def read_file(path: Path | str, *, max_values: int = MAX_VALUES) -> list[Spectru
     return read_spectra(Path(path).read_bytes(), Path(path).name, max_values=max_values)
 
 
-def read_records(content: bytes, name: str = "", *, max_values: int = MAX_VALUES) -> list[Record]:
+def read_records(content: bytes, name: str = "", *, max_values: int = MAX_VALUES) -> list[TableRow]:
     """The rows of a table of lab values."""
     with _naming(name), np.errstate(all="ignore"):
         allowance = Allowance(len(content), max_values)
@@ -75,7 +75,7 @@ def file_stem(name: str) -> str:
 
 def _read(content: bytes, allowance: Allowance) -> list[Spectrum]:
     start = content[:SIGNATURE_BYTES]
-    if envi.is_header(start):
+    if ENVI_HEADER.match(start):
         raise InvalidInputError(
             "This is the ENVI header of a hyperspectral cube.",
             "Give it to `overtone predict TASK cube.hdr`, or send it with its data file "
@@ -92,7 +92,7 @@ def _sheets(content: bytes, allowance: Allowance) -> Iterable[Sheet]:
     if not content or content.isspace():
         raise NoSpectraError("The file is empty.", "Export it again.")
     if _WORKBOOK.match(content):
-        from app.spectra.readers.workbook import open_workbook
+        from app.spectra.readers.tables.workbook import open_workbook
 
         return open_workbook(content, allowance.max_values)
     return [open_delimited(content)]

@@ -1,6 +1,5 @@
 """JCAMP-DX: blocks of `##LABEL= value` records, alone, linked or one after another."""
 
-import math
 import re
 from collections.abc import Iterator
 
@@ -8,9 +7,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.spectra.readers.captions import in_contract_unit, stated_quantity, stated_unit
-from app.spectra.readers.cells import read_numbers
 from app.spectra.readers.faults import damaged, not_a_spectrum
-from app.spectra.readers.fields import parse_time, plain_header
 from app.spectra.readers.jcamp_values import decode_ordinates
 from app.spectra.readers.limits import (
     MAX_LINE_LENGTH,
@@ -19,7 +16,11 @@ from app.spectra.readers.limits import (
     SPLIT_THE_FILE,
     Allowance,
 )
+from app.spectra.readers.tables.cells import read_numbers
+from app.spectra.readers.tables.fields import zoned_time
 from app.spectra.spectrum import Floats, Spectrum
+from app.text.headers import header_key
+from app.text.numbers import parse_number
 
 MAX_NESTING = 8
 MAX_RECORDS = 50 * MAX_SPECTRA
@@ -65,10 +66,10 @@ def _records(content: bytes) -> Iterator[tuple[str, str]]:
             raise TooLargeError(f"A record is longer than {2 * MAX_LINE_LENGTH:,} bytes.")
         record = content[start:end].decode("utf-8", "backslashreplace")
         label, equals, value = _COMMENT.sub("", record).partition("=")
-        if match is None and not equals and plain_header(label) != "end":
+        if match is None and not equals and header_key(label) != "end":
             raise damaged("The file stops in the middle of a label.")
         # Labels that start with $ or . are a vendor's or a technique's own.
-        if not label.startswith(("$", ".")) and (label := plain_header(label)) in LABELS:
+        if not label.startswith(("$", ".")) and (label := header_key(label)) in LABELS:
             yield label, value.strip()
     raise TooLargeError(f"There are more than {MAX_RECORDS:,} records.", SPLIT_THE_FILE)
 
@@ -136,7 +137,7 @@ def _read_block(block: Block, allowance: Allowance) -> Spectrum:
         *in_contract_unit(axis, unit),
         stated_quantity(block.get("yunits", ""), values),
         sample_id=" ".join(block["title"].split()) or None,
-        measured_at=parse_time(block.get("longdate", "")),
+        measured_at=zoned_time(block.get("longdate", "")),
         columns=_concentrations(block.get("concentrations", "")),
     )
 
@@ -166,12 +167,9 @@ def _read_pairs(block: Block, table: str, points: int) -> tuple[Floats, Floats]:
     return numbers[::2] * _number(block, "xfactor", 1), numbers[1::2]
 
 
-def _number(block: Block, label: str, default: float = math.nan) -> float:
-    try:
-        number = float(block.get(label, "").replace(",", ".") or default)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+def _number(block: Block, label: str, default: float | None = None) -> float:
+    text = block.get(label, "").replace(",", ".")
+    if (number := parse_number(text) if text else default) is None:
         raise damaged(f"The block {excerpt(block['title'])} has no number for {label.upper()}.")
     return number
 

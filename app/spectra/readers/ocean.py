@@ -5,10 +5,10 @@ import re
 from msgspec.structs import replace
 
 from app.spectra.readers.binary import instrument_text
-from app.spectra.readers.delimited import open_delimited
 from app.spectra.readers.faults import damaged, not_a_spectrum
 from app.spectra.readers.limits import Allowance
-from app.spectra.readers.table import read_table
+from app.spectra.readers.tables.delimited import open_delimited
+from app.spectra.readers.tables.spectra import read_table
 from app.spectra.spectrum import Spectrum
 
 # The settings and markers are translated, in a code page that the file does not name. Only their

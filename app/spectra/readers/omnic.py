@@ -7,8 +7,8 @@ import numpy as np
 from app.spectra.readers.binary import check_within, instrument_text, read_array, unpack
 from app.spectra.readers.captions import StatedUnit, in_contract_unit
 from app.spectra.readers.faults import damaged, not_a_spectrum
-from app.spectra.readers.fields import parse_time
 from app.spectra.readers.limits import Allowance
+from app.spectra.readers.tables.fields import zoned_time
 from app.spectra.spectrum import Quantity, Spectrum
 
 TITLE_AT, COUNT_AT, DIRECTORY_AT = 30, 294, 304
@@ -50,7 +50,7 @@ def read_omnic(content: bytes, allowance: Allowance) -> list[Spectrum]:
                 *in_contract_unit(np.linspace(first, last, points), UNITS[x_kind]),
                 QUANTITIES.get(y_kind),
                 sample_id=instrument_text(title),
-                measured_at=parse_time((EPOCH + timedelta(seconds=seconds)).isoformat()),
+                measured_at=zoned_time((EPOCH + timedelta(seconds=seconds)).isoformat()),
             )
         )
     return spectra

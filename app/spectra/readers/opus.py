@@ -9,8 +9,8 @@ from app.errors import InvalidInputError, TooLargeError
 from app.spectra.readers.binary import check_within, instrument_text, read_array, unpack
 from app.spectra.readers.captions import StatedUnit, in_contract_unit
 from app.spectra.readers.faults import damaged, not_a_spectrum
-from app.spectra.readers.fields import parse_time
 from app.spectra.readers.limits import Allowance
+from app.spectra.readers.tables.fields import zoned_time
 from app.spectra.spectrum import Quantity, Spectrum
 
 MAX_BLOCKS = 10_000
@@ -128,4 +128,4 @@ def _measured_at(about: Parameters) -> datetime | None:
     if time is None:
         return None
     day = "-".join(date if len(date[0]) == 4 else reversed(date))
-    return parse_time(f"{day}T{time[1]}{time[2]}{time[3]:0>2}:00")
+    return zoned_time(f"{day}T{time[1]}{time[2]}{time[3]:0>2}:00")

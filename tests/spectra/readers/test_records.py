@@ -1,7 +1,7 @@
 import pytest
 
 from app.errors import InvalidInputError
-from app.spectra.readers import Record, read_records
+from app.spectra.readers import TableRow, read_records
 
 
 @pytest.mark.parametrize(
@@ -15,8 +15,8 @@ from app.spectra.readers import Record, read_records
 )
 def test_records_keep_their_row_numbers_and_filled_cells(text, first_row):
     assert read_records(text.encode()) == [
-        Record(first_row, {"sample_id": "007", "fat": "1.5"}),
-        Record(first_row + 1, {"sample_id": "b"}),
+        TableRow(first_row, {"sample_id": "007", "fat": "1.5"}),
+        TableRow(first_row + 1, {"sample_id": "b"}),
     ]
 
 

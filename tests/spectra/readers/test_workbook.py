@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from app.errors import InvalidInputError, TooLargeError
-from app.spectra.readers import Record, read_records, read_spectra
+from app.spectra.readers import TableRow, read_records, read_spectra
 from tests.spectra.readers.writers import ods, workbook
 
 SPECTRA = [["sample_id", "fat", 1100, "1102"], [17, 1.234, 0.1, "0,2"], ["小麦", "2,5", 0.3, 0.4]]
@@ -27,7 +27,7 @@ def test_spectra_and_lab_values_are_found_on_their_own_sheets():
     found = [(s.sample_id, s.columns["fat"], s.values.tolist()) for s in read_spectra(content)]
     assert found == [("17", "1.234", [0.1, 0.2]), ("小麦", "2.5", [0.3, 0.4])]
     assert read_records(content) == [
-        Record(2, {"sample_id": "17", "day": "2027-01-02", "ash": "1.234"})
+        TableRow(2, {"sample_id": "17", "day": "2027-01-02", "ash": "1.234"})
     ]
 
 

@@ -6,8 +6,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
-from app.spectra.readers.cells import Cell, Mark, as_text, decimal_mark, is_number
 from app.spectra.readers.limits import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FILE, check_points
+from app.spectra.readers.tables.cells import Cell, as_text, is_number
+from app.text.numbers import DecimalMark, decimal_mark
 
 # The header is looked for within this many rows, or cells, of the top.
 HEAD_ROWS = 200
@@ -102,11 +103,14 @@ class Sheet:
         if short and self.ends_abruptly:
             short.check_fits(width)
 
-    def decimal_mark(self, start: int) -> Mark:
+    def decimal_mark(self, start: int) -> DecimalMark:
         """The mark used from `head[start]` on. Semicolons are what decimal commas come with."""
         rows = self.head[start : start + 20]
         cells = (cell for row in rows for cell in row.cells[:: 1 + row.width // 20])
-        return decimal_mark(cells, "," if self.separator == ";" else ".")
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        if "," not in "".join(texts):
+            return "."
+        return decimal_mark(texts, "," if self.separator == ";" else ".")
 
 
 def _filled_rows(rows: Iterable[Sequence[Cell]]) -> Iterator[Row]:

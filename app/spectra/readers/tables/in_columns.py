@@ -14,14 +14,15 @@ from app.spectra.readers.captions import (
     stated_quantity,
     stated_unit,
 )
-from app.spectra.readers.cells import MISSING, Locate, Mark, as_text, is_number, read_numbers
-from app.spectra.readers.fields import NAME, Column, add_fields, is_name_header, is_unnamed
-from app.spectra.readers.headers import check_other_columns, rename_micronir
-from app.spectra.readers.layout import InColumns
 from app.spectra.readers.limits import Allowance, check_points
-from app.spectra.readers.lost_points import check_not_a_point
-from app.spectra.readers.sheet import Row, Sheet
+from app.spectra.readers.tables.cells import MISSING, as_text, is_number, read_numbers
+from app.spectra.readers.tables.fields import NAME, Column, add_fields, is_name_header, is_unnamed
+from app.spectra.readers.tables.layout import InColumns
+from app.spectra.readers.tables.lost_points import check_not_a_point
+from app.spectra.readers.tables.other_columns import check_other_columns, rename_micronir
+from app.spectra.readers.tables.sheet import Row, Sheet
 from app.spectra.spectrum import Floats, Spectrum
+from app.text.numbers import DecimalMark, Locate
 
 # Cells are turned into numbers in batches of about this many.
 BATCH_CELLS = 4_000
@@ -96,7 +97,12 @@ def _repeats(header: Row | None, first: int, column: int) -> bool:
 
 
 def _read_block(
-    sheet: Sheet, start: int, columns: list[int], width: int, mark: Mark, allowance: Allowance
+    sheet: Sheet,
+    start: int,
+    columns: list[int],
+    width: int,
+    mark: DecimalMark,
+    allowance: Allowance,
 ) -> tuple[Floats, list[Row]]:
     """The numbers as [columns, points], and the rows of text below them."""
     batches: list[Floats] = []
@@ -125,7 +131,7 @@ def _read_block(
     return np.concatenate(batches, axis=1), below
 
 
-def _read_batch(rows: list[Row], columns: list[int], mark: Mark) -> Floats:
+def _read_batch(rows: list[Row], columns: list[int], mark: DecimalMark) -> Floats:
     count, pick = len(columns), itemgetter(*columns)
     numbers = read_numbers(
         [cell for row in rows for cell in pick(row.cells)],

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.errors import TooLargeError, excerpt
-from app.spectra.readers.cells import Cell, Locate, is_number
-from app.spectra.readers.fields import NAME, Column, is_name_header, is_unnamed, plain_header
 from app.spectra.readers.limits import MAX_OTHER_COLUMNS
-from app.spectra.readers.sheet import Row
+from app.spectra.readers.tables.cells import Cell, is_number
+from app.spectra.readers.tables.fields import NAME, Column, is_name_header, is_unnamed
+from app.spectra.readers.tables.sheet import Row
+from app.text.headers import header_key
+from app.text.numbers import Locate
 
 
 class OtherColumns:
@@ -82,7 +84,7 @@ def check_other_columns(count: int) -> None:
 
 def rename_micronir(headers: list[str]) -> list[str]:
     """MicroNIR's Temperature is the instrument's, and must not pass for the sample's."""
-    plain = [plain_header(header) for header in headers]
+    plain = [header_key(header) for header in headers]
     for index, header in enumerate(plain):
         if header in ("temperature", "temperaturec") and (
             "instrumentserialnumber" in plain[:index]

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from app.errors import TooLargeError
-from app.spectra.readers.cells import is_number
 from app.spectra.readers.faults import NoSpectraError
 from app.spectra.readers.limits import MAX_LINE_LENGTH
-from app.spectra.readers.sheet import Sheet
+from app.spectra.readers.tables.cells import is_number
+from app.spectra.readers.tables.sheet import Sheet
 
 # In order of preference: a comma may be a decimal mark.
 SEPARATORS = "\t;| ,"

@@ -15,15 +15,16 @@ from app.spectra.readers.captions import (
     stated_quantity,
     stated_unit,
 )
-from app.spectra.readers.cells import Cell, as_text, is_number, read_numbers
 from app.spectra.readers.faults import damaged
-from app.spectra.readers.fields import add_fields, plain_header
-from app.spectra.readers.headers import OtherColumns, cell_locator
-from app.spectra.readers.layout import InRows
 from app.spectra.readers.limits import Allowance
-from app.spectra.readers.lost_points import check_not_a_point
-from app.spectra.readers.sheet import Row, Sheet
+from app.spectra.readers.tables.cells import Cell, as_text, is_number, read_numbers
+from app.spectra.readers.tables.fields import add_fields
+from app.spectra.readers.tables.layout import InRows
+from app.spectra.readers.tables.lost_points import check_not_a_point
+from app.spectra.readers.tables.other_columns import OtherColumns, cell_locator
+from app.spectra.readers.tables.sheet import Row, Sheet
 from app.spectra.spectrum import Floats, Spectrum
+from app.text.headers import header_key
 
 SUMMARIES = {
     *("total", "totals", "sum", "mean", "average", "avg", "median", "stdev", "stddev"),
@@ -101,7 +102,7 @@ def _has_row_names(rows: list[Row], header: Row) -> bool:
 
 
 def _check_is_a_sample(row: Row, scans: list[Floats], axis: Floats) -> None:
-    if len(scans) > 2 and plain_header(row.text(0)) in SUMMARIES:
+    if len(scans) > 2 and header_key(row.text(0)) in SUMMARIES:
         raise InvalidInputError(
             f"Row {row.number} ({excerpt(row.text(0))}) sums up the rows above it.",
             "Delete it, or rename it if it is a sample.",

@@ -1,6 +1,5 @@
 """Sorts a table's other columns into a spectrum's fields and its lab values."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,11 +8,13 @@ from typing import get_args
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.captions import in_contract_unit, stated_unit
-from app.spectra.readers.cells import Cell, Mark, as_text, read_column
+from app.spectra.readers.tables.cells import Cell, as_text, read_column
 from app.spectra.spectrum import Quantity, Spectrum
+from app.text.headers import header_key
+from app.text.numbers import DecimalMark
 
 NAME = "sample_id"
-# Headers as `plain_header` gives them, the surest first.
+# Headers as `header_key` gives them, the surest first.
 SAMPLE_HEADERS = (
     *("sampleid", "samplename", "sample", "sampleno", "samplenumber", "samplecode", "samples"),
     *("样品编号", "样品名称", "样品名", "样品号", "样品", "样本编号", "样本名称", "样本"),
@@ -43,12 +44,8 @@ class Column:
     locate: Callable[[int], str]
 
 
-def plain_header(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.casefold())
-
-
 def is_name_header(header: str) -> bool:
-    return plain_header(header) in FIELD_HEADERS[NAME]
+    return header_key(header) in FIELD_HEADERS[NAME]
 
 
 def is_unnamed(header: str) -> bool:
@@ -56,17 +53,19 @@ def is_unnamed(header: str) -> bool:
     return header in ("", "Unnamed: 0", "...1", "X")
 
 
-def find_fields(headers: Sequence[str]) -> dict[str, str]:
+def find_fields(
+    headers: Sequence[str], spellings: Mapping[str, Sequence[str]] = FIELD_HEADERS
+) -> dict[str, str]:
     """Field -> the header of the column that fills it."""
-    by_plain = {plain_header(header): header for header in reversed(headers)}
+    by_plain = {header_key(header): header for header in reversed(headers)}
     return {
         field: found[0]
-        for field, known in FIELD_HEADERS.items()
+        for field, known in spellings.items()
         if (found := [by_plain[plain] for plain in known if plain in by_plain])
     }
 
 
-def read_cells(columns: Sequence[Column], count: int, mark: Mark) -> list[dict[str, str]]:
+def read_cells(columns: Sequence[Column], count: int, mark: DecimalMark) -> list[dict[str, str]]:
     """Each sample's filled cells by header. Names are never taken for numbers or for NA."""
     fields = find_fields([column.header for column in columns])
     names = {fields.get(field) for field in (NAME, "instrument_id", "lot")}
@@ -86,7 +85,9 @@ def read_cells(columns: Sequence[Column], count: int, mark: Mark) -> list[dict[s
     return samples
 
 
-def add_fields(scans: Sequence[Spectrum], columns: Sequence[Column], mark: Mark) -> list[Spectrum]:
+def add_fields(
+    scans: Sequence[Spectrum], columns: Sequence[Column], mark: DecimalMark
+) -> list[Spectrum]:
     """The bare scans of a table, with what its other columns say of each."""
     fields = find_fields([column.header for column in columns])
     locate = {column.header: column.locate for column in columns}
@@ -116,7 +117,7 @@ def add_fields(scans: Sequence[Spectrum], columns: Sequence[Column], mark: Mark)
     return [describe(index, scan, cells) for index, (scan, cells) in enumerate(samples)]
 
 
-def parse_time(text: str) -> datetime | None:
+def zoned_time(text: str) -> datetime | None:
     """A time in UTC, from ISO 8601 or with slashes after the year. None without its zone."""
     try:
         time = datetime.fromisoformat(text.replace("/", "-"))
@@ -140,7 +141,7 @@ def _quantity(given: Mapping[str, str], refuse: Refuse) -> Quantity | None:
     # A number under this header is an amount of sample.
     if not text or text[0].isdigit():
         return None
-    plain = plain_header(text.replace("%", "percent"))
+    plain = header_key(text.replace("%", "percent"))
     if plain not in QUANTITIES:
         raise refuse("quantity", f"Write one of {', '.join(QUANTITIES.values())}.")
     return QUANTITIES[plain]
@@ -148,8 +149,8 @@ def _quantity(given: Mapping[str, str], refuse: Refuse) -> Quantity | None:
 
 def _measured_at(given: Mapping[str, str], refuse: Refuse) -> datetime | None:
     if "measured_at" not in given:
-        return parse_time(given.get("timestamp", ""))
-    if (time := parse_time(given["measured_at"])) is None:
+        return zoned_time(given.get("timestamp", ""))
+    if (time := zoned_time(given["measured_at"])) is None:
         raise refuse(
             "measured_at",
             "Write times with their zone, as in 2027-01-02T08:30:00Z, or rename the column.",

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.faults import NoSpectraError
-from app.spectra.readers.fields import is_name_header
-from app.spectra.readers.layout import InColumns, InRows, find_layout
 from app.spectra.readers.limits import Allowance
-from app.spectra.readers.nirscan import is_nirscan, read_nirscan
-from app.spectra.readers.sheet import Sheet
-from app.spectra.readers.table_columns import read_columns
-from app.spectra.readers.table_rows import read_rows
+from app.spectra.readers.tables.fields import is_name_header
+from app.spectra.readers.tables.in_columns import read_columns
+from app.spectra.readers.tables.in_rows import read_rows
+from app.spectra.readers.tables.layout import InColumns, InRows, find_layout
+from app.spectra.readers.tables.nirscan import is_nirscan, read_nirscan
+from app.spectra.readers.tables.sheet import Sheet
 from app.spectra.spectrum import Spectrum
 
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.readers.captions import UNIT_PATTERNS, StatedUnit, stated_unit
-from app.spectra.readers.cells import Cell, as_text, in_ascii, is_number
-from app.spectra.readers.sheet import Row
+from app.spectra.readers.tables.cells import Cell, as_text, is_number
+from app.spectra.readers.tables.sheet import Row
 from app.spectra.spectrum import Floats
+from app.text.numbers import in_ascii
 
 _HEADER = re.compile(
     r"(?:(x|a|r|w|wl|wn|nm|spc|nir|band|λ|波[长数]|(?:wave|spectr|abs|refl|transm)[a-z]*)[._ ]?)?"
@@ -50,7 +51,7 @@ def find_axis_headers(row: Row) -> AxisHeaders | None:
     for column, cell in enumerate(row.cells[: row.width]):
         if not isinstance(cell, str) or _BARE.fullmatch(cell):
             families[""].append((column, cell))
-        elif match := _HEADER.fullmatch(in_ascii(cell)):
+        elif match := _HEADER.fullmatch(in_ascii(as_text(cell))):
             prefix = (match[1] or "").lower()
             # MATLAB writes 908.1 as x908_1.
             number = match[2].replace("_", ".") if prefix == "x" else match[2]

@@ -6,17 +6,17 @@ from itertools import takewhile
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.spectra.readers.axis_headers import (
+from app.spectra.readers.captions import names_an_axis
+from app.spectra.readers.tables.axis_headers import (
     AxisHeaders,
     find_axis_headers,
     in_spectral_range,
     rough_numbers,
     runs_one_way,
 )
-from app.spectra.readers.captions import names_an_axis
-from app.spectra.readers.cells import is_number
-from app.spectra.readers.fields import is_name_header
-from app.spectra.readers.sheet import Row
+from app.spectra.readers.tables.cells import is_number
+from app.spectra.readers.tables.fields import is_name_header
+from app.spectra.readers.tables.sheet import Row
 from app.spectra.spectrum import Floats
 
 # Fewer bare numbers than this, outside the spectral range, are as likely a row of values.

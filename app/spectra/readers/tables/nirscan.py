@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from app.spectra.readers.faults import damaged
-from app.spectra.readers.fields import plain_header
-from app.spectra.readers.layout import InColumns
 from app.spectra.readers.limits import Allowance
-from app.spectra.readers.sheet import Sheet
-from app.spectra.readers.table_columns import read_columns
+from app.spectra.readers.tables.in_columns import read_columns
+from app.spectra.readers.tables.layout import InColumns
+from app.spectra.readers.tables.sheet import Sheet
 from app.spectra.spectrum import Spectrum
+from app.text.headers import header_key
 
 
 def is_nirscan(sheet: Sheet, layout: InColumns) -> bool:
@@ -19,7 +19,7 @@ def is_nirscan(sheet: Sheet, layout: InColumns) -> bool:
 def read_nirscan(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[Spectrum]:
     """The result, without the detector signals that it came from; or else the sample's signal."""
     above = sheet.head[: layout.start]
-    settings = {plain_header(row.text(0)): row.text(1) for row in above}
+    settings = {header_key(row.text(0)): row.text(1) for row in above}
     # The settings are no lab values, and a second set of them may stand to their right.
     captions = [row for row in above[-2:] if not row.text(0).endswith((":", "*"))]
     sheet.head[: layout.start] = captions

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from app.errors import InvalidInputError, TooLargeError
-from app.spectra.readers.axis_headers import find_axis_headers
-from app.spectra.readers.cells import is_number
-from app.spectra.readers.fields import is_name_header, read_cells
-from app.spectra.readers.headers import OtherColumns
 from app.spectra.readers.limits import MAX_SPECTRA, SPLIT_THE_FILE, Allowance
-from app.spectra.readers.sheet import Row, Sheet
+from app.spectra.readers.tables.axis_headers import find_axis_headers
+from app.spectra.readers.tables.cells import is_number
+from app.spectra.readers.tables.fields import is_name_header, read_cells
+from app.spectra.readers.tables.other_columns import OtherColumns
+from app.spectra.readers.tables.sheet import Row, Sheet
 
 
 @dataclass(frozen=True)
-class Record:
+class TableRow:
     """A row's filled cells by header. An unnamed first column is headed `sample_id`."""
 
     row: int
     cells: Mapping[str, str]
 
 
-def read_record_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Record]:
+def read_record_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[TableRow]:
     """From the first sheet that names its samples and has no spectra, else the nearest to that."""
     tables = [(sheet, _find_header(sheet.head)) for sheet in sheets if len(sheet.head) > 1]
     if not tables:
@@ -45,7 +45,7 @@ def read_record_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Rec
     if not numbers:
         raise InvalidInputError(f"There are no rows under the header in row {header.number}.")
     cells = read_cells(columns.columns(), len(numbers), sheet.decimal_mark(start + 1))
-    return [Record(row, filled) for row, filled in zip(numbers, cells, strict=True) if filled]
+    return [TableRow(row, filled) for row, filled in zip(numbers, cells, strict=True) if filled]
 
 
 def _find_header(head: list[Row]) -> int:

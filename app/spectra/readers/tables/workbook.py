@@ -8,10 +8,10 @@ import zipfile
 from collections.abc import Iterator
 
 from app.errors import InvalidInputError, TooLargeError
-from app.spectra.readers import workbook_process
 from app.spectra.readers.faults import NoSpectraError
 from app.spectra.readers.limits import MAX_WORKBOOK_BYTES
-from app.spectra.readers.sheet import Sheet
+from app.spectra.readers.tables import workbook_process
+from app.spectra.readers.tables.sheet import Sheet
 
 # A cell takes about 45 bytes of XML; styles and themes come on top.
 BYTES_PER_CELL = 100

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
-from app.spectra.readers.axis_headers import rough_numbers
-from app.spectra.readers.cells import is_number
-from app.spectra.readers.fields import Column
+from app.spectra.readers.tables.axis_headers import rough_numbers
+from app.spectra.readers.tables.cells import is_number
+from app.spectra.readers.tables.fields import Column
 from app.spectra.spectrum import Floats
 
 # As in 9O8.1, #REF! and the name that a blank header is given.

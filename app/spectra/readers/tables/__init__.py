@@ -1,0 +1,1 @@
+"""Tables of spectra and of lab values, from delimited text or a workbook."""
