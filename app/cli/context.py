@@ -1,8 +1,10 @@
-"""What the quality loop's commands have in common."""
+"""What commands have in common: the open site, the author of a change, and their arguments."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +13,7 @@ import typer
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
+from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
 from app.cli.terminal import local_actor
 from app.errors import InvalidInputError, excerpt, invalid_input
 from app.history.audit import Author
@@ -33,6 +36,25 @@ def open_site(store: Path, database_url: str, *, create: bool = True) -> Iterato
         site = LocalSite(ModelStore(store), database)
         match_due(site)
         yield site
+
+
+def on_site(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command --store and --database-url, and the open site as its first argument."""
+
+    @wraps(command)
+    def run(
+        *,
+        store: StoreOption = DEFAULT_STORE,
+        database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+        **options: object,
+    ) -> None:
+        with open_site(store, database_url) as site:
+            command(site, **options)
+
+    _, *own = signature(command).parameters.values()
+    *shared, _ = signature(run, follow_wrapped=False).parameters.values()
+    vars(run)["__signature__"] = Signature([*own, *shared])
+    return run
 
 
 def author(reason: str) -> Author:

@@ -3,18 +3,11 @@ from typing import Annotated
 
 import typer
 
-from app.cli.context import VersionOption, author, figure, open_site, print_json
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    ReasonOption,
-    StoreOption,
-    TimeOption,
-)
+from app.cli.context import VersionOption, author, figure, on_site, print_json
+from app.cli.options import JsonOption, ReasonOption, TimeOption
 from app.cli.terminal import print_table, say
 from app.errors import InvalidInputError
+from app.prediction.site import Site
 from app.quality.corrections import decisions
 from app.quality.corrections.decisions import (
     Corrections,
@@ -32,21 +25,17 @@ Instrument = Annotated[str, typer.Argument(help='Its instrument_id; "" for spect
 
 
 @command.command("list")
-def show(
-    task: str,
-    version: VersionOption = None,
-    as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def show(site: Site, task: str, version: VersionOption = None, as_json: JsonOption = False) -> None:
     """List the corrections in force."""
-    with open_site(store, database_url) as site:
-        found = list_corrections(site, site.model(task, version))
+    found = list_corrections(site, site.model(task, version))
     print_json(found) if as_json else _print(found)
 
 
 @command.command()
+@on_site
 def transfer(
+    site: Site,
     task: str,
     instrument: Instrument,
     reference: Annotated[str, typer.Option(help="The instrument that the model knows.")],
@@ -58,32 +47,31 @@ def transfer(
     sample_id: Annotated[list[str] | None, typer.Option(help="A sample in history.")] = None,
     lot: Annotated[str | None, typer.Option(help="A lot of samples in history.")] = None,
     version: VersionOption = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Derive a transfer from 10 to 20 samples that both instruments have scanned."""
     if files and (sample_id or lot):
         raise InvalidInputError("Both files and history are named.", "Choose one of them.")
-    with open_site(store, database_url) as site:
-        scans = (
-            (read_file(files[0]), read_file(files[1]))
-            if files
-            else recorded_pairs(site, task, reference, instrument, sample_id or [], lot)
-        )
-        found = decisions.add_transfer(
-            site,
-            author(reason),
-            task,
-            scans,
-            instrument_id=instrument,
-            reference_id=reference,
-            version=version,
-        )
+    scans = (
+        (read_file(files[0]), read_file(files[1]))
+        if files
+        else recorded_pairs(site, task, reference, instrument, sample_id or [], lot)
+    )
+    found = decisions.add_transfer(
+        site,
+        author(reason),
+        task,
+        scans,
+        instrument_id=instrument,
+        reference_id=reference,
+        version=version,
+    )
     _print(found)
 
 
 @command.command("slope-bias")
+@on_site
 def adjust(
+    site: Site,
     task: str,
     instrument: Instrument,
     reason: ReasonOption,
@@ -91,53 +79,48 @@ def adjust(
     since: TimeOption = None,
     samples: Annotated[int, typer.Option(min=MIN_SAMPLES, max=200)] = decisions.DEFAULT_LAB_SAMPLES,
     version: VersionOption = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Fit a bias to the latest lab values, and a slope where they clearly show one."""
-    with open_site(store, database_url) as site:
-        found = decisions.add_adjustment(
-            site,
-            author(reason),
-            task,
-            instrument,
-            targets=target or (),
-            since=since,
-            samples=samples,
-            version=version,
-        )
+    found = decisions.add_adjustment(
+        site,
+        author(reason),
+        task,
+        instrument,
+        targets=target or (),
+        since=since,
+        samples=samples,
+        version=version,
+    )
     _print(found)
 
 
 @command.command()
+@on_site
 def register(
+    site: Site,
     task: str,
     instrument: Instrument,
     reason: ReasonOption,
     version: VersionOption = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Say that the model suits an instrument as it is. This replaces any correction."""
-    with open_site(store, database_url) as site:
-        _print(decisions.register(site, author(reason), task, instrument, version))
+    _print(decisions.register(site, author(reason), task, instrument, version))
 
 
 @command.command()
+@on_site
 def withdraw(
+    site: Site,
     task: str,
     instrument: Instrument,
     reason: ReasonOption,
     version: VersionOption = None,
     all_versions: Annotated[bool, typer.Option("--all-versions")] = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Withdraw a correction. While the task has any other, the instrument is suspect at best."""
-    with open_site(store, database_url) as site:
-        found = withdraw_correction(
-            site, author(reason), task, instrument, version, all_versions=all_versions
-        )
+    found = withdraw_correction(
+        site, author(reason), task, instrument, version, all_versions=all_versions
+    )
     _print(found)
 
 

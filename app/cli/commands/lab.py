@@ -4,17 +4,11 @@ from typing import Annotated
 
 import typer
 
-from app.cli.context import author, figure, minute, open_site, print_json, validated
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    ReasonOption,
-    StoreOption,
-)
+from app.cli.context import author, figure, minute, on_site, print_json, validated
+from app.cli.options import JsonOption, ReasonOption
 from app.cli.terminal import print_table, say
 from app.history.lab_values import LabValue, LabValueState, list_lab_values
+from app.prediction.site import Site
 from app.quality.references import settling
 from app.quality.references.entry import ENTERED, Receipt, enter_lab_table, enter_lab_values
 from app.quality.references.lab_files import read_lab_files
@@ -29,7 +23,9 @@ WITH_VALUE = {"ignore_unknown_options": True}
 
 
 @command.command(context_settings=WITH_VALUE)
+@on_site
 def add(
+    site: Site,
     task: str,
     value: Value,
     sample_id: str | None = None,
@@ -38,104 +34,82 @@ def add(
     lot: str | None = None,
     reason: ReasonOption = ENTERED,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Enter one lab value, for a sample or for a record."""
     names = {"sample_id": sample_id, "prediction_id": prediction_id, "lot": lot}
     reference = validated(Reference, task=task, target=target, value=value, **names)
-    with open_site(store, database_url) as site:
-        receipt = enter_lab_values(site, author(reason), [Located("", reference)])
+    receipt = enter_lab_values(site, author(reason), [Located("", reference)])
     print_json(receipt) if as_json else _print_receipt(receipt)
 
 
 @command.command("import")
+@on_site
 def add_files(
+    site: Site,
     files: list[Path],
     task: Annotated[str | None, typer.Option(help="Where the table does not say.")] = None,
     target: Annotated[str | None, typer.Option(help="That of a column headed value.")] = None,
     reason: ReasonOption = ENTERED,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Enter tables of lab values. If any row is bad, nothing is stored."""
     contents = [(path.read_bytes(), path.name) for path in files]
-    with open_site(store, database_url) as site:
-        table = read_lab_files(site, contents, task=task, target=target)
-        receipt = enter_lab_table(site, author(reason), table)
+    table = read_lab_files(site, contents, task=task, target=target)
+    receipt = enter_lab_table(site, author(reason), table)
     print_json(receipt) if as_json else _print_receipt(receipt)
 
 
 @command.command("list")
+@on_site
 def show_all(
+    site: Site,
     task: str | None = None,
     state: LabValueState | None = None,
     sample_id: str | None = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000)] = 100,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """List lab values, newest first."""
-    with open_site(store, database_url) as site, site.database.read() as connection:
+    with site.database.read() as connection:
         page = list_lab_values(connection, task=task, state=state, sample_id=sample_id, limit=limit)
     print_json(page) if as_json else _print_values(page.items)
 
 
 @command.command()
-def show(
-    value_id: ValueId,
-    as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def show(site: Site, value_id: ValueId, as_json: JsonOption = False) -> None:
     """Show a lab value with its records or, if it is ambiguous, its candidates."""
-    with open_site(store, database_url) as site, site.database.read() as connection:
+    with site.database.read() as connection:
         detail = settling.describe_lab_value(connection, value_id)
     print_json(detail) if as_json else _print_detail(detail)
 
 
 @command.command()
+@on_site
 def settle(
+    site: Site,
     value_id: ValueId,
     prediction_ids: Annotated[list[str], typer.Argument(help="One brings its replicates.")],
     reason: ReasonOption,
     exactly: Annotated[bool, typer.Option("--exactly", help="Bring no replicates.")] = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Say which records a lab value belongs to."""
     exactly = exactly or len(prediction_ids) > 1
-    with open_site(store, database_url) as site:
-        _print_detail(
-            settling.settle(site, author(reason), value_id, prediction_ids, exactly=exactly)
-        )
+    _print_detail(settling.settle(site, author(reason), value_id, prediction_ids, exactly=exactly))
 
 
 @command.command(context_settings=WITH_VALUE)
-def amend(
-    value_id: ValueId,
-    value: Value,
-    reason: ReasonOption,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def amend(site: Site, value_id: ValueId, value: Value, reason: ReasonOption) -> None:
     """Correct a lab value. The audit trail keeps the old one."""
-    with open_site(store, database_url) as site:
-        _print_detail(settling.amend(site, author(reason), value_id, value))
+    _print_detail(settling.amend(site, author(reason), value_id, value))
 
 
 @command.command()
-def withdraw(
-    value_id: ValueId,
-    reason: ReasonOption,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def withdraw(site: Site, value_id: ValueId, reason: ReasonOption) -> None:
     """Make a lab value count for nothing. It stays listed."""
-    with open_site(store, database_url) as site:
-        _print_detail(settling.withdraw(site, author(reason), value_id))
+    _print_detail(settling.withdraw(site, author(reason), value_id))
 
 
 def _print_receipt(receipt: Receipt) -> None:

@@ -3,19 +3,12 @@ from typing import Annotated
 import typer
 
 from app.cli.agreement import print_agreements
-from app.cli.context import author, figure, minute, open_site, print_json, share
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    ReasonOption,
-    StoreOption,
-    TimeOption,
-)
+from app.cli.context import author, figure, minute, on_site, print_json, share
+from app.cli.options import DEFAULT_STORE, JsonOption, ReasonOption, StoreOption, TimeOption
 from app.cli.terminal import print_table, say
 from app.errors import BrokenModelError
 from app.models.store import ModelStore
+from app.prediction.site import Site
 from app.quality.versions import comparison
 from app.quality.versions import promotion as versions
 from app.quality.versions.carry_over import Carried, Choice
@@ -65,49 +58,39 @@ def show(
 
 
 @command.command()
+@on_site
 def compare(
+    site: Site,
     task: str,
     version: int,
     limit: Annotated[int, typer.Option(min=1, max=10_000)] = comparison.DEFAULT_SPECTRA,
     since: TimeOption = None,
     corrections: CorrectionsOption = None,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Replay stored spectra through a version and the serving one, and hold both to the lab."""
-    with open_site(store, database_url) as site:
-        found = comparison.compare(
-            site, task, version, limit=limit, since=since, corrections=corrections or "refit"
-        )
+    found = comparison.compare(
+        site, task, version, limit=limit, since=since, corrections=corrections or "refit"
+    )
     print_json(found) if as_json else _print_comparison(found)
 
 
 @command.command()
+@on_site
 def promote(
-    task: str,
-    version: int,
-    reason: ReasonOption,
-    corrections: CorrectionsOption = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+    site: Site, task: str, version: int, reason: ReasonOption, corrections: CorrectionsOption = None
 ) -> None:
     """Make a version serve, on every worker and without a restart."""
-    with open_site(store, database_url) as site:
-        _print(versions.promote(site, author(reason), task, version, corrections=corrections))
+    _print(versions.promote(site, author(reason), task, version, corrections=corrections))
 
 
 @command.command()
+@on_site
 def rollback(
-    task: str,
-    reason: ReasonOption,
-    corrections: CorrectionsOption = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+    site: Site, task: str, reason: ReasonOption, corrections: CorrectionsOption = None
 ) -> None:
     """Return to the version that served before, with its corrections."""
-    with open_site(store, database_url) as site:
-        _print(versions.rollback(site, author(reason), task, corrections=corrections))
+    _print(versions.rollback(site, author(reason), task, corrections=corrections))
 
 
 def _print(change: versions.Changeover) -> None:

@@ -11,22 +11,15 @@ from app.cli.context import (
     figure,
     minute,
     number,
-    open_site,
+    on_site,
     print_json,
     validated,
 )
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    ReasonOption,
-    StoreOption,
-    TimeOption,
-)
+from app.cli.options import JsonOption, ReasonOption, TimeOption
 from app.cli.terminal import print_table, say
 from app.history.alarms import list_alarms
 from app.history.lab_checks import Window
+from app.prediction.site import Site
 from app.quality.monitoring.alarming import raise_all_alarms
 from app.quality.monitoring.charts import DEFAULT_POINTS, check_charts, lab_chart
 from app.quality.monitoring.control_chart import RULE_WORDS, Chart
@@ -41,19 +34,18 @@ POINTS_SHOWN = 30
 
 
 @command.command("performance")
+@on_site
 def show_performance(
+    site: Site,
     task: str,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
     since: TimeOption = None,
     limit: Limit = DEFAULT_SAMPLES,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Agreement with the lab, overall and by instrument. Modelled on ISO 12099."""
-    with open_site(store, database_url) as site:
-        found = performance(site, site.model(task, version), Window(limit, instrument, since))
+    found = performance(site, site.model(task, version), Window(limit, instrument, since))
     if as_json:
         print_json(found)
         return
@@ -79,7 +71,9 @@ def show_performance(
 
 
 @command.command()
+@on_site
 def chart(
+    site: Site,
     task: str,
     target: str | None = None,
     version: VersionOption = None,
@@ -87,27 +81,25 @@ def chart(
     since: TimeOption = None,
     limit: Limit = DEFAULT_POINTS,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """The control chart of results against the lab."""
-    with open_site(store, database_url) as site, site.database.read() as connection:
+    with site.database.read() as connection:
         window = Window(limit, instrument, since)
         found = lab_chart(connection, site.model(task, version), target, window)
     print_json(found) if as_json else _print_chart(found)
 
 
 @command.command("check-samples")
+@on_site
 def show_check_samples(
+    site: Site,
     task: str,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """The control charts of the check samples."""
-    with open_site(store, database_url) as site, site.database.read() as connection:
+    with site.database.read() as connection:
         charts = check_charts(connection, site.model(task, version), instrument)
     if as_json:
         print_json({"items": charts})
@@ -119,14 +111,14 @@ def show_check_samples(
 
 
 @command.command()
+@on_site
 def monitor(
+    site: Site,
     task: str,
     reason: ReasonOption,
     check_sample: Annotated[list[str] | None, typer.Option(help="Its sample_id.")] = None,
     since: TimeOption = None,
     standard_error: Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")] = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Replace the check samples, and any standard errors that were set for the charts."""
     errors = assignments(standard_error, "--standard-error TARGET=NUMBER")
@@ -135,24 +127,23 @@ def monitor(
         check_samples=[{"sample_id": name, "since": since} for name in check_sample or ()],
         standard_errors={target: number(text) for target, text in errors},
     )
-    with open_site(store, database_url) as site:
-        saved = set_monitoring(site, author(reason), task, monitoring)
+    saved = set_monitoring(site, author(reason), task, monitoring)
     say(f"Check samples: {', '.join(sorted(saved.check_names)) or 'none'}.")
     for target, error in saved.standard_errors.items():
         say(f"The charts of {target} take {figure(error)} as the SEP.")
 
 
 @command.command("drift")
+@on_site
 def show_drift(
+    site: Site,
     task: str,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Each instrument's state, from its spectra alone."""
-    with open_site(store, database_url) as site, site.database.read() as connection:
+    with site.database.read() as connection:
         found = drift(connection, site.model(task, version), instrument)
     rows = [
         (i.instrument_id, i.state, i.recent_scans, i.recent_not_ok, ", ".join(i.checks_at_fault))
@@ -163,18 +154,12 @@ def show_drift(
 
 
 @command.command()
-def alarms(
-    task: str,
-    limit: Limit = 50,
-    as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def alarms(site: Site, task: str, limit: Limit = 50, as_json: JsonOption = False) -> None:
     """Each time that a chart began to call for action, newest first."""
-    with open_site(store, database_url) as site:
-        raise_all_alarms(site, site.model(task))
-        with site.database.read() as connection:
-            page = list_alarms(connection, task=task, limit=limit)
+    raise_all_alarms(site, site.model(task))
+    with site.database.read() as connection:
+        page = list_alarms(connection, task=task, limit=limit)
     rows = [(minute(a.measured_at), a.version, a.sample_id, a.message) for a in page.items]
     headers = ["Measured (UTC)", "Version", "Sample", "Alarm"]
     print_json(page) if as_json else print_table(headers, rows)

@@ -4,17 +4,12 @@ from typing import Annotated
 
 import typer
 
-from app.cli.context import figure, minute, open_site, print_json
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    StoreOption,
-)
+from app.cli.context import figure, minute, on_site, print_json
+from app.cli.options import JsonOption
 from app.cli.terminal import print_table, say
 from app.models.targets import Prediction
 from app.prediction.replay import replay
+from app.prediction.site import Site
 from app.quality.release.certificate import render_certificate
 from app.quality.release.lots import summarise_lot
 from app.quality.release.samples import SampleResult, samples_named
@@ -23,32 +18,26 @@ command = typer.Typer(help="Results by sample and lot, and replaying one.", no_a
 
 
 @command.command()
+@on_site
 def sample(
-    task: str,
-    sample_id: str,
-    lot: str | None = None,
-    as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
+    site: Site, task: str, sample_id: str, lot: str | None = None, as_json: JsonOption = False
 ) -> None:
     """The combined result of each sample that had this name."""
-    with open_site(store, database_url) as site:
-        found = samples_named(site, task, sample_id, lot)
+    found = samples_named(site, task, sample_id, lot)
     print_json(found) if as_json else _print_samples(found.items)
 
 
 @command.command("lot")
+@on_site
 def show_lot(
+    site: Site,
     task: str,
     lot: str,
     certificate: Annotated[Path | None, typer.Option(help="Write it to this HTML file.")] = None,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """A lot's summary, and its certificate."""
-    with open_site(store, database_url) as site:
-        found = summarise_lot(site, task, lot)
+    found = summarise_lot(site, task, lot)
     if certificate:
         certificate.write_text(render_certificate(found), encoding="utf-8")
     if as_json:
@@ -66,15 +55,10 @@ def show_lot(
 
 
 @command.command("replay")
-def replay_record(
-    prediction_id: str,
-    as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def replay_record(site: Site, prediction_id: str, as_json: JsonOption = False) -> None:
     """Run a record again as it was made. The exit status is 1 if it comes out differently."""
-    with open_site(store, database_url) as site:
-        found = replay(site, prediction_id)
+    found = replay(site, prediction_id)
     if as_json:
         print_json(found)
     else:

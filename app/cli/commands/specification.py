@@ -2,16 +2,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli.context import assignments, author, number, open_site, print_json, validated
-from app.cli.options import (
-    DEFAULT_DATABASE_URL,
-    DEFAULT_STORE,
-    DatabaseOption,
-    JsonOption,
-    ReasonOption,
-    StoreOption,
-)
+from app.cli.context import assignments, author, number, on_site, print_json, validated
+from app.cli.options import JsonOption, ReasonOption
 from app.cli.terminal import print_table, say
+from app.prediction.site import Site
 from app.prediction.specification import Specification
 from app.quality.task_settings import SpecificationInForce, get_specification, set_specification
 
@@ -21,29 +15,29 @@ Bound = Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")]
 
 
 @command.command()
+@on_site
 def show(
+    site: Site,
     task: str,
     version: Annotated[int | None, typer.Option(min=1, help="One that a result names.")] = None,
     as_json: JsonOption = False,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Show the specification in force."""
-    with open_site(store, database_url) as site, site.database.read() as connection:
+    with site.database.read() as connection:
         site.store.versions(task)
         found = get_specification(connection, task, version)
     print_json(found) if as_json else _print(found)
 
 
 @command.command("set")
+@on_site
 def replace(
+    site: Site,
     task: str,
     reason: ReasonOption,
     low: Bound = None,
     high: Bound = None,
     allow: Annotated[list[str] | None, typer.Option(metavar="TARGET=CLASS")] = None,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Replace the whole specification. Results already given keep their verdicts."""
     limits: dict[str, dict[str, float]] = {}
@@ -54,20 +48,14 @@ def replace(
     for target, label in assignments(allow, "--allow TARGET=CLASS"):
         classes.setdefault(target, []).append(label)
     specification = validated(Specification, limits=limits, classes=classes)
-    with open_site(store, database_url) as site:
-        _print(set_specification(site, author(reason), task, specification))
+    _print(set_specification(site, author(reason), task, specification))
 
 
 @command.command()
-def withdraw(
-    task: str,
-    reason: ReasonOption,
-    store: StoreOption = DEFAULT_STORE,
-    database_url: DatabaseOption = DEFAULT_DATABASE_URL,
-) -> None:
+@on_site
+def withdraw(site: Site, task: str, reason: ReasonOption) -> None:
     """Give no more verdicts for the task."""
-    with open_site(store, database_url) as site:
-        _print(set_specification(site, author(reason), task, None))
+    _print(set_specification(site, author(reason), task, None))
 
 
 def _print(found: SpecificationInForce) -> None:
