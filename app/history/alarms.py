@@ -7,9 +7,9 @@ from typing import Literal
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
+from app.history.database import in_parts
 from app.history.lab_values import lock_lab_values
 from app.history.paging import Page, read_page
-from app.history.scans import in_parts
 from app.history.tables.quality import alarms
 
 Rule = Literal["beyond_action_limit", "two_of_three_beyond_warning", "nine_on_one_side", "rejected"]

@@ -9,14 +9,12 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, RowMapping, bindparam, exists, func, or_, select, union_all
 
 from app.errors import NotFoundError
+from app.history.database import in_parts, lock, unindexed
 from app.history.paging import Page, read_page
-from app.history.records import unindexed
-from app.history.scans import in_parts
 from app.history.tables.quality import WATCHED, lab_checks, lab_scans, lab_values
 from app.history.tables.records import predictions
 
 LabValueState = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
-LAB_VALUES_LOCK = int.from_bytes(b"labvalue")
 RECENT = 200
 
 columns = lab_values.c
@@ -70,9 +68,8 @@ class LabValue(BaseModel):
 
 
 def lock_lab_values(connection: Connection) -> None:
-    """One transaction changes them at a time. SQLite has only one writer anyway."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(LAB_VALUES_LOCK)))
+    """Let one transaction at a time change lab values and alarms."""
+    lock(connection, "labvalue")
 
 
 def insert_lab_values(connection: Connection, values: Sequence[LabValue]) -> list[LabValue]:

@@ -12,7 +12,8 @@ from app.prediction import pipeline
 from app.prediction.rules import load_rules
 from app.prediction.site import LocalSite
 from app.prediction.submission import Submission, make_entry
-from app.quality.corrections.correcting import add_transfer, recorded_pairs
+from app.quality.corrections.decisions import add_transfer
+from app.quality.corrections.deriving import recorded_pairs
 from app.quality.monitoring.charts import lab_chart
 from app.quality.monitoring.lab_performance import performance
 from app.quality.references.entry import enter_lab_values

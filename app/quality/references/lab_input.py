@@ -1,6 +1,5 @@
 """Lab values as people send them, singly or in a table, checked and spelled as the model does."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +16,6 @@ from app.prediction.site import Site, find_target
 from app.text.names import check_text, same_name
 
 MAX_VALUES = 10_000
-DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 class Reference(BaseModel):
