@@ -18,14 +18,14 @@ from pathlib import Path
 
 import numpy as np
 import typer
-
 from app.cli.cubes import predict_cubes
+
 from app.cli.options import DEFAULT_STORE
 from app.history.schema import open_database
 from app.imaging.analysis import analyse_cube
 from app.imaging.cube import Cube
 from app.imaging.envi import open_cube
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 from app.imaging.frames import CubeFiles
 from app.models.store import ModelStore
 from app.spectra.spectrum import Spectrum
@@ -87,7 +87,7 @@ def _powders(folder, store, recipe):
     store.publish("powders", train(fitted, recipe).files)
     rows = np.random.default_rng(0).integers(len(test), size=(100, 100))
     cube = Cube(test.spectra[rows].transpose(0, 2, 1), test.axis)
-    result, labels = analyse_cube(store.load("powders"), Correction(cube))
+    result, labels = analyse_cube(store.load("powders"), CorrectedCube(cube))
     truth = test.target.labels[rows]
     shares = np.bincount(truth.ravel()) / truth.size
     worst = np.abs(shares - list(result.fractions.values())).max()
@@ -106,7 +106,7 @@ def _plastics(header, store, recipe):
     )
     fitted = load_dataset(table, targets=["swatch"])[0]
     store.publish("plastics", train(fitted, recipe).files)
-    result, labels = analyse_cube(store.load("plastics"), Correction(open_cube(header)))
+    result, labels = analyse_cube(store.load("plastics"), CorrectedCube(open_cube(header)))
     truth = np.kron([[0, 1], [2, 3]], np.ones((10, 10), int))
     unseen = np.arange(20) % 10 >= 5
     right, unknown = (labels == truth)[unseen].sum(), (labels < 0)[unseen].sum()

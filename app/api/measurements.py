@@ -1,11 +1,9 @@
 """What every route that takes measurements shares."""
 
-from collections import Counter
 from typing import Any
 
 from starlette.requests import Request
 
-from app import metrics
 from app.api.context import context_of
 from app.errors import InvalidInputError, excerpt
 from app.history.writing import OutdatedRulesError
@@ -64,14 +62,6 @@ async def submit(
         # The key was checked before the body arrived, and may have been revoked since.
         raise OutdatedRulesError("The settings changed.")
     task = request.path_params["task"]
-    answer = await service.predict(
+    return await service.predict(
         Submission(task, spectra, context.caller, source, version, idempotency_key(request))
     )
-    if answer.fresh:
-        results = answer.fresh.results
-        if len(results) == 1:
-            metrics.predictions(task, results[0].status).inc()
-        else:
-            for status, count in Counter(result.status for result in results).items():
-                metrics.predictions(task, status).inc(count)
-    return answer

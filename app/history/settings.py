@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
 from app.history.audit import Author, advance_revision, record_change
 from app.history.tables.governance import settings
@@ -72,12 +72,15 @@ def save_setting(
     return version
 
 
-def current_settings(connection: Connection, **filters: str) -> list[Setting]:
-    """The settings in force, filtered by any of kind, task, name and model."""
+def current_settings(
+    connection: Connection, at: datetime | None = None, **filters: str
+) -> list[Setting]:
+    """The settings in force now or `at` a time, filtered by any of kind, task, name and model."""
     slot = (settings.c.kind, settings.c.task, settings.c.name, settings.c.model)
     latest = (
         select(settings.c.kind, settings.c.task, func.max(settings.c.version).label("version"))
         .filter_by(**filters)
+        .where(true() if at is None else settings.c.created_at <= at)
         .group_by(*slot)
         .subquery()
     )

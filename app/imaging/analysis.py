@@ -19,12 +19,12 @@ from app.imaging.classifiers import (
 )
 from app.imaging.cube import Labels
 from app.imaging.cube_result import CubeResult
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 from app.imaging.scene import Scene
 from app.imaging.shares import summarise
 from app.imaging.survey import survey
-from app.models.manifest import ClassTarget
 from app.models.model import Model
+from app.models.targets import ClassTarget
 from app.spectra.spectrum import Floats, Indices, Quantity, Spectrum
 
 
@@ -38,14 +38,14 @@ class CubeOptions:
 
 
 def analyse_cube(
-    model: Model, correction: Correction, options: CubeOptions | None = None
+    model: Model, corrected: CorrectedCube, options: CubeOptions | None = None
 ) -> tuple[CubeResult, Labels]:
     """The result, and the labels [lines, samples] from which its map is drawn."""
     options = options or CubeOptions()
     target = class_target(model, options.target)
     named = Spectrum(np.empty(0), covariates=options.covariates)
     covariates = np.array([model.aligner.covariates(named)], np.float32)
-    scene = Scene(correction, model.aligner, model.name, options.quantity)
+    scene = Scene(corrected, model.aligner, model.name, options.quantity)
 
     brightness = scene.brightness()
     background = find_background(brightness)
@@ -69,7 +69,7 @@ def analyse_cube(
 
 
 def class_target(model: Model, name: str | None) -> ClassTarget:
-    targets = [each for each in model.manifest.targets if isinstance(each, ClassTarget)]
+    targets = model.manifest.class_targets
     if not targets:
         raise InvalidInputError(
             f"{model.name} predicts values, and a cube needs a model of classes.",

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from app.imaging.classifiers import Classifier
-from app.models.manifest import ClassTarget
 from app.models.model import Model
-from app.models.result import ClassPrediction
+from app.models.targets import ClassPrediction, ClassTarget
 from app.spectra.spectrum import Floats
 
 BULK_SHARE = 0.2

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from app.models.result import ModelIdentity, Status, Verdict
+from app.models.result import ModelIdentity, Result
 
 Finding = Literal["adulterated", "not_detected", "inconclusive"]
 
@@ -48,18 +48,14 @@ class CubeSummary(msgspec.Struct):
     sha256: str | None = None
 
 
-class CubeResult(msgspec.Struct, kw_only=True):
+class CubeResult(Result, kw_only=True):
     """`fractions` and `unknown_fraction` share out the sample; `masked_fraction` is of the frame.
 
-    `map` says where the PNG is, and `legend` gives its colours. The last three fields let the
-    record be read as a spectrum's is; the one diagnostic is the pixels' noise.
+    `map` says where the PNG is, and `legend` gives its colours. `predictions` is null, and the
+    one diagnostic is the pixels' noise.
     """
 
-    id: str = ""
     model: ModelIdentity
-    sample_id: str | None = None
-    status: Status
-    reasons: list[str]
     target: str
     fractions: dict[str, float]
     unknown_fraction: float
@@ -70,6 +66,3 @@ class CubeResult(msgspec.Struct, kw_only=True):
     cube: CubeSummary
     legend: dict[str, str]
     map: str | None = None
-    diagnostics: dict[str, float]
-    predictions: None = None
-    verdict: Verdict | None = None

@@ -25,7 +25,7 @@ class Bridges:
     weights: Floats
 
 
-class Correction:
+class CorrectedCube:
     """Reads a cube through its frames, either of which may be missing.
 
     A frame of the cube's own size is used pixel by pixel, as a staring camera needs. Any other
@@ -138,3 +138,6 @@ def _check_match(frame: Cube, cube: Cube, kind: str) -> None:
             raise InvalidInputError(
                 f"The {kind} frame's wavelengths are not the cube's.", fix, field=f"{kind}_header"
             )
+
+
+Correction = CorrectedCube

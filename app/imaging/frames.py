@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.imaging.envi import open_cube
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 
 # The second of each pair is Specim's.
 WHITE_NAMES = ("{}_white.hdr", "whiteref_{}.hdr")
@@ -32,9 +32,9 @@ class CubeFiles:
 
         return cls(header, white or named(WHITE_NAMES), dark or named(DARK_NAMES))
 
-    def open(self) -> Correction:
+    def open(self) -> CorrectedCube:
         white, dark = (open_cube(path) if path else None for path in (self.white, self.dark))
-        return Correction(open_cube(self.header), white, dark)
+        return CorrectedCube(open_cube(self.header), white, dark)
 
 
 def without_frames(cubes: list[CubeFiles]) -> list[CubeFiles]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 from app.spectra.alignment import Aligner
 from app.spectra.axes import Resampling, check_axis, in_unit, plan_resampling
 from app.spectra.quantities import convert
@@ -32,14 +32,18 @@ class Scene:
     """`quantity` overrides what the header says that an uncorrected cube holds."""
 
     def __init__(
-        self, correction: Correction, aligner: Aligner, owner: str, quantity: Quantity | None = None
+        self,
+        corrected: CorrectedCube,
+        aligner: Aligner,
+        owner: str,
+        quantity: Quantity | None = None,
     ) -> None:
-        self.cube = correction.cube
+        self.cube = corrected.cube
         self.points = np.arange(len(aligner.axis))
-        self._correction = correction
+        self._corrected = corrected
         self._aligner = aligner
         self._wanted = aligner.quantity
-        self._given = _given_quantity(correction, quantity, aligner.quantity, owner)
+        self._given = _given_quantity(corrected, quantity, aligner.quantity, owner)
         self._resampling = self._plan(aligner, owner)
 
     def describe(self, point: int) -> str:
@@ -75,10 +79,10 @@ class Scene:
         return level.reshape(self.cube.lines, self.cube.samples)
 
     def _band_reader(self, bands: Indices) -> PixelReader:
-        bridges = self._correction.bridges(bands)
+        bridges = self._corrected.bridges(bands)
 
         def read(lines: slice) -> Floats:
-            values = self._correction.read(lines, bands, bridges)
+            values = self._corrected.read(lines, bands, bridges)
             return values.transpose(0, 2, 1).reshape(-1, len(bands))
 
         return read
@@ -107,15 +111,15 @@ class Scene:
         raise InvalidInputError(
             f"The cube's values are about {np.median(levels[levels > ceiling][::7]):.3g}, "
             f"which is too high for {self._given}.",
-            "Check the white frame." if self._correction.has_white else SEND_FRAMES,
+            "Check the white frame." if self._corrected.has_white else SEND_FRAMES,
             field="data",
         )
 
 
 def _given_quantity(
-    correction: Correction, stated: Quantity | None, wanted: Quantity, owner: str
+    corrected: CorrectedCube, stated: Quantity | None, wanted: Quantity, owner: str
 ) -> Quantity:
-    if correction.has_white:
+    if corrected.has_white:
         if wanted == "counts":
             raise InvalidInputError(
                 f"A white frame turns the cube into reflectance, but {owner} reads raw counts.",
@@ -123,7 +127,7 @@ def _given_quantity(
                 field="white_header",
             )
         return "transmittance" if wanted.startswith("transmittance") else "reflectance"
-    given = stated or correction.cube.quantity or wanted
+    given = stated or corrected.cube.quantity or wanted
     if given == "counts" and wanted not in ("counts", "unspecified"):
         raise InvalidInputError(
             f"The cube holds raw counts, but {owner} needs {wanted}.",

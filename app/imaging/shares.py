@@ -10,9 +10,9 @@ from app.imaging.classifiers import DEFECTIVE, Classifier
 from app.imaging.cube import Labels
 from app.imaging.cube_result import Adulteration, CubeResult, CubeSummary, PixelCounts
 from app.imaging.scene import Scene
-from app.models.manifest import ClassTarget
 from app.models.model import Model
 from app.models.result import Status
+from app.models.targets import ClassTarget
 
 # Shares of the sample that match no class, or are defective.
 SUSPECT_ABOVE = 0.05
@@ -50,6 +50,7 @@ def summarise(
         model=model.identity,
         status=status,
         reasons=reasons,
+        predictions=None,
         target=target.name,
         fractions=dict(zip(target.classes, shares, strict=True)),
         unknown_fraction=unknown,

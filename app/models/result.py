@@ -31,6 +31,17 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     correction: int | None = None
     specification: int | None = None
 
+    def text(self, target: str) -> str:
+        """A target's prediction in a few words, or a dash where there is none."""
+        prediction = (self.predictions or {}).get(target)
+        return prediction.text() if prediction else "-"
+
+    def doubt(self, reason: str) -> None:
+        """Add a reason, and make an `ok` result `suspect`."""
+        self.reasons = [*self.reasons, reason]
+        if self.status == "ok":
+            self.status = "suspect"
+
 
 class ModelIdentity(msgspec.Struct, frozen=True):
     task: str

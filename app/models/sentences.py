@@ -59,6 +59,15 @@ SENTENCES = {
         "Check it and its unit, or bring the sample into that range and scan again."
     ),
     "other_check": "The check {name} is past its limit. Scan again, or send the sample to the lab.",
+    "uncorrected": (
+        "This task corrects for each instrument, and has no correction for {instrument} under "
+        "this model. Check the id, or have the instrument standardised."
+    ),
+    "no_instrument": (
+        "This task corrects for each instrument, but the spectrum names none. "
+        "Send its instrument_id."
+    ),
+    "uncorrected_cube": "This task corrects for each instrument, and a cube gets no correction.",
     "simulated": (
         "This model learned from simulated spectra, so it cannot judge real ones. "
         "Train it on your own samples: overtone train YOUR_DATA.csv --task {task}"

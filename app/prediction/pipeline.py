@@ -10,6 +10,7 @@ from app.errors import excerpt
 from app.models.graph import Outputs
 from app.models.model import Model
 from app.models.result import Result
+from app.models.sentences import sentence
 from app.prediction.correction import Correction
 from app.prediction.rules import NO_RULES, TaskRules, Versioned
 from app.spectra.spectrum import Floats, Indices, Spectrum
@@ -72,16 +73,29 @@ def _correct(outputs: Outputs, rows: Indices, correction: Correction) -> None:
 
 
 def _conclude(model: Model, job: Job, results: list[Result]) -> list[Result]:
-    for spectrum, result in zip(job.spectra, results, strict=True):
-        result.sample_id = spectrum.sample_id
     if job.rules.corrections:
         for rows, correction in job.corrected:
             for row in rows:
                 results[row].correction = correction.version
         for spectrum, result in zip(job.spectra, results, strict=True):
             if result.correction is None:
-                _doubt_instrument(result, spectrum.instrument_id)
-    if specification := job.rules.specification:
+                result.doubt(_uncorrected(spectrum.instrument_id))
+    return give_verdicts(model, job.rules, job.spectra, results)
+
+
+def conclude_cube(model: Model, rules: TaskRules, description: Spectrum, result: Result) -> None:
+    """Apply the task's rules to the analysis of a cube."""
+    if rules.corrections:
+        result.doubt(sentence("uncorrected_cube"))
+    give_verdicts(model, rules, [description], [result])
+
+
+def give_verdicts(
+    model: Model, rules: TaskRules, spectra: Sequence[Spectrum], results: list[Result]
+) -> list[Result]:
+    for spectrum, result in zip(spectra, results, strict=True):
+        result.sample_id = spectrum.sample_id
+    if specification := rules.specification:
         decides = model.manifest.decides
         for result in results:
             result.specification = specification.version
@@ -89,15 +103,7 @@ def _conclude(model: Model, job: Job, results: list[Result]) -> list[Result]:
     return results
 
 
-def _doubt_instrument(result: Result, instrument_id: str | None) -> None:
-    if result.status == "ok":
-        result.status = "suspect"
-    reason = (
-        "This task corrects for each instrument, and has no correction for "
-        f"{excerpt(instrument_id)} under this model. "
-        "Check the id, or have the instrument standardised."
-        if instrument_id
-        else "This task corrects for each instrument, but the spectrum names none. "
-        "Send its instrument_id."
-    )
-    result.reasons = [*result.reasons, reason]
+def _uncorrected(instrument_id: str | None) -> str:
+    if instrument_id:
+        return sentence("uncorrected", instrument=excerpt(instrument_id))
+    return sentence("no_instrument")

@@ -8,13 +8,12 @@ from typing import Any
 import msgspec
 
 from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError
-from app.history.past_settings import settings_at
 from app.history.records import Record, get_record
-from app.history.settings import setting_version
+from app.history.settings import current_settings
 from app.models.model import Model
 from app.models.result import ModelIdentity, Result
 from app.prediction.pipeline import predict
-from app.prediction.rules import TaskRules, task_rules
+from app.prediction.rules import TaskRules, named_settings, task_rules
 from app.prediction.site import Site
 from app.spectra.spectrum import Spectrum
 
@@ -38,16 +37,11 @@ def replay(site: Site, record_id: str) -> Replay:
     with site.database.read() as connection:
         record = get_record(connection, record_id)
         task, recorded = record.model.task, record.result
-        named = {"specification": recorded.specification, "correction": recorded.correction}
-        settings = [
-            setting
-            for kind, version in named.items()
-            if version and (setting := setting_version(connection, kind, task, version))
-        ]
+        settings = named_settings(connection, task, recorded)
         if recorded.correction is None:
             # Other instruments' corrections at the time made this one unknown.
             own = (record.model.sha256, record.instrument_id or "")
-            then = settings_at(connection, "correction", task, record.received_at)
+            then = current_settings(connection, record.received_at, kind="correction", task=task)
             settings += [each for each in then if (each.model, each.name) != own][:1]
     if record.spectrum is None:
         raise ConflictError("A cube's pixels are not kept, so its record cannot be replayed.")

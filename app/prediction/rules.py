@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from app.history.audit import read_revision
 from app.history.keys import list_keys
-from app.history.settings import Setting, current_settings
+from app.history.settings import Setting, current_settings, setting_version
+from app.models.result import Result
 from app.prediction.correction import Correction
 from app.prediction.specification import Specification
 from app.roles import Caller
@@ -68,6 +69,13 @@ def load_rules(connection: Connection) -> Rules:
         tasks={task: task_rules(settings) for task, settings in by_task.items()},
         settings=dict(by_kind),
     )
+
+
+def named_settings(connection: Connection, task: str, result: Result) -> list[Setting]:
+    """The versions of the settings that a stored result names."""
+    named = {"specification": result.specification, "correction": result.correction}
+    found = (setting_version(connection, kind, task, n) for kind, n in named.items() if n)
+    return [setting for setting in found if setting]
 
 
 def task_rules(settings: Sequence[Setting]) -> TaskRules:

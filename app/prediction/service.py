@@ -2,29 +2,35 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from app import metrics
 from app.errors import BrokenModelError, InvalidInputError, NotFoundError, UnavailableError
 from app.history.audit import read_revision
 from app.history.database import Database
-from app.history.writing import Claim, first_reply
+from app.history.writing import Claim, OutdatedRulesError, first_reply
 from app.models.model import Model
-from app.models.result import Reply, decode_reply
+from app.models.result import Reply, Result, decode_reply
 from app.models.store import ModelStore
 from app.prediction.batching import Batcher
 from app.prediction.catalogue import Catalogue
 from app.prediction.lane import Lane
-from app.prediction.pipeline import Job, prepare
+from app.prediction.pipeline import Job, conclude_cube, prepare
 from app.prediction.recorder import DatabaseThread, Recorder
 from app.prediction.rules import Rules, load_rules
 from app.prediction.submission import Submission, admit, make_entry
 from app.spectra.spectrum import Spectrum
 
+if TYPE_CHECKING:
+    from app.prediction.cube_submission import CubeUpload
+
 WATCH_SECONDS = 0.5
+ATTEMPTS = 5
 # A request of more spectra, or of more points to resample, is worked on off the event loop.
 MOST_INLINE_SPECTRA = 256
 MOST_INLINE_RESAMPLED = 20_000
@@ -46,7 +52,9 @@ class Answer:
 
 
 class Service:
-    def __init__(self, store: ModelStore, database: Database) -> None:
+    """A server preloads every task's model. A command loads only the one that it asks for."""
+
+    def __init__(self, store: ModelStore, database: Database, *, preload: bool = True) -> None:
         self.store = store
         self.database = database
         self.catalogue = Catalogue(store)
@@ -54,27 +62,51 @@ class Service:
         self._checks: Batcher[None, None] = Batcher(self._check, capacity=10_000)
         self._checking = DatabaseThread("rules")
         self._bulk = ThreadPoolExecutor(2, "bulk")
+        # Threads of their own, so that a slow cube holds up no file of spectra.
+        self._cubes = ThreadPoolExecutor(2, "cubes")
         with database.read() as connection:
             self.rules = load_rules(connection)
-        self.catalogue.refresh()
+        if preload:
+            self.catalogue.refresh()
 
     async def predict(self, submission: Submission) -> Answer:
-        """Raises `OutdatedRulesError`, having stored nothing, if the rules changed meanwhile."""
+        """The one path from a measurement to its stored result.
+
+        Raises `OutdatedRulesError`, having stored nothing, if the rules changed meanwhile.
+        """
         rules = self.rules  # Before the model: a promotion loads its model, then sets the rules.
         many = _is_long(submission.spectra)
         try:
             lane = await self.lane(submission.task, submission.version)
             arguments = (submission, lane.model, rules)
-            job = await self.work(many, _prepare, *arguments)
+            if submission.cube is None:
+                job = await self.work(many, _prepare, *arguments)
+                spectra, results = job.spectra, await lane.submit(job)
+            elif body := await self.first_reply(submission.claim()):
+                return Answer(body, None)  # An analysis is too long to repeat for a retry.
+            else:
+                analysis = self._cubes.submit(_analyse, submission.cube, *arguments)
+                spectra, results = await asyncio.wrap_future(analysis)
         except (InvalidInputError, NotFoundError, BrokenModelError):
             # A retry gets its first answer even if the model that gave it has since gone.
             if body := await self.first_reply(submission.claim()):
                 return Answer(body, None)
             raise
-        answered = (*arguments, job.spectra, await lane.submit(job))
-        reply, entry = await self.work(many, make_entry, *answered)
+        reply, entry = await self.work(many, make_entry, *arguments, spectra, results)
         body = await self.recorder.store(entry)
-        return Answer(body, reply if body is entry.reply else None)
+        if body is not entry.reply:
+            return Answer(body, None)
+        _count(reply)
+        return Answer(body, reply)
+
+    async def predict_anew(self, submission: Callable[[], Submission]) -> Answer:
+        """`predict`, repeated while the rules change. `submission` checks the caller each time."""
+        for _ in range(ATTEMPTS - 1):
+            try:
+                return await self.predict(submission())
+            except OutdatedRulesError:
+                await self.refresh_rules()
+        return await self.predict(submission())
 
     async def first_reply(self, claim: Claim | None) -> bytes | None:
         """The answer that was already given under an idempotency key, if any."""
@@ -134,3 +166,20 @@ def _is_long(spectra: Sequence[Spectrum]) -> bool:
 
 def _prepare(submission: Submission, model: Model, rules: Rules) -> Job:
     return prepare(model, admit(submission, model), rules.for_task(submission.task))
+
+
+def _analyse(
+    cube: "CubeUpload", submission: Submission, model: Model, rules: Rules
+) -> tuple[Sequence[Spectrum], list[Result]]:
+    spectra, result = admit(submission, model), cube.analyse(model)
+    conclude_cube(model, rules.for_task(submission.task), spectra[0], result)
+    return spectra, [result]
+
+
+def _count(reply: Reply) -> None:
+    task, results = reply.model.task, reply.results
+    if len(results) == 1:
+        metrics.predictions(task, results[0].status).inc()
+    else:
+        for status, count in Counter(result.status for result in results).items():
+            metrics.predictions(task, status).inc(count)

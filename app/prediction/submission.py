@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import TYPE_CHECKING
 
 import msgspec
+from sqlalchemy import Connection
 
 from app.errors import ForbiddenError, InvalidInputError, TooLargeError, excerpt
 from app.history.ids import new_ids
@@ -20,12 +21,18 @@ from app.spectra.readers.json_body import MAX_SPECTRA
 from app.spectra.spectrum import Spectrum
 from app.text.names import check_text
 
+if TYPE_CHECKING:  # Imaging is slow to import, and a command for spectra has no use for it.
+    from app.prediction.cube_submission import CubeUpload
+
 MAX_COVARIATES = 100
 
 
 @dataclass(slots=True)
 class Submission:
-    """`source` names the way in: json, file, open-inference or cli."""
+    """`source` names the way in: json, file, open-inference, cube or cli.
+
+    With a `cube`, the one spectrum has no values and only describes it.
+    """
 
     task: str
     spectra: Sequence[Spectrum]
@@ -33,11 +40,15 @@ class Submission:
     source: str
     version: int | None = None
     idempotency_key: str | None = None
+    cube: "CubeUpload | None" = None
 
     def claim(self) -> Claim | None:
         """Parsed content is compared, since a multipart retry has a new boundary."""
         if self.idempotency_key is None:
             return None
+        if self.cube:
+            asked = self.cube.digest(self.task, self.version)
+            return Claim(self.caller.name, self.idempotency_key, asked)
         digest = hashlib.sha256(encode_json([self.task, self.version]))
         for each in self.spectra:
             names = (each.sample_id, each.instrument_id, each.lot, each.measured_at)
@@ -113,12 +124,20 @@ def make_entry(
     now, ids = new_ids(len(results))
     for result, record_id in zip(results, ids, strict=True):
         result.id = record_id
-    reply = Reply(model.identity, results)
-    rows, body = spectrum_rows(
-        now, model.identity, submission.caller.name, submission.source, spectra, results
-    )
-    entry = Entry(rows, body, rules.revision, submission.claim())
+    cube, caller = submission.cube, submission.caller.name
+    if cube:
+        rows, body = cube.rows(now, caller)
+    else:
+        rows, body = spectrum_rows(now, model.identity, caller, submission.source, spectra, results)
     webhooks = rules.settings.get(WEBHOOK)
-    if webhooks and (messages := result_messages(webhooks, model.identity, spectra, results)):
-        entry.also = partial(add_messages, messages=messages)
-    return reply, entry
+    messages = result_messages(webhooks, model.identity, spectra, results) if webhooks else []
+
+    def also(connection: Connection) -> None:
+        add_messages(connection, messages)
+        if cube:
+            cube.store_map(connection)
+
+    entry = Entry(
+        rows, body, rules.revision, submission.claim(), also if cube or messages else None
+    )
+    return Reply(model.identity, results), entry

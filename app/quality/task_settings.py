@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from app.errors import InvalidInputError, NotFoundError, excerpt
 from app.history.audit import Author
 from app.history.settings import Setting, Slot, current_setting, save_setting, setting_version
-from app.models.manifest import ClassTarget
 from app.models.model import Model
+from app.models.targets import ClassTarget
 from app.prediction.site import Site, as_spelled, find_target
 from app.prediction.specification import Specification
 from app.text.names import MAX_NAME_LENGTH, check_text

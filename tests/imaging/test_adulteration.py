@@ -6,7 +6,7 @@ import pytest
 from app.imaging.adulteration import Tally, judge_adulteration, mirror
 from app.imaging.analysis import analyse_cube
 from app.imaging.cube import Cube
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 from app.imaging.frames import CubeFiles
 from app.models.pixel_manifest import NoiseLevel
 from app.models.store import SHIPPED_STORE, ModelStore
@@ -39,7 +39,7 @@ def powder(starch):
         random = np.random.default_rng(3)
         pixels = change(powder_reflectance("lotus_root", random, 6400), random)
         pixels = (pixels + random.normal(0, 0.005, pixels.shape)).reshape(80, 80, -1)
-        return analyse_cube(starch, Correction(Cube(pixels.transpose(0, 2, 1), CAMERA_AXIS)))[0]
+        return analyse_cube(starch, CorrectedCube(Cube(pixels.transpose(0, 2, 1), CAMERA_AXIS)))[0]
 
     return analyse
 
@@ -122,7 +122,7 @@ def test_real_materials_get_no_finding_from_the_simulated_model(starch, public_d
     for substance in set(table[1:, 2]):
         scans = 10 ** -table[table[:, 2] == substance, 3:].astype(float)
         pixels = random.choice(scans, (25, 25)) + random.normal(0, 0.005, (25, 25, len(axis)))
-        result, _ = analyse_cube(starch, Correction(Cube(pixels.transpose(0, 2, 1), axis)))
+        result, _ = analyse_cube(starch, CorrectedCube(Cube(pixels.transpose(0, 2, 1), axis)))
         assert (result.status, result.adulteration.finding) == ("rejected", "inconclusive")
 
 

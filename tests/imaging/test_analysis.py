@@ -15,7 +15,7 @@ from app.imaging.analysis import CubeOptions, analyse_cube
 from app.imaging.class_map import UNKNOWN_COLOUR, class_colours, draw_map
 from app.imaging.classifiers import BACKGROUND, UNKNOWN
 from app.imaging.cube import Cube
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 from app.models.store import ModelStore
 from tests.support.calibrations import AXIS, band, dataset
 from tests.support.cubes import grain_labels, grain_pixels
@@ -46,7 +46,7 @@ def as_cube(pixels, axis=AXIS, **fields):
 
 
 def analyse(model, pixels, axis=AXIS, **fields):
-    return analyse_cube(model, Correction(as_cube(pixels, axis, **fields)))
+    return analyse_cube(model, CorrectedCube(as_cube(pixels, axis, **fields)))
 
 
 def test_a_cube_gives_back_its_shares(model):
@@ -123,7 +123,7 @@ def test_a_cube_that_cannot_be_used_is_refused(model, change, fields, cause):
 
 
 def test_a_model_of_values_or_an_unknown_target_is_refused(trained_store, grain):
-    correction = Correction(as_cube(grain_pixels(LABELS)))
+    correction = CorrectedCube(as_cube(grain_pixels(LABELS)))
     with pytest.raises(InvalidInputError, match="needs a model of classes"):
         analyse_cube(ModelStore(trained_store).load("moisture"), correction)
     with pytest.raises(InvalidInputError, match="no class target 'colour'"):
@@ -135,7 +135,7 @@ def test_a_model_with_a_covariate_needs_it_for_a_cube_too(tmp_path):
     warmth = np.linspace(15, 25, len(data))[:, None]
     data = replace(data, covariates=warmth, covariate_names=("temperature",))
     ModelStore(tmp_path).publish("warm", train(data, "pls").files)
-    model, cube = ModelStore(tmp_path).load("warm"), Correction(as_cube(grain_pixels(LABELS)))
+    model, cube = ModelStore(tmp_path).load("warm"), CorrectedCube(as_cube(grain_pixels(LABELS)))
     with pytest.raises(InvalidInputError, match="temperature is missing"):
         analyse_cube(model, cube)
     result, _ = analyse_cube(model, cube, CubeOptions(covariates={"temperature": 20}))

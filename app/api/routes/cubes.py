@@ -1,12 +1,10 @@
 """Hyperspectral cubes in, shares and maps out."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 
-from app import metrics
 from app.api.context import context_of
 from app.api.dependencies import Measurer, Reader, TaskName, TheService, Version
 from app.api.measurements import IDEMPOTENCY_PARAMETER, idempotency_key, parameter
@@ -15,7 +13,9 @@ from app.api.spooling import spooled_parts
 from app.history.cube_maps import get_map
 from app.imaging.analysis import class_target
 from app.imaging.cube_result import CubeResult
-from app.prediction.cube_submission import PARTS, CubeSubmission, admit_description, answer_cube
+from app.prediction.cube_submission import PARTS, CubeUpload, check_description
+from app.prediction.submission import Submission, admit
+from app.roles import Permission
 from app.spectra.given_fields import parse_description
 from app.spectra.spectrum import Quantity
 
@@ -23,8 +23,6 @@ router = APIRouter(prefix="/api/v1", tags=["cubes"])
 
 # Further uploads wait unread, which bounds a worker's use of the disk.
 _on_disk = asyncio.Semaphore(4)
-# Threads of their own, so that a slow cube holds up no file of spectra.
-_analysts = ThreadPoolExecutor(2, "cubes")
 
 BODY = {
     "type": "object",
@@ -60,21 +58,21 @@ async def classify_cube(
     class_target(model, target)
     fields = {k: text for k, text in request.query_params.items() if k not in ("version", "target")}
     given = parse_description(fields, model.aligner.covariate_names)
-    description, key = admit_description(given, caller, model), idempotency_key(request)
+    check_description(given, model)
+    key = idempotency_key(request)
+    (description,) = admit(Submission(task, [given], caller, "cube"), model)
 
     async with _on_disk, spooled_parts(request, PARTS) as parts:
+        cube = CubeUpload(parts, description, target)
+
+        def submission() -> Submission:
+            caller = context_of(request).identify(request.scope)
+            caller.require(Permission.MEASURE)
+            return Submission(task, [description], caller, "cube", version, key, cube)
+
         await service.refresh_rules()  # The key may have been revoked during a long upload.
-        context_of(request).identify(request.scope)
-        submission = CubeSubmission(task, version, target, description, parts, caller, key)
-        if body := await service.first_reply(submission.claim()):
-            return Response(body, media_type="application/json")
-        answer = await asyncio.get_running_loop().run_in_executor(
-            _analysts, answer_cube, submission, model, service.rules
-        )
-    body = await service.recorder.store(answer.entry)
-    if body is answer.entry.reply:
-        metrics.predictions(task, answer.result.status).inc()
-    return Response(body, media_type="application/json")
+        answer = await service.predict_anew(submission)
+    return Response(answer.body, media_type="application/json")
 
 
 @router.get(

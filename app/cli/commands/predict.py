@@ -1,3 +1,4 @@
+import asyncio
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,19 +12,14 @@ from app.cli.options import (
     JsonOption,
     StoreOption,
 )
-from app.cli.results import prediction_cell
 from app.cli.terminal import local_actor, plain, print_table
 from app.errors import InvalidInputError
-from app.history.database import Database
 from app.history.schema import open_database
-from app.history.writing import encode_json, write_entry
 from app.imaging.envi import is_header
-from app.models.model import Model
 from app.models.result import Reply
 from app.models.store import ModelStore
-from app.prediction import pipeline
-from app.prediction.rules import load_rules
-from app.prediction.submission import Submission, admit, make_entry
+from app.prediction.service import Answer, Service
+from app.prediction.submission import Submission
 from app.roles import Caller, Role
 from app.spectra.given_fields import described, given_fields, parse_description
 from app.spectra.readers import read_file
@@ -61,31 +57,32 @@ def predict(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Predict from files without a server. The results are kept in history, like any other."""
-    model = ModelStore(store).load(task, version)
+    models = ModelStore(store)
+    models.folder(task, version)  # An unknown task is refused before a database is created.
     names = {"sample_id": sample_id, "instrument_id": instrument_id, "lot": lot}
     fields = given_fields(covariate, **names, quantity=quantity, axis_unit=axis_unit)
     description = parse_description(fields, ())
-    if _are_cubes(files):
-        from app.cli.cubes import predict_cubes
-
-        with open_database(database_url) as database:
-            return predict_cubes(
-                database,
-                model,
-                files,
-                description=description,
-                white=white,
-                dark=dark,
-                map_path=map_path,
-                as_json=as_json,
-                target=target,
-            )
-    if white or dark or map_path or target:
+    cubes = _are_cubes(files)
+    if not cubes and (white or dark or map_path or target):
         raise InvalidInputError("--white, --dark, --map and --target are for cubes only.")
-    spectra = [described(spectrum, description) for path in files for spectrum in read_file(path)]
-    with open_database(database_url) as database:
-        reply = _answer(database, model, spectra)
-    return typer.echo(encode_json(reply)) if as_json else _print(reply)
+    spectra = [described(s, description) for path in files if not cubes for s in read_file(path)]
+
+    with open_database(database_url) as database, asyncio.Runner() as runner:
+        service = Service(models, database, preload=False)
+        caller = Caller(local_actor(), Role.ADMIN)
+
+        def submit(spectra: list[Spectrum], cube: Any = None) -> Answer:
+            submission = Submission(task, spectra, caller, "cli", version, cube=cube)
+            return runner.run(service.predict_anew(lambda: submission))
+
+        if cubes:
+            from app.cli.cube_files import CubeArguments, predict_cubes
+
+            given = CubeArguments(white, dark, map_path, target)
+            model = service.model(task, version)
+            return predict_cubes(submit, model, files, description, given, as_json=as_json)
+        answer = submit(spectra)
+    return typer.echo(answer.body) if as_json else _print(answer.reply)
 
 
 def _are_cubes(files: list[Path]) -> bool:
@@ -103,18 +100,6 @@ def _are_cubes(files: list[Path]) -> bool:
     return True in kinds
 
 
-def _answer(database: Database, model: Model, spectra: list[Spectrum]) -> Reply:
-    with database.read() as connection:
-        rules = load_rules(connection)
-    task = model.identity.task
-    submission = Submission(task, spectra, Caller(local_actor(), Role.ADMIN), "cli")
-    admitted = admit(submission, model)
-    results = pipeline.predict(model, admitted, rules.for_task(task))
-    reply, entry = make_entry(submission, model, rules, admitted, results)
-    write_entry(database, entry)
-    return reply
-
-
 def _print(reply: Reply) -> None:
     model = reply.model
     typer.echo(f"{model.task} version {model.version}, trained on {model.trained_on} spectra")
@@ -126,7 +111,7 @@ def _print(reply: Reply) -> None:
             [
                 name,
                 result.status,
-                *(prediction_cell((result.predictions or {}).get(target)) for target in targets),
+                *(result.text(target) for target in targets),
                 result.verdict or "-",
             ]
             for name, result in zip(names, reply.results, strict=True)

@@ -4,7 +4,7 @@ import pytest
 from app.errors import InvalidInputError
 from app.imaging.cube import Cube
 from app.imaging.envi import open_cube
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 
 BANDS = np.arange(100)
 TRUTH = np.broadcast_to(np.linspace(0.2, 0.7, 100)[:, None], (6, 100, 8))
@@ -20,7 +20,7 @@ def frames():
 
 
 def corrected(*arrays, bands=BANDS):
-    correction = Correction(*map(Cube, arrays))
+    correction = CorrectedCube(*map(Cube, arrays))
     return correction.read(slice(None), bands, correction.bridges(bands))
 
 
@@ -64,7 +64,7 @@ def test_swapped_or_mismatched_frames_are_refused(frames):
     with pytest.raises(InvalidInputError, match="dark frame has 7 samples"):
         corrected(raw, white, dark[:, :, 1:])
     with pytest.raises(InvalidInputError, match="wavelengths are not the cube's"):
-        Correction(Cube(raw, 900.0 + BANDS), Cube(white, 950.0 + BANDS))
+        CorrectedCube(Cube(raw, 900.0 + BANDS), Cube(white, 950.0 + BANDS))
 
 
 def test_real_frames_with_saturated_elements_give_a_known_grey(public_data):

@@ -1,51 +1,52 @@
 """The part of `overtone predict` that takes cubes."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 import typer
 
-from app.cli.terminal import local_actor, plain
+from app.cli.terminal import plain
 from app.durable import replacing
 from app.errors import InvalidInputError, excerpt
-from app.history.database import Database
-from app.history.writing import write_entry
 from app.imaging.cube_result import CubeResult
 from app.imaging.envi import find_data_file
 from app.imaging.frames import CubeFiles, without_frames
 from app.models.model import Model
-from app.prediction.cube_submission import CubeSubmission, Part, admit_description, answer_cube
-from app.prediction.rules import load_rules
-from app.roles import Caller, Role
+from app.prediction.cube_submission import CubeUpload, Part, check_description
+from app.prediction.service import Answer
 from app.spectra.spectrum import Spectrum
 from app.text.names import storable
 
 
+@dataclass(frozen=True)
+class CubeArguments:
+    """`map_path` may be a folder."""
+
+    white: Path | None
+    dark: Path | None
+    map_path: Path | None
+    target: str | None
+
+
 def predict_cubes(
-    database: Database,
+    submit: Callable[[list[Spectrum], CubeUpload], Answer],
     model: Model,
     headers: Sequence[Path],
-    *,
     description: Spectrum,
-    white: Path | None,
-    dark: Path | None,
-    map_path: Path | None,
+    given: CubeArguments,
+    *,
     as_json: bool,
-    target: str | None = None,
 ) -> None:
-    """Store and print each cube's result; as JSON, one a line. `map_path` may be a folder."""
-    task, caller = model.identity.task, Caller(local_actor(), Role.ADMIN)
-    description = admit_description(description, caller, model)
+    """Store and print each cube's result; as JSON, one a line."""
+    check_description(description, model)
+    white, dark = given.white, given.dark
     cubes = without_frames([CubeFiles.find(header, white, dark) for header in headers])
-    maps = _map_paths(map_path, [files.header for files in cubes])
-    with database.read() as connection:
-        rules = load_rules(connection)
-
+    maps = _map_paths(given.map_path, [files.header for files in cubes])
     for files, destination in zip(cubes, maps, strict=True):
         # Frames that merely lie beside the cube must not overrule what the user asked for.
         if description.quantity not in (None, "counts"):
@@ -55,13 +56,12 @@ def predict_cubes(
         name = description.sample_id or storable(files.header.stem)
         named = msgspec.structs.replace(description, sample_id=name)
         with _opened(files) as parts:
-            submission = CubeSubmission(task, None, target, named, parts, caller, None)
-            answer = answer_cube(submission, model, rules)
-        write_entry(database, answer.entry)
-        typer.echo(answer.entry.reply if as_json else _describe(answer.result, files))
+            cube = CubeUpload(parts, named, given.target)
+            answer = submit([named], cube)
+        typer.echo(answer.body if as_json else _describe(cube.result, files))
         if destination:
             with replacing(destination) as staging:
-                staging.write_bytes(answer.png)
+                staging.write_bytes(cube.png)
 
 
 @contextmanager
