@@ -1,4 +1,4 @@
-"""What every route that takes measurements shares."""
+"""Parameters and submission, shared by the routes that take measurements."""
 
 from typing import Any
 

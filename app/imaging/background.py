@@ -56,7 +56,7 @@ def find_background(brightness: Floats) -> Mask:
 
 
 def confirm_background(suspected: Mask, known: Mask, brightness: Floats) -> Mask:
-    """What remains background once a model has spoken: nothing that it knows, however dark."""
+    """The `suspected` background and its fringe, less the pixels that the model recognised."""
     if 2 * np.count_nonzero(suspected & known) > np.count_nonzero(suspected):
         # That side was sample, so foreign matter in it must not be masked.
         suspected = suspected & (brightness <= STAGE_BRIGHTNESS * np.nanmedian(brightness[known]))

@@ -1,6 +1,6 @@
-"""Has the main graph judge the mean spectrum of each class that makes up much of a cube.
+"""Checks the mean spectrum of each of a cube's main classes with the model's main graph.
 
-Noise can hide in every single pixel that a material is foreign. It cannot in their mean.
+A foreign material can pass in single pixels, which are noisy, and still stand out in their mean.
 """
 
 from dataclasses import dataclass, field
@@ -19,9 +19,9 @@ FEWEST_PIXELS = 300
 
 @dataclass(frozen=True)
 class BulkReview:
-    """`means` and `foreign` go by label.
+    """`means` are by class number, and `foreign` lists the classes whose mean was rejected.
 
-    A doubt rules any finding out, a reservation rules out only a clean one, and a remark neither.
+    `doubts` make any finding inconclusive, `reservations` only "not detected", and `remarks` none.
     """
 
     means: dict[int, Floats] = field(default_factory=dict)

@@ -20,7 +20,7 @@ PRIOR_ROUNDS = 10
 
 @dataclass(frozen=True)
 class Classifier:
-    """`classify` labels finite pixels [n, points]. `level` is how it fared at the cube's noise."""
+    """`classify` labels finite pixels [n, points]. `level` is its validation at that noise."""
 
     points: Indices
     classify: Callable[[Floats], Indices]
@@ -43,10 +43,8 @@ def main_graph_classifier(model: Model, target: str, covariates: Floats) -> Clas
     """Treats a pixel as any other spectrum: one that the model rejects is unknown."""
 
     def classify(pixels: Floats) -> Indices:
-        repeated = np.tile(covariates, (len(pixels), 1))
-        outputs = model.run(pixels, repeated)
-        rejected = model.judge.rejected(outputs, repeated)
-        return np.where(rejected, UNKNOWN, outputs[target].argmax(axis=1))
+        outputs = model.run(pixels, np.tile(covariates, (len(pixels), 1)))
+        return np.where(model.judge.rejected(outputs), UNKNOWN, outputs[target].argmax(axis=1))
 
     return Classifier(np.arange(len(model.manifest.axis)), classify)
 

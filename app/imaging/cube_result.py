@@ -1,4 +1,4 @@
-"""What the service says about one cube."""
+"""The result for one cube."""
 
 from typing import Literal
 

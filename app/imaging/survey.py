@@ -37,7 +37,7 @@ def survey(scene: Scene, sample: Mask) -> Floats:
 
 
 def estimate_noise(spectra: Floats) -> float:
-    """The standard deviation of what no other band can predict of a band (Roger and Arnold, 1996).
+    """The noise's standard deviation, from regressing each band on the others (Roger and Arnold).
 
     It is zero where there are too few pixels to tell.
     """

@@ -1,4 +1,4 @@
-"""What a caller may want to know about a model."""
+"""The model card: what a model takes and gives, and how it was validated."""
 
 from datetime import datetime
 from typing import Any

@@ -29,9 +29,9 @@ TrainedOn = Literal["measured", "simulated"]
 
 
 def reference_digest(sample_id: str, target: str, value: float | str) -> str:
-    """By this a calibration sample is told from a later one that reuses its name."""
-    said = [sample_id, target, value if isinstance(value, str) else f"{value:.6g}"]
-    return hashlib.blake2b("\0".join(said).encode(), digest_size=8).hexdigest()
+    """A hash of a sample's name and lab value, to tell it from a later sample of that name."""
+    fields = [sample_id, target, value if isinstance(value, str) else f"{value:.6g}"]
+    return hashlib.blake2b("\0".join(fields).encode(), digest_size=8).hexdigest()
 
 
 class Schema(BaseModel):

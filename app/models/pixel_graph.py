@@ -16,7 +16,7 @@ TOLERANCE = 1e-2
 
 
 class PixelGraph:
-    """Cannot be made unless the graph gives its known answers."""
+    """Raises `ValueError` unless the graph gives its known answers."""
 
     def __init__(self, graph: Graph, manifest: PixelManifest) -> None:
         self._graph = graph

@@ -17,7 +17,7 @@ MOST_BANDS = 4
 BAND_GAP = 0.02
 # A spike is no wider than this many points, at a third of its height.
 SPIKE_POINTS = 3
-# No sample explains a scale or baseline this far out.
+# A scale or baseline score above this is a fault of the measurement, not an unusual sample.
 FAULTY_SIGNAL = 4
 RESIDUAL_CHECKS = {checks.RESIDUAL, checks.PEAK, checks.SHIFT, checks.INFLUENCE}
 EXPLAINED_CHECKS = RESIDUAL_CHECKS | {
@@ -70,7 +70,7 @@ class Explainer:
     def _bands(self, size: Floats) -> list[Band]:
         """The worst stretches of the axis, in ascending order."""
         peak = size.max()
-        # Beyond 1 a point is at fault. Where none is, or nearly all are, the worst stand for them.
+        # A point above 1 is at fault. If none is, or nearly all are, name only the largest.
         points = np.flatnonzero(size >= max(min(1, 0.8 * peak), 0.5 * peak))
         starts = np.flatnonzero(np.diff(points, prepend=-self._gap - 1) > self._gap)
         ends = np.append(starts[1:], len(points)) - 1

@@ -1,4 +1,4 @@
-"""What the service says about one spectrum."""
+"""The result for one spectrum, and the reply that carries results."""
 
 from typing import Literal
 

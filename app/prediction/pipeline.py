@@ -32,7 +32,7 @@ def predict(model: Model, spectra: Sequence[Spectrum], rules: TaskRules = NO_RUL
 
 
 def prepare(model: Model, spectra: Sequence[Spectrum], rules: TaskRules) -> Job:
-    """Everything that a request can be refused for happens here, before it joins a batch."""
+    """Align and correct the spectra. Any refusal is raised here, before they join a batch."""
     values, covariates = model.aligner(spectra)
     corrected = []
     if rules.corrections:

@@ -1,4 +1,4 @@
-"""The event loop's side of the database: shared commits, with a limit on how long they may take."""
+"""Commits requests' records in shared transactions, off the event loop and with a deadline."""
 
 import asyncio
 import time
@@ -67,7 +67,7 @@ class Recorder:
             await self.store(Entry([], b"", also=write_nothing))
 
     async def store_refusal(self, refusal: Refusal) -> None:
-        """A refusal is kept if that costs little: the caller's error is the same either way."""
+        """Store a refusal, unless too many arrive or the database is down."""
         second = int(time.monotonic())
         self._refusal_count = self._refusal_count + 1 if second == self._refusal_second else 1
         self._refusal_second = second

@@ -1,4 +1,4 @@
-"""Stored spectra, run again: as they were, or through another version."""
+"""Predicts stored spectra again, under their original settings or with another version."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Replay:
 
 
 def replay(site: Site, record_id: str) -> Replay:
-    """Through the model, correction and specification that the record names."""
+    """Predict a record again, with the model and settings that it names."""
     with site.database.read() as connection:
         record = get_record(connection, record_id)
         task, recorded = record.model.task, record.result
@@ -62,7 +62,7 @@ def model_of(site: Site, record: Record) -> Model:
 
 
 def stated(spectrum: Spectrum, model: Model) -> Spectrum:
-    """With everything said that was left to `model`, so that another reads it the same way."""
+    """The spectrum with `model`'s defaults filled in, so that another model reads it alike."""
     aligner = model.aligner
     covariates = dict(zip(aligner.covariate_names, aligner.covariates(spectrum), strict=True))
     return msgspec.structs.replace(
@@ -91,7 +91,7 @@ def as_measured(site: Site, records: Sequence[Record]) -> dict[str, Spectrum]:
 def predict_readable(
     model: Model, spectra: dict[str, Spectrum], rules: TaskRules
 ) -> tuple[dict[str, Result], list[str]]:
-    """The results of those that the model can read, and for each of the others, why not."""
+    """Results by id for the spectra that the model can read, and the errors of the others."""
     readable, causes = {}, []
     for record_id, spectrum in spectra.items():
         try:

@@ -79,7 +79,7 @@ def named_settings(connection: Connection, task: str, result: Result) -> list[Se
 
 
 def task_rules(settings: Sequence[Setting]) -> TaskRules:
-    """The rules that some of one task's settings amount to."""
+    """Parse one task's settings into its rules."""
     specifications = [
         Versioned(each.version, Specification.model_validate(each.body))
         for each in settings

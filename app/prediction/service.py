@@ -1,4 +1,4 @@
-"""What a worker owns: its models, its snapshot of the rules, and the queues between them."""
+"""The prediction service: loaded models, the rules in force, and the queues for runs and commits."""
 
 import asyncio
 import logging
@@ -13,7 +13,7 @@ from app import metrics
 from app.errors import BrokenModelError, InvalidInputError, NotFoundError, UnavailableError
 from app.history.audit import read_revision
 from app.history.database import Database
-from app.history.writing import Claim, OutdatedRulesError, first_reply
+from app.history.writing import IdempotencyKey, OutdatedRulesError, first_reply
 from app.models.model import Model
 from app.models.result import Reply, Result, decode_reply
 from app.models.store import ModelStore
@@ -108,7 +108,7 @@ class Service:
                 await self.refresh_rules()
         return await self.predict(submission())
 
-    async def first_reply(self, claim: Claim | None) -> bytes | None:
+    async def first_reply(self, claim: IdempotencyKey | None) -> bytes | None:
         """The answer that was already given under an idempotency key, if any."""
         return await self._checking.run(first_reply, self.database, claim) if claim else None
 

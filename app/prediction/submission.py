@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from app.errors import ForbiddenError, InvalidInputError, TooLargeError, excerpt
 from app.history.ids import new_ids
 from app.history.outbox import add_messages
-from app.history.writing import Claim, Entry, encode_json, spectrum_rows
+from app.history.writing import Entry, IdempotencyKey, encode_json, spectrum_rows
 from app.models.model import Model
 from app.models.result import Reply, Result
 from app.prediction.announcements import WEBHOOK, result_messages
@@ -42,13 +42,13 @@ class Submission:
     idempotency_key: str | None = None
     cube: "CubeUpload | None" = None
 
-    def claim(self) -> Claim | None:
-        """Parsed content is compared, since a multipart retry has a new boundary."""
+    def claim(self) -> IdempotencyKey | None:
+        """The key and a hash of the parsed content: a multipart retry has a new boundary."""
         if self.idempotency_key is None:
             return None
         if self.cube:
             asked = self.cube.digest(self.task, self.version)
-            return Claim(self.caller.name, self.idempotency_key, asked)
+            return IdempotencyKey(self.caller.name, self.idempotency_key, asked)
         digest = hashlib.sha256(encode_json([self.task, self.version]))
         for each in self.spectra:
             names = (each.sample_id, each.instrument_id, each.lot, each.measured_at)
@@ -56,11 +56,11 @@ class Submission:
             digest.update(msgspec.json.encode([names, about], order="sorted"))
             for array in (each.values, each.axis):
                 digest.update(b"" if array is None else array.astype("<f8").tobytes())
-        return Claim(self.caller.name, self.idempotency_key, digest.hexdigest())
+        return IdempotencyKey(self.caller.name, self.idempotency_key, digest.hexdigest())
 
 
 def admit(submission: Submission, model: Model) -> list[Spectrum]:
-    """The spectra as they will be recorded, or the reason why they cannot be."""
+    """The spectra as they will be recorded. Raises if one cannot be stored."""
     if len(submission.spectra) > MAX_SPECTRA:
         raise TooLargeError(
             f"There are {len(submission.spectra):,} spectra.",
@@ -76,7 +76,7 @@ def admit(submission: Submission, model: Model) -> list[Spectrum]:
 
 
 def own_instrument(caller: Caller, instrument_id: str | None) -> str | None:
-    """The instrument of a measurement, which a key that is tied to one may not misstate."""
+    """The instrument to record. Raises if the caller's key is tied to another."""
     if caller.instrument_id is None:
         return instrument_id
     if instrument_id not in (None, caller.instrument_id):
@@ -120,7 +120,7 @@ def make_entry(
     spectra: Sequence[Spectrum],
     results: list[Result],
 ) -> tuple[Reply, Entry]:
-    """Give the results their ids, and lay out what must be stored before they may be shown."""
+    """Give the results their ids, and build the reply and the entry to store first."""
     now, ids = new_ids(len(results))
     for result, record_id in zip(results, ids, strict=True):
         result.id = record_id

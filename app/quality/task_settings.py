@@ -11,9 +11,9 @@ from app.history.audit import Author
 from app.history.settings import Setting, Slot, current_setting, save_setting, setting_version
 from app.models.model import Model
 from app.models.targets import ClassTarget
-from app.prediction.site import Site, as_spelled, find_target
+from app.prediction.site import Site, find_target
 from app.prediction.specification import Specification
-from app.text.names import MAX_NAME_LENGTH, check_text
+from app.text.names import MAX_NAME_LENGTH, check_text, find_name
 
 LARGEST = 1e15
 Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST, strict=True)]
@@ -142,7 +142,7 @@ def _allowed(model: Model, name: str, classes: list[str]) -> tuple[str, list[str
         )
     allowed = []
     for each in classes:
-        if (spelled := as_spelled(each, target.classes)) is None:
+        if (spelled := find_name(each, target.classes)) is None:
             raise InvalidInputError(
                 f"{target.name} has no class {excerpt(each)}.",
                 f"Its classes are: {', '.join(target.classes)}.",
