@@ -70,7 +70,7 @@ class Judge:
                 result.status = "suspect"
         return results
 
-    def rejected(self, outputs: Outputs, covariates: Floats | None = None) -> NDArray[np.bool_]:
+    def rejected(self, outputs: Outputs) -> NDArray[np.bool_]:
         """Which rows [n] a call would reject, without building their results."""
         return self._rejected(self._table(outputs))
 

@@ -1,4 +1,4 @@
-"""The prediction service: loaded models, the rules in force, and the queues for runs and commits."""
+"""The prediction service: loaded models, the rules in force, and the queues between them."""
 
 import asyncio
 import logging

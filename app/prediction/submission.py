@@ -75,7 +75,7 @@ def admit(submission: Submission, model: Model) -> list[Spectrum]:
     return admitted
 
 
-def own_instrument(caller: Caller, instrument_id: str | None) -> str | None:
+def _own_instrument(caller: Caller, instrument_id: str | None) -> str | None:
     """The instrument to record. Raises if the caller's key is tied to another."""
     if caller.instrument_id is None:
         return instrument_id
@@ -104,7 +104,7 @@ def _admit(spectrum: Spectrum, caller: Caller, model: Model) -> Spectrum:
         for name in spectrum.covariates:
             check_text(name, "covariates")
     if caller.instrument_id is not None:
-        instrument_id = own_instrument(caller, spectrum.instrument_id)
+        instrument_id = _own_instrument(caller, spectrum.instrument_id)
         spectrum = msgspec.structs.replace(spectrum, instrument_id=instrument_id)
     if spectrum.columns and (names := model.aligner.covariate_names):
         # A table's other columns are not kept, so those that the model reads become covariates.
