@@ -18,17 +18,15 @@ from pathlib import Path
 
 import numpy as np
 import typer
-from app.cli.cubes import predict_cubes
 
+from app.cli.commands.predict import predict
 from app.cli.options import DEFAULT_STORE
-from app.history.schema import open_database
 from app.imaging.analysis import analyse_cube
 from app.imaging.cube import Cube
 from app.imaging.envi import open_cube
 from app.imaging.flat_field import CorrectedCube
 from app.imaging.frames import CubeFiles
 from app.models.store import ModelStore
-from app.spectra.spectrum import Spectrum
 from tests.support.server import OVERTONE, Server, overtone
 from training.data.loading import load_dataset
 from training.imaging.dishes import write_dish
@@ -123,16 +121,15 @@ def speed(store: Path = DEFAULT_STORE, folder: Path | None = None) -> None:
         if not files[-1].exists():
             write_dish(files[0], {"potato": 0.2}, seed=1, lines=666, samples=640)
         url = f"sqlite:///{scratch / 'history.db'}"
-        with open_database(url) as database:
-            contenders = {
-                "overtone predict": lambda: _command(database, model, files[0], scratch),
-                "  its analysis alone": lambda: analyse_cube(model, CubeFiles(*files).open()),
-                "Spectral Python": lambda: _spectral_python(model, files, whole=True),
-                "  correcting only the graph's bands": lambda: _spectral_python(model, files),
-            }
-            for label, work in contenders.items():
-                wall, cpu = np.median([_timed(work) for _ in range(REPEATS)], axis=0)
-                print(f"{label}: {wall:.2f} s, {cpu:.2f} CPU s")
+        contenders = {
+            "overtone predict": lambda: _command(store, url, files[0], scratch),
+            "  its analysis alone": lambda: analyse_cube(model, CubeFiles(*files).open()),
+            "Spectral Python": lambda: _spectral_python(model, files, whole=True),
+            "  correcting only the graph's bands": lambda: _spectral_python(model, files),
+        }
+        for label, work in contenders.items():
+            wall, cpu = np.median([_timed(work) for _ in range(REPEATS)], axis=0)
+            print(f"{label}: {wall:.2f} s, {cpu:.2f} CPU s")
         command = [OVERTONE, "predict", "starch", files[0], "--store", store, "--database-url", url]
         seconds, megabytes = _whole_process(command)
         print(f"whole process: {seconds:.2f} s, {megabytes:.0f} MB beyond the mapped files")
@@ -146,11 +143,10 @@ def _timed(work):
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def _command(database, model, header, folder):
-    """All that follows the loading of the model: analysis, hashes, map, record and output."""
-    options = {"white": None, "dark": None, "map_path": folder, "as_json": False}
+def _command(store, url, header, folder):
+    """All but Python's start: loading the model, analysis, hashes, map, record and output."""
     with contextlib.redirect_stdout(io.StringIO()):
-        predict_cubes(database, model, [header], description=Spectrum(np.empty(0)), **options)
+        predict("starch", [header], store, map_path=folder, database_url=url)
 
 
 def _spectral_python(model, files, *, whole=False):

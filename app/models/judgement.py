@@ -10,7 +10,6 @@ from app.models.manifest import DIAGNOSTICS_OUTPUT, Manifest
 from app.models.reasons import Explainer
 from app.models.result import Result
 from app.models.sentences import sentence
-from app.models.targets import Prediction
 from app.models.targets.base import UP, Reader, Rounding
 from app.spectra.spectrum import Floats
 
@@ -87,16 +86,12 @@ class Judge:
     def _results(self, table: Floats, outputs: Outputs) -> list[Result]:
         """Every row as an `ok` result."""
         rows = (np.floor(table * self._steps + self._offsets) / self._divisors).tolist()
-        predictions: list[dict[str, Prediction]] = [{} for _ in rows]
-        for name, read in self._readers:
-            for by_target, prediction in zip(predictions, read(rows, outputs), strict=True):
-                by_target[name] = prediction
         return [
             Result(
                 status="ok",
                 reasons=[],
-                predictions=by_target,
+                predictions={name: read(row, outputs, index) for name, read in self._readers},
                 diagnostics=dict(zip(self._names, row, strict=False)),
             )
-            for row, by_target in zip(rows, predictions, strict=True)
+            for index, row in enumerate(rows)
         ]

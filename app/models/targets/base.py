@@ -82,8 +82,8 @@ class BasePrediction(msgspec.Struct, tag_field="kind", gc=False):
 
 
 PredictionT = TypeVar("PredictionT", bound=BasePrediction)
-# From a batch's rounded rows and the graph's outputs to a prediction a row.
-Reader = Callable[[list[list[float]], Arrays], list[PredictionT]]
+# From one rounded row, the graph's outputs and that row's index in them to its prediction.
+Reader = Callable[[list[float], Arrays, int], PredictionT]
 
 
 class BaseTarget(BaseModel, Generic[PredictionT]):
@@ -113,7 +113,7 @@ class BaseTarget(BaseModel, Generic[PredictionT]):
 
     @abstractmethod
     def reader(self, first: int) -> Reader[PredictionT]:
-        """The function that builds predictions from rows with those columns from `first` on."""
+        """The function that builds a prediction from a row with those columns from `first` on."""
 
     def range_reason(self, outputs: Arrays, row: int) -> str | None:
         """The sentence for a prediction that lies outside the calibrated range."""

@@ -87,23 +87,23 @@ class ClassTarget(BaseTarget[ClassPrediction]):
         return [Rounding(PROBABILITY_STEPS, NEAREST, PROBABILITY_STEPS)] * len(self.classes)
 
     def reader(self, first: int) -> Reader[ClassPrediction]:
-        return lambda rows, outputs: [
-            ClassPrediction(names[0], dict(zip(self.classes, row[first:], strict=False)), names)
-            for row, names in zip(rows, self.plausible(outputs[self.name]), strict=True)
-        ]
+        name, classes, least = self.name, self.classes, self.plausible_above
+        last, ruled_out = first + len(classes), least - 1 / PROBABILITY_STEPS
 
-    def plausible(self, probabilities: Floats) -> list[list[str]]:
-        """For each row, the likeliest class and then the others that cannot be ruled out."""
-        classes, least = self.classes, self.plausible_above
-        sets = []
-        for shares in probabilities.tolist():
-            ranked = sorted(shares)
-            if len(ranked) > 1 and ranked[-2] >= least:
-                order = sorted(range(len(shares)), key=shares.__getitem__, reverse=True)
-                sets.append([classes[label] for label in order if not shares[label] < least])
+        def read(row: list[float], outputs: Arrays, index: int) -> ClassPrediction:
+            rounded = row[first:last]
+            ranked = sorted(rounded)
+            if len(ranked) < 2 or ranked[-1] > ranked[-2] < ruled_out:
+                plausible = [classes[rounded.index(ranked[-1])]]
             else:
-                sets.append([classes[shares.index(ranked[-1])]])
-        return sets
+                shares = outputs[name][index].tolist()  # Unrounded, as the limit may be tiny.
+                best, *others = sorted(range(len(shares)), key=shares.__getitem__, reverse=True)
+                plausible = [classes[best], *(classes[n] for n in others if shares[n] >= least)]
+            return ClassPrediction(
+                plausible[0], dict(zip(classes, rounded, strict=True)), plausible
+            )
+
+        return read
 
     def lab_value(self, given: float | str) -> str:
         return lab_label(given, self.classes)

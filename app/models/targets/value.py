@@ -132,15 +132,14 @@ class ValueTarget(BaseTarget[ValuePrediction]):
         return [Rounding(10.0**self.decimals, offset, 1) for offset in (NEAREST, UP)]
 
     def reader(self, first: int) -> Reader[ValuePrediction]:
-        steps, unit, half = 10.0**self.decimals, self.unit, first + 1
-        return lambda rows, outputs: [
-            ValuePrediction(
-                row[first] / steps,
-                unit,
-                ((row[first] - row[half]) / steps, (row[first] + row[half]) / steps),
-            )
-            for row in rows
-        ]
+        steps, unit = 10.0**self.decimals, self.unit
+
+        def read(row: list[float], outputs: Arrays, index: int) -> ValuePrediction:
+            value, half = row[first], row[first + 1]
+            interval = ((value - half) / steps, (value + half) / steps)
+            return ValuePrediction(value / steps, unit, interval)
+
+        return read
 
     def range_reason(self, outputs: Arrays, row: int) -> str | None:
         value = float(outputs[self.name][row])
