@@ -15,8 +15,9 @@ import typer
 
 from app.cli.terminal import print_table
 from app.models.model import Model
-from app.models.result import Status, ValuePrediction
+from app.models.result import Status
 from app.models.store import SHIPPED_STORE, ModelStore
+from app.models.targets import ValuePrediction
 from app.spectra.readers import read_file
 from tests.support.spoiling import faults
 from training.data.dataset import Dataset

@@ -1,4 +1,4 @@
-"""What the safeguards cost, in a request and in training, on made-up spectra.
+"""What the checks and intervals cost, in a request and in training, on made-up spectra.
 
 python -m benchmarks.trust_speed
 """
@@ -13,12 +13,10 @@ import numpy as np
 from app.cli.terminal import print_table
 from app.models.graph import Graph
 from app.models.judgement import Judge
-from app.models.manifest import MODEL_FILE
+from app.models.manifest import MODEL_FILE, REPORT_FILE
 from training.data.dataset import Dataset, Target
 from training.graph.tracing import trace
-from training.report import render_report
-from training.train import train
-from training.trust import fit_safeguards
+from training.train import build_calibration, train
 
 BANDS = 8
 
@@ -70,12 +68,10 @@ def training_costs(scans: int) -> list[object]:
     calibration = train(data, "pls")
     tracemalloc.start()
     started = time.process_time()
-    safeguards = fit_safeguards(data, calibration.fits)
-    fitted, peak = time.process_time(), tracemalloc.get_traced_memory()[1]
+    report = build_calibration(data, calibration.fits, recipe="pls").files[REPORT_FILE]
+    seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    page = render_report(calibration.manifest, data, calibration.fits, safeguards)
-    seconds = (f"{fitted - started:.2f}", f"{time.process_time() - fitted:.2f}")
-    return [f"{scans} x 700", seconds[0], peak // 10**6, seconds[1], len(page.encode()) // 1000]
+    return [f"{scans} x 700", f"{seconds:.2f}", peak // 10**6, len(report) // 1000]
 
 
 if __name__ == "__main__":
@@ -85,6 +81,6 @@ if __name__ == "__main__":
     )
     print()
     print_table(
-        ["Training", "Safeguards (s)", "Peak (MB)", "Report (s)", "Report (kB)"],
+        ["Training", "Checks, export and report (s)", "Peak (MB)", "Report (kB)"],
         [training_costs(scans) for scans in (500, 10_000)],
     )

@@ -1,6 +1,6 @@
-"""Joins the fits and their safeguards in one ONNX graph, and proves that it says the same."""
+"""Writes a pipeline as one ONNX graph, and checks that the graph gives the same answers."""
 
-from collections.abc import Callable, Mapping
+from typing import assert_never
 
 import numpy as np
 import onnx
@@ -9,10 +9,8 @@ from app.errors import BrokenModelError, excerpt
 from app.models.graph import Graph, Outputs
 from app.models.model import MAX_BATCH
 from app.spectra.spectrum import Floats, Indices
-from training.data.dataset import Dataset
-from training.graph.tracing import trace
-
-Pipeline = Callable[[Floats, Floats], Mapping[str, Floats]]
+from training.data.dataset import Dataset, Target
+from training.graph.tracing import Pipeline, trace
 
 PARITY_ROWS = 512
 SINGLE_ROWS = 4
@@ -26,13 +24,21 @@ STRAY_SHARE = 0.02
 
 
 def export(pipeline: Pipeline, data: Dataset) -> tuple[bytes, Graph]:
-    """The file and its running graph, which agrees with `pipeline` on `data`'s own spectra."""
-    model = trace(pipeline, len(data.axis), len(data.covariate_names))
-    onnx.checker.check_model(model)
-    serialized = model.SerializeToString(deterministic=True)
-    graph = Graph(serialized)
-    check_parity(pipeline, graph, data)
-    return serialized, graph
+    """The file and its running graph, which agrees with `pipeline` on `data`'s own spectra.
+
+    The graph computes in float32 if that holds enough digits, and else in the slower float64.
+    """
+    for precision in (np.float32, np.float64):
+        model = trace(pipeline, len(data.axis), len(data.covariate_names), precision)
+        onnx.checker.check_model(model)
+        serialized = model.SerializeToString(deterministic=True)
+        graph = Graph(serialized)
+        if not (fault := _parity_fault(pipeline, graph, data)):
+            return serialized, graph
+    raise BrokenModelError(
+        f"The exported graph disagrees with the trained model on {fault}.",
+        "Nothing was stored. Try another recipe.",
+    )
 
 
 def run_graph(graph: Graph, data: Dataset, batch: int = MAX_BATCH) -> Outputs:
@@ -48,25 +54,26 @@ def spaced_rows(data: Dataset, count: int) -> Indices:
     return np.linspace(0, len(data) - 1, min(count, len(data))).round().astype(np.intp)
 
 
-def check_parity(pipeline: Pipeline, graph: Graph, data: Dataset) -> None:
-    tolerances = {
-        target.name: PROBABILITY_TOLERANCE
-        if target.classes
-        else VALUE_TOLERANCE * float(np.nanmax(target.values) - np.nanmin(target.values))
-        for target in data.targets
-    }
+def _parity_fault(pipeline: Pipeline, graph: Graph, data: Dataset) -> str | None:
+    tolerances = {target.name: _tolerance(target) for target in data.targets}
     sample = data.take(spaced_rows(data, PARITY_ROWS))
     answers = pipeline(sample.spectra, sample.covariates)
-    checked = ((np.arange(len(sample)), MAX_BATCH), (spaced_rows(sample, SINGLE_ROWS), 1))
-    for rows, batch in checked:
+    for rows, batch in ((np.arange(len(sample)), MAX_BATCH), (spaced_rows(sample, SINGLE_ROWS), 1)):
         outputs = run_graph(graph, sample.take(rows), batch)
         for name, expected in answers.items():
             if fault := _disagreement(outputs[name], expected[rows], tolerances.get(name)):
-                raise BrokenModelError(
-                    f"The exported graph disagrees with the trained model on {excerpt(name)} "
-                    f"at batch {batch}: {fault}.",
-                    "Nothing was stored. Try another recipe.",
-                )
+                return f"{excerpt(name)} at batch {batch}: {fault}"
+    return None
+
+
+def _tolerance(target: Target) -> float:
+    match target.kind:
+        case "value":
+            return VALUE_TOLERANCE * float(np.ptp(target.values[target.known]))
+        case "class":
+            return PROBABILITY_TOLERANCE
+        case unknown:
+            assert_never(unknown)
 
 
 def _disagreement(answer: Floats, expected: Floats, tolerance: float | None) -> str | None:

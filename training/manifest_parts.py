@@ -1,43 +1,17 @@
 """The parts of a manifest that describe the data and the graph's answers."""
 
 import hashlib
-from collections.abc import Mapping
 
 import numpy as np
 
 from app.models.graph import Graph
-from app.models.manifest import (
-    ClassTarget,
-    Covariate,
-    Envelope,
-    KnownAnswer,
-    Provenance,
-    ValueTarget,
-    reference_digest,
-)
+from app.models.manifest import Covariate, Envelope, KnownAnswer, Provenance, reference_digest
 from app.spectra.spectrum import Floats, scan_digest
-from training.data.dataset import Dataset, Target
+from training.data.dataset import Dataset
 from training.data.splits import sample_count
 from training.export import run_graph, spaced_rows
 
 KNOWN_ANSWERS = 3
-
-
-def describe_target(
-    target: Target, metrics: Mapping[str, float], plausible_above: Mapping[str, float]
-) -> ValueTarget | ClassTarget:
-    if target.classes:
-        return ClassTarget(
-            name=target.name,
-            classes=list(target.classes),
-            plausible_above=plausible_above[target.name],
-            pure_class=target.pure_class,
-            metrics=dict(metrics),
-        )
-    low, high = float(np.nanmin(target.values)), float(np.nanmax(target.values))
-    return ValueTarget(
-        name=target.name, unit=target.unit, low=low, high=high, metrics=dict(metrics)
-    )
 
 
 def describe_covariates(data: Dataset) -> list[Covariate]:
@@ -58,18 +32,13 @@ def provenance(data: Dataset) -> Provenance:
         group=data.group_name,
         sample_ids=list(dict.fromkeys(data.sample_ids)),
         scan_digests=[scan_digest(scan) for scan in data.spectra],
-        reference_digests=_reference_digests(data),
-    )
-
-
-def _reference_digests(data: Dataset) -> list[str]:
-    return sorted(
-        {
-            reference_digest(name, each.name, each.classes[int(value)] if each.classes else value)
-            for each in data.targets
-            for name, value in zip(data.sample_ids, each.values.tolist(), strict=True)
-            if not np.isnan(value)
-        }
+        reference_digests=sorted(
+            {
+                reference_digest(data.sample_ids[row], target.name, target.reference(row))
+                for target in data.targets
+                for row in target.known
+            }
+        ),
     )
 
 

@@ -7,29 +7,31 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from app.models.graph import Graph
 from app.models.judgement import Judge
-from app.models.manifest import MANIFEST_FILE, MODEL_FILE, REPORT_FILE, Manifest
+from app.models.manifest import DIAGNOSTICS_OUTPUT, MANIFEST_FILE, MODEL_FILE, REPORT_FILE, Manifest
 from app.models.pixel_manifest import PIXEL_FILE
 from app.spectra.spectrum import Floats
 from training import manifest_parts as description
 from training.data.dataset import Dataset
 from training.data.trainability import check_trainable
-from training.evaluation.figures_of_merit import target_metrics
-from training.evaluation.fitness import judge_fitness
 from training.evaluation.test_set import Evaluation, evaluate
 from training.export import export, run_graph
 from training.imaging.pixel_training import train_pixel_graph
 from training.recipe import Fit, Options, Recipe, Run
 from training.recipes import find_recipe
-from training.report import render_report
-from training.trust import fit_safeguards
+from training.report.page import render_report
+from training.report.sections import Section
+from training.targets import validate
+from training.targets.validated import ValidatedTarget
+from training.trust import OutlierChecks, fit_domain
 
-# Safeguards, export and the report take about this much of a time budget.
+# The checks, the export and the report take about this much of a time budget.
 FINISHING_SECONDS = 1.5
 FINISHING_SECONDS_A_MILLION_VALUES = 1.0
 FINISHING_SHARE = 0.05
 SHORTEST_FIT_SECONDS = 0.1
+# Shared among the targets' charts, which keeps the report small however many there are.
+DOTS_A_PAGE = 2500
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,39 @@ def train(
     check_trainable(data)
     recipe = find_recipe(recipe_name)
     options = options or recipe.defaults
+    data = data.as_served()
     fits = _fit_targets(data, recipe, options, run)
+    return build_calibration(
+        data, fits, recipe=recipe_name, options=options, run=run, test=test, notes=notes
+    )
 
+
+def build_calibration(
+    data: Dataset,
+    fits: Mapping[str, Fit],
+    *,
+    recipe: str,
+    options: Options = Options(),  # noqa: B008  It is frozen.
+    run: Run = Run(),  # noqa: B008
+    test: Dataset | None = None,
+    notes: Sequence[str] = (),
+) -> Calibration:
+    """Add checks and intervals to any fits, each for `data.for_target`, and export the whole."""
     run.progress("finishing", 0, 3)
-    safeguards = fit_safeguards(data, fits, run.seed)
+    domain, statistics = fit_domain(data, run.seed)
+    targets = [
+        validate(data.for_target(t), fits[t.name], domain, statistics.take(t.known), run.seed)
+        for t in data.targets
+    ]
+    values = {each.name: each.value_checks for each in targets if each.value_checks}
+    checks = OutlierChecks(domain, values, data.covariates)
 
     def pipeline(spectra: Floats, covariates: Floats) -> dict[str, Floats]:
         predictions = {name: fit.predict(spectra, covariates) for name, fit in fits.items()}
-        return safeguards(spectra, covariates, predictions)
+        outputs = checks(spectra, covariates, predictions)
+        for each in targets:
+            outputs |= each.outputs(predictions[each.name], outputs[DIAGNOSTICS_OUTPUT])
+        return outputs
 
     run.progress("finishing", 1, 3)
     serialized, graph = export(pipeline, data)
@@ -72,19 +99,12 @@ def train(
         pixel, files[PIXEL_FILE] = pixel_graph
 
     run.progress("finishing", 2, 3)
-    metrics = {
-        target.name: target_metrics(
-            data.for_target(target).target, safeguards.held_out[target.name]
-        )
-        | safeguards.metrics[target.name]
-        for target in data.targets
-    }
-    fit_for_use, fitness = judge_fitness(data, metrics)
+    fit_for_use, fitness = _fitness(data, targets)
     manifest = Manifest(
         sha256=hashlib.sha256(serialized).hexdigest(),
         created_at=datetime.now(UTC).replace(microsecond=0),
         trained_on=data.trained_on,
-        recipe=recipe_name,
+        recipe=recipe,
         options=options.model_dump(mode="json"),
         seed=run.seed,
         data=description.provenance(data),
@@ -92,24 +112,27 @@ def train(
         axis_unit=data.axis_unit,
         quantity=data.quantity,
         covariates=description.describe_covariates(data),
-        targets=[
-            description.describe_target(target, metrics[target.name], safeguards.plausible_above)
-            for target in data.targets
-        ],
-        checks=safeguards.checks,
+        targets=[each.describe() for each in targets],
+        checks=checks.checks,
         fit_for_use=fit_for_use,
         fitness=fitness,
         envelope=description.envelope(data),
-        known_answers=description.known_answers(graph, data, safeguards.held_out_scores),
+        known_answers=description.known_answers(graph, data, statistics.scores),
         pixel=pixel,
     )
     evaluation = None
     if test is not None:
-        manifest, evaluation = _score(manifest, graph, test)
+        outputs = run_graph(graph, test)
+        evaluation = evaluate(test, outputs, Judge("", manifest)(outputs, test.covariates))
+        tested = [
+            each.model_copy(update={"test_metrics": evaluation.targets[each.name].all_scans})
+            for each in manifest.targets
+        ]
+        manifest = manifest.model_copy(update={"targets": tested})
     files[MANIFEST_FILE] = manifest.model_dump_json().encode()
-    report = render_report(manifest, data, fits, safeguards, test=test, notes=notes)
-    files[REPORT_FILE] = report.encode()
-    return Calibration(manifest, files, fits, evaluation)
+    sections = [_section(each, evaluation, len(targets)) for each in targets]
+    report = render_report(manifest, data, sections, statistics.scores, evaluation, notes)
+    return Calibration(manifest, files | {REPORT_FILE: report.encode()}, fits, evaluation)
 
 
 def _fit_targets(data: Dataset, recipe: Recipe[Any], options: Options, run: Run) -> dict[str, Fit]:
@@ -132,12 +155,21 @@ def _fit_targets(data: Dataset, recipe: Recipe[Any], options: Options, run: Run)
     return fits
 
 
-def _score(manifest: Manifest, graph: Graph, test: Dataset) -> tuple[Manifest, Evaluation]:
-    """The manifest with `test_metrics`, which count every test scan, rejected or not."""
-    outputs = run_graph(graph, test)
-    evaluation = evaluate(test, outputs, Judge("", manifest)(outputs, test.covariates))
-    targets = [
-        target.model_copy(update={"test_metrics": evaluation.targets[target.name].all_scans})
-        for target in manifest.targets
-    ]
-    return manifest.model_copy(update={"targets": targets}), evaluation
+def _fitness(data: Dataset, targets: Sequence[ValidatedTarget]) -> tuple[bool, str]:
+    """The verdict and its sentence. Every target must be fit, as a verdict may rest on any."""
+    findings = [each.fitness() for each in targets]
+    if faults := [finding for passed, finding in findings if not passed]:
+        return False, f"Not fit for use, so it gives no pass or fail: {'; '.join(faults)}."
+    opening = "Fit for use" if data.trained_on == "measured" else "Fit for simulated spectra only"
+    return True, f"{opening}: {'; '.join(finding for _, finding in findings)}."
+
+
+def _section(target: ValidatedTarget, evaluation: Evaluation | None, targets: int) -> Section:
+    metrics = {"held-out": target.metrics}
+    pairs = {"held-out": (target.data.target.values, target.held_out)}
+    if evaluation:
+        score = evaluation.targets[target.name]
+        metrics["test"] = score.answered | score.all_scans
+        pairs["test"] = evaluation.pairs[target.name]
+    findings = target.findings(pairs, DOTS_A_PAGE // max(2, targets))
+    return Section(target.data, target.fit, metrics, findings)

@@ -1,7 +1,7 @@
-"""The names of the diagnostics. Each is scaled so that 1 is the edge of the ordinary."""
+"""The names of the diagnostics. Each is scaled so that its control limit is 1."""
 
-MAHALANOBIS = "mahalanobis"  # distance within the ways that calibration spectra vary
-RESIDUAL = "residual"  # what those ways leave unexplained
+MAHALANOBIS = "mahalanobis"  # distance of the PCA scores: the root of Hotelling's T²
+RESIDUAL = "residual"  # what the PCA leaves unexplained: the root of the Q residual
 PEAK = "peak"  # the residual at its worst point
 SHIFT = "shift"  # the part of the residual that a wavelength shift would leave
 SCALE = "scale"  # how much stronger or weaker the raw bands are

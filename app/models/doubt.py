@@ -1,6 +1,7 @@
-"""How every graph hedges beyond the edge of the ordinary. Instrument corrections undo and redo it.
+"""How a graph widens a suspect scan's interval and flattens its probabilities.
 
-Stored models have these formulas built in, so they belong to the manifest's format.
+Instrument corrections undo and redo this. Stored models have the formulas built in, so they belong
+to the manifest's format.
 """
 
 import numpy as np
@@ -9,7 +10,7 @@ from app.spectra.spectrum import Floats
 
 
 def doubt_of(scores: Floats) -> Floats:
-    """Diagnostics [n, checks] -> [n]: 1 up to the edge, and then the worst score squared.
+    """Diagnostics [n, checks] -> [n]: 1 up to the control limit, and then the worst score squared.
 
     A class's log odds are divided by it.
     """

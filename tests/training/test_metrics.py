@@ -17,9 +17,9 @@ def test_regression_figures_match_their_definitions_and_skip_blanks():
             "rmse": rmse,
             "bias": np.mean(fitted - y),
             "sep": np.std(fitted - y, ddof=1),
-            "slope": np.polyfit(y, fitted, 1)[0],
+            "slope": np.polyfit(fitted, y, 1)[0],
             "r": np.corrcoef(y, fitted)[0, 1],
-            "r2": reference.r2_score(y, fitted),
+            "r2": np.corrcoef(y, fitted)[0, 1] ** 2,
             "rpd": np.std(y, ddof=1) / rmse,
             "mre": 100 * reference.mean_absolute_percentage_error(y, fitted),
         }

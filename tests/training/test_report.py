@@ -9,10 +9,9 @@ from app.models.manifest import REPORT_FILE
 from tests.training.trust.mixtures import AXIS, mixtures
 from training.data.dataset import Target
 from training.recipe import Fit
-from training.report import figures, render_report
+from training.report import figures
 from training.report.importance import band_importance
-from training.train import train
-from training.trust import fit_safeguards
+from training.train import build_calibration, train
 
 HOSTILE = '<script src="x">羊毛</script>&amp;'
 
@@ -102,7 +101,6 @@ def test_users_text_stays_text_and_nothing_is_fetched():
 
 
 def test_a_report_of_many_targets_and_scans_stays_small():
-    small = train(mixtures(20, seed=1), "pls").manifest
     data = mixtures(3000, seed=1)
     lab = data.target.values
     fit = Fit(
@@ -116,7 +114,7 @@ def test_a_report_of_many_targets_and_scans_stays_small():
     )
     data = replace(data, targets=tuple(replace(data.target, name=f"y{n}") for n in range(13)))
     fits = {target.name: fit for target in data.targets}
-    assert len(render_report(small, data, fits, fit_safeguards(data, fits)).encode()) < 300_000
+    assert len(build_calibration(data, fits, recipe="band").files[REPORT_FILE]) < 300_000
 
 
 def test_the_bands_that_matter_are_those_that_the_model_reads():

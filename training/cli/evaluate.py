@@ -36,8 +36,8 @@ def evaluate(
         what = "The model learned from" if data.trained_on == "measured" else "These are"
         notes.append(f"{what} simulated spectra: the scores prove nothing about real samples.")
     if as_json:
-        whole = {"model": model.identity, **msgspec.to_builtins(scored), "notes": notes}
-        typer.echo(msgspec.json.encode(whole))
+        whole = {"scans": scored.scans, "statuses": scored.statuses, "targets": scored.targets}
+        typer.echo(msgspec.json.encode({"model": model.identity, **whole, "notes": notes}))
         return
 
     counts = ", ".join(f"{count} {status}" for status, count in scored.statuses.items())

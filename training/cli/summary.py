@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from app.cli.terminal import plain, print_table
-from app.models.manifest import REPORT_FILE, ValueTarget
+from app.models.manifest import REPORT_FILE
 from app.models.store import ModelStore
-from training.data.columns import listing
+from app.text.names import listing
 from training.data.dataset import Dataset
 from training.evaluation.test_set import show_metric
 from training.train import Calibration
@@ -19,8 +19,7 @@ def print_summary(calibration: Calibration, data: Dataset) -> None:
     print()
     rows = []
     for target in calibration.manifest.targets:
-        unit = target.unit if isinstance(target, ValueTarget) else None
-        name = f"{target.name} ({unit})" if unit else target.name
+        name = f"{target.name} ({target.unit})" if target.unit else target.name
         rows.append([name, "held-out", *_figures(target.metrics, "RMSECV")])
         if target.test_metrics:
             rows.append([name, "test", *_figures(target.test_metrics, "RMSEP")])

@@ -1,6 +1,7 @@
 """Spectra with their reference values, as recipes receive them."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +18,19 @@ class Target:
     classes: tuple[str, ...] = ()
     unit: str | None = None
     pure_class: str | None = None
+
+    @property
+    def kind(self) -> Literal["value", "class"]:
+        return "class" if self.classes else "value"
+
+    @property
+    def known(self) -> Indices:
+        """The rows that have a reference value."""
+        return np.flatnonzero(~np.isnan(self.values))
+
+    def reference(self, row: int) -> float | str:
+        """One row's value, or the name of its class."""
+        return self.classes[int(self.values[row])] if self.classes else float(self.values[row])
 
     @property
     def labels(self) -> Indices:
@@ -66,6 +80,13 @@ class Dataset:
             covariates=self.covariates[rows],
         )
 
+    def as_served(self) -> "Dataset":
+        """With the digits that a graph's float32 inputs hold, so that no fit relies on more."""
+        spectra, covariates = (
+            each.astype(np.float32).astype(np.float64) for each in (self.spectra, self.covariates)
+        )
+        return replace(self, spectra=spectra, covariates=covariates)
+
     def for_target(self, target: Target) -> "Dataset":
         """Only this target, and only the scans that have a reference value for it."""
-        return replace(self, targets=(target,)).take(np.flatnonzero(~np.isnan(target.values)))
+        return replace(self, targets=(target,)).take(target.known)

@@ -5,18 +5,24 @@ R for a constant, which keeps every result fit for JSON.
 """
 
 import math
+from typing import assert_never
 
 import numpy as np
 
+from app.quality.monitoring.agreement import error_statistics
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Target
 
 
 def target_metrics(target: Target, predicted: Floats) -> dict[str, float]:
     """`predicted` holds values [n], or probabilities [n, classes]."""
-    if target.classes:
-        return classification_metrics(target.values, predicted)
-    return regression_metrics(target.values, predicted)
+    match target.kind:
+        case "value":
+            return regression_metrics(target.values, predicted)
+        case "class":
+            return classification_metrics(target.values, predicted)
+        case unknown:
+            assert_never(unknown)
 
 
 def rmse(reference: Floats, predicted: Floats) -> float:
@@ -26,28 +32,22 @@ def rmse(reference: Floats, predicted: Floats) -> float:
 def regression_metrics(reference: Floats, predicted: Floats) -> dict[str, float]:
     """n, rmse, bias (predicted - reference), sep, slope, r, r2, rpd and mre (in percent).
 
-    `slope` is that of predicted on reference, and `rpd` is the references' SD over `rmse`.
+    `slope` and `r2` are ISO 12099's, of lab on predicted. `rpd` is the lab's SD over `rmse`.
     """
     known = np.isfinite(reference) & np.isfinite(predicted)
     y, fitted = reference[known].astype(np.float64), predicted[known].astype(np.float64)
     if not len(y):
         return {"n": 0.0}
-    errors = fitted - y
-    dy, dfitted = y - y.mean(), fitted - fitted.mean()
-    freedom = np.float64(len(y) - 1)
-    with np.errstate(all="ignore"):
-        figures = {
-            "n": len(y),
-            "rmse": rmse(y, fitted),
-            "bias": errors.mean(),
-            "sep": np.sqrt(np.square(dfitted - dy).sum() / freedom),
-            "slope": (dy @ dfitted) / (dy @ dy),
-            "r": (dy @ dfitted) / np.sqrt((dy @ dy) * (dfitted @ dfitted)),
-            "r2": 1 - (errors @ errors) / (dy @ dy),
-            "rpd": np.sqrt((dy @ dy) / freedom) / rmse(y, fitted),
-            "mre": 100 * np.abs(errors / y).mean(),
-        }
-    return {name: float(value) for name, value in figures.items() if math.isfinite(value)}
+    found = error_statistics(fitted, y)
+    figures = {"n": len(y), "rmse": found.rmsep, "bias": found.bias, "sep": found.sep}
+    if (line := found.line) and line.r2 is not None:
+        r = math.copysign(math.sqrt(max(line.r2, 0)), line.slope)
+        figures |= {"slope": line.slope, "r": r, "r2": line.r2}
+    if len(y) > 1 and found.rmsep:
+        figures["rpd"] = y.std(ddof=1) / found.rmsep
+    if y.all():
+        figures["mre"] = 100 * np.abs(fitted / y - 1).mean()
+    return {name: float(value) for name, value in figures.items() if value is not None}
 
 
 def confusion_matrix(labels: Floats | Indices, probabilities: Floats) -> Indices:

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import assert_never
 
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.models.manifest import ClassTarget, ValueTarget
+from app.models import targets as trained_targets
 from app.models.model import Model
-from app.spectra.column_names import fold_text
 from app.spectra.spectrum import scan_digest
-from training.data.columns import listing
+from app.text.names import listing, name_key
 from training.data.dataset import Dataset, Target
 from training.data.loading import recode_classes
 from training.data.scan_table import Table
@@ -27,7 +27,7 @@ def load_for_model(
     table = Table(path, references, Layout())
     targets, faults = [], []
     for trained in manifest.targets:
-        table.layout = _layout(model.identity.task, trained)
+        table.layout, classes = _how_to_read(model.identity.task, trained)
         try:
             (read,) = table.targets()
         except InvalidInputError as error:
@@ -35,11 +35,8 @@ def load_for_model(
                 raise
             faults.append((trained.name, error))
             continue
-        classes = tuple(trained.classes) if isinstance(trained, ClassTarget) else ()
-        unit = trained.unit if isinstance(trained, ValueTarget) else None
-        targets.append(
-            recode_classes(table, read, Target(trained.name, read.values, classes, unit))
-        )
+        like = Target(trained.name, read.values, classes, trained.unit)
+        targets.append(recode_classes(table, read, like))
     if not targets:
         raise InvalidInputError(
             faults[0][1].cause,
@@ -77,16 +74,20 @@ def load_for_model(
 
 
 def _named_in_training(table: Table, trained: Sequence[str]) -> list[str]:
-    known = set(map(fold_text, trained))
+    known = set(map(name_key, trained))
     names = dict.fromkeys(each.sample_id for each in table.spectra if each.sample_id)
-    return [name for name in names if fold_text(name) in known]
+    return [name for name in names if name_key(name) in known]
 
 
-def _layout(task: str, trained: ValueTarget | ClassTarget) -> Layout:
-    layout = Layout(targets=[trained.name])
-    if isinstance(trained, ValueTarget):
-        return replace(layout, kinds={trained.name: "number"})
-    grading = TASKS.get(task, Task()).grading
-    if grading and set(trained.classes) <= set(grading.classes):
-        return replace(layout, grading=grading)
-    return replace(layout, kinds={trained.name: "class"})
+def _how_to_read(task: str, trained: trained_targets.Target) -> tuple[Layout, tuple[str, ...]]:
+    """The layout of a target's column, and the model's classes for it."""
+    layout, grading = Layout(targets=[trained.name]), TASKS.get(task, Task()).grading
+    match trained:
+        case trained_targets.ValueTarget():
+            return replace(layout, kinds={trained.name: "number"}), ()
+        case trained_targets.ClassTarget(classes=classes):
+            if grading and set(classes) <= set(grading.classes):
+                return replace(layout, grading=grading), tuple(classes)
+            return replace(layout, kinds={trained.name: "class"}), tuple(classes)
+        case _:
+            assert_never(trained)

@@ -8,7 +8,9 @@ from typing import get_args
 import numpy as np
 
 from app.models.graph import Outputs
-from app.models.result import Result, Status, ValuePrediction
+from app.models.result import Result, Status
+from app.models.targets import ValuePrediction
+from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset, Target
 from training.evaluation.figures_of_merit import target_metrics
 
@@ -47,6 +49,7 @@ class Evaluation:
     scans: int
     statuses: dict[str, int]
     targets: dict[str, Score]
+    pairs: dict[str, tuple[Floats, Floats]]  # reference values and predictions
 
 
 def evaluate(data: Dataset, outputs: Outputs, results: Sequence[Result]) -> Evaluation:
@@ -56,27 +59,22 @@ def evaluate(data: Dataset, outputs: Outputs, results: Sequence[Result]) -> Eval
         len(data),
         {status: counts[status] for status in get_args(Status)},
         {target.name: _score(target, outputs, results) for target in data.targets},
+        {target.name: (target.values, outputs[target.name]) for target in data.targets},
     )
 
 
 def _score(target: Target, outputs: Outputs, results: Sequence[Result]) -> Score:
     predicted = outputs[target.name].astype(np.float64)
     everything = target_metrics(target, predicted)
-    held, half_widths = [], []
-    for row, (result, reference) in enumerate(zip(results, target.values, strict=True)):
-        if result.predictions is None or np.isnan(reference):
-            predicted[row] = np.nan
-        elif isinstance(prediction := result.predictions[target.name], ValuePrediction):
-            low, high = prediction.interval
-            held.append(low <= reference <= high)
-            half_widths.append((high - low) / 2)
-        else:
-            held.append(target.classes[int(reference)] in prediction.plausible)
+    answers = {row: by[target.name] for row in target.known if (by := results[row].predictions)}
+    predicted[~np.isin(np.arange(len(results)), list(answers))] = np.nan
     answered = target_metrics(target, predicted)
-    if held:
+    if held := [each.covers(target.reference(row)) for row, each in answers.items()]:
         answered["coverage"] = float(np.mean(held))
-    if half_widths:
-        answered["half_width"] = float(np.median(half_widths))
+    if widths := [
+        each.half_width for each in answers.values() if isinstance(each, ValuePrediction)
+    ]:
+        answered["half_width"] = float(np.median(widths))
     return Score(answered, everything)
 
 

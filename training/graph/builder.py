@@ -97,6 +97,8 @@ class GraphBuilder:
                 nodes.append(node)
         nodes.reverse()
         nodes += [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
+        for node in nodes:  # onnxruntime before 1.22 cannot fuse nodes that have no name.
+            node.name = f"{node.op_type}:{node.output[0]}"
         resized = [node.output[0] for node in nodes if node.op_type == "Resize"]
         graph = helper.make_graph(
             nodes,

@@ -13,6 +13,8 @@ from app.spectra.spectrum import Floats
 from training.graph import translations
 from training.graph.builder import BATCH, GraphBuilder
 
+Pipeline = Callable[[Floats, Floats], Mapping[str, Floats]]  # spectra, covariates -> outputs
+
 
 class Traced(NDArrayOperatorsMixin):
     """Stands in for an array. It has a shape, whose batch length reads -1, but no values.
@@ -94,9 +96,11 @@ class Traced(NDArrayOperatorsMixin):
 
 
 def trace(
-    function: Callable[[Floats, Floats], Mapping[str, Floats]], points: int, covariates: int = 0
+    function: Pipeline, points: int, covariates: int = 0, precision: DTypeLike = np.float32
 ) -> onnx.ModelProto:
-    """The graph of `function(spectra, covariates)`. Its floating-point outputs are float32."""
+    """The graph of `function(spectra, covariates)`. It computes in `precision`; its inputs and
+    floating-point outputs are float32.
+    """
     builder = GraphBuilder()
     spectra = Traced(builder, builder.input(SPECTRA_INPUT, points))
     extra = (
@@ -105,7 +109,9 @@ def trace(
         else spectra[:, :0]
     )
     outputs = {}
-    for name, output in function(cast(Floats, spectra), cast(Floats, extra)).items():
+    for name, output in function(
+        *(cast(Floats, x.astype(precision)) for x in (spectra, extra))
+    ).items():
         if not isinstance(cast(object, output), Traced):
             raise TypeError(f"The output {name} does not depend on the inputs.")
         outputs[name] = spectra.lift(output, np.float32 if output.dtype.kind == "f" else None).name

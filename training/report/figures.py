@@ -1,6 +1,6 @@
 """The report's charts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from markupsafe import Markup
@@ -10,8 +10,7 @@ from training.data.dataset import Dataset
 from training.recipe import Fit
 from training.report.importance import band_importance
 from training.report.plot import Plot
-
-Pairs = Mapping[str, tuple[Floats, Floats]]  # a kind of mark -> lab values, predicted values
+from training.report.sections import Pairs
 
 AXIS_NAMES = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm-1)"}
 

@@ -1,56 +1,35 @@
-"""Gathers the report's parts and fills in its template."""
+"""Fills in the report's template."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.models.judgement import Judge
 from app.models.manifest import Manifest
+from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
-from training.evaluation.test_set import METRIC_NAMES, evaluate, show_metric, show_number
-from training.recipe import Fit
+from training.evaluation.test_set import METRIC_NAMES, Evaluation, show_metric, show_number
 from training.report import figures
-from training.report.sections import Table, Tested, describe_target
-from training.trust import Safeguards
+from training.report.sections import Section, Table
 
-# Shared among the targets' charts, which keeps the page small however many there are.
-DOTS_A_PAGE = 2500
-# A calibration scan is listed once it lies this many edges out.
+# A calibration scan is listed once one of its scores is over this.
 UNUSUAL_SCORE = 1.5
 
 
 def render_report(
     manifest: Manifest,
     data: Dataset,
-    fits: Mapping[str, Fit],
-    safeguards: Safeguards,
-    *,
-    test: Dataset | None = None,
-    notes: Sequence[str] = (),
+    sections: Sequence[Section],
+    scores: Floats,
+    evaluation: Evaluation | None,
+    notes: Sequence[str],
 ) -> str:
-    """`test`, if any, is on the model's axis and has its classes."""
-    tested: dict[str, Tested] = {}
-    evaluation = None
-    if test is not None:
-        predictions = {
-            name: fit.predict(test.spectra, test.covariates) for name, fit in fits.items()
-        }
-        outputs = safeguards(test.spectra, test.covariates, predictions)
-        evaluation = evaluate(test, outputs, Judge("", manifest)(outputs, test.covariates))
-        tested = {
-            target.name: Tested(target, outputs[target.name], evaluation.targets[target.name])
-            for target in test.targets
-        }
-    sections = [
-        describe_target(
-            data.for_target(target),
-            fits[target.name],
-            safeguards,
-            tested.get(target.name),
-            DOTS_A_PAGE // max(2, len(data.targets)),
-        )
-        for target in data.targets
+    """`scores` [scans, checks] are the calibration scans' cross-validated outlier scores."""
+    worst, names = scores.max(axis=1), [check.name for check in manifest.checks]
+    unusual = [
+        (data.sample_ids[row], names[scores[row].argmax()], worst[row])
+        for row in np.argsort(-worst)
+        if worst[row] > UNUSUAL_SCORE
     ]
     templates = Environment(
         loader=PackageLoader("training.report", ""),
@@ -59,24 +38,20 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["number"] = show_number
+    templates.filters |= {"number": show_number, "as_table": _as_table}
     return templates.get_template("report.html").render(
         manifest=manifest,
+        data=data,
         notes=notes,
         sections=sections,
         evaluation=evaluation,
-        spectra=figures.spectra(data),
-        unusual=_unusual_scans(data, safeguards),
+        figures=figures,
+        unusual=Table(["Sample", "Check", "Score"], unusual),
         metric_names=METRIC_NAMES,
         show_metric=show_metric,
     )
 
 
-def _unusual_scans(data: Dataset, safeguards: Safeguards) -> Table:
-    scores, checks = safeguards.held_out_scores, safeguards.domain.checks
-    worst = scores.max(axis=1)
-    rows = [row for row in np.argsort(-worst) if worst[row] > UNUSUAL_SCORE]
-    return Table(
-        ["Sample", "Check", "Score"],
-        [(data.sample_ids[row], checks[scores[row].argmax()].name, worst[row]) for row in rows],
-    )
+def _as_table(records: Sequence[Mapping[str, str | float]]) -> Table:
+    columns = list(dict.fromkeys(key for record in records for key in record))
+    return Table(columns, [[record.get(column) for column in columns] for record in records])

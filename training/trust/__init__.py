@@ -1,6 +1,6 @@
 """What every model says about its own results: outlier checks, intervals and plausible classes."""
 
-from training.trust.domain import Domain, fit_domain
-from training.trust.safeguards import Safeguards, fit_safeguards
+from training.trust.domain import Domain, Statistics, fit_domain
+from training.trust.outlier_checks import OutlierChecks
 
-__all__ = ["Domain", "Safeguards", "fit_domain", "fit_safeguards"]
+__all__ = ["Domain", "OutlierChecks", "Statistics", "fit_domain"]

@@ -1,4 +1,4 @@
-"""Where the ordinary ends, estimated from few samples that may include outliers."""
+"""Robust control limits for the outlier statistics, from few samples that may include outliers."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from app.spectra.spectrum import Floats, Indices
 # The share of ordinary spectra that one check passes. Several checks together pass about 92%.
 ORDINARY_SHARE = 0.985
 # Tails are extrapolated from this quantile, which a few gross outliers cannot move.
-SHOULDER = 0.9
+TAIL_QUANTILE = 0.9
 # Scores that hardly vary in a calibration still do in use.
 LEAST_LOG_SPREAD = 0.1
 # A few samples can agree by luck. The spread of measured spectra's scores counts as a few more.
@@ -19,22 +19,22 @@ USUAL_LOG_SPREAD, USUAL_SPREAD_SAMPLES = 0.35, 5
 CLASS_PRIOR_SAMPLES = 2
 
 
-def tail_reach(samples: int, share: float = ORDINARY_SHARE) -> float:
-    """How many standard deviations hold `share` of new samples, when `samples` were seen."""
+def t_quantile(samples: int, share: float = ORDINARY_SHARE) -> float:
+    """Student's t: the standard deviations that hold `share` of new samples, after `samples`."""
     return float(stdtrit(max(samples - 1, 4), share))
 
 
-def ordinary_edge(scores: Floats, samples: int) -> float:
-    """The edge of positive `scores`, whose upper tail is taken to be log-normal."""
-    middle, shoulder = np.quantile(np.log(np.maximum(scores, 1e-30)), [0.5, SHOULDER])
-    spread = max((shoulder - middle) / ndtri(SHOULDER), LEAST_LOG_SPREAD)
+def control_limit(scores: Floats, samples: int) -> float:
+    """The upper control limit of positive `scores`, whose upper tail is taken to be log-normal."""
+    middle, shoulder = np.quantile(np.log(np.maximum(scores, 1e-30)), [0.5, TAIL_QUANTILE])
+    spread = max((shoulder - middle) / ndtri(TAIL_QUANTILE), LEAST_LOG_SPREAD)
     usual = USUAL_SPREAD_SAMPLES / (samples + USUAL_SPREAD_SAMPLES)
     spread = max(spread, np.sqrt((1 - usual) * spread**2 + usual * USUAL_LOG_SPREAD**2))
-    return float(np.exp(middle + spread * tail_reach(samples)))
+    return float(np.exp(middle + spread * t_quantile(samples)))
 
 
-def class_edges(scores: Floats, labels: Indices, groups: Indices, classes: int) -> Floats:
-    """An edge for each class: its own typical score times a tail that all classes share."""
+def class_limits(scores: Floats, labels: Indices, groups: Indices, classes: int) -> Floats:
+    """A control limit for each class: its own typical score times a tail that all share."""
     logs = np.log(np.maximum(scores, 1e-30))
     typical = np.full(classes, np.median(logs))
     samples = 0
@@ -44,8 +44,8 @@ def class_edges(scores: Floats, labels: Indices, groups: Indices, classes: int) 
         weight = count / (count + CLASS_PRIOR_SAMPLES)
         typical[label] += weight * (np.median(logs[own]) - typical[label])
         samples += count
-    edges: Floats = np.exp(typical) * ordinary_edge(np.exp(logs - typical[labels]), samples)
-    return edges
+    limits: Floats = np.exp(typical) * control_limit(np.exp(logs - typical[labels]), samples)
+    return limits
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ class Span:
     def ordinary(cls, values: Floats, samples: int, least_reach: float) -> "Span":
         """The range of new samples' values, each side as wide as its own tail."""
         lowest, low, middle, high, highest = np.quantile(
-            values, [0.01, 1 - SHOULDER, 0.5, SHOULDER, 0.99], axis=0
+            values, [0.01, 1 - TAIL_QUANTILE, 0.5, TAIL_QUANTILE, 0.99], axis=0
         )
-        stretch = tail_reach(samples, (1 + ORDINARY_SHARE) / 2) / ndtri(SHOULDER)
+        stretch = t_quantile(samples, (1 + ORDINARY_SHARE) / 2) / ndtri(TAIL_QUANTILE)
         return cls.between(
             np.minimum(middle - np.maximum(stretch * (middle - low), least_reach), lowest),
             np.maximum(middle + np.maximum(stretch * (high - middle), least_reach), highest),

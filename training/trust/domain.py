@@ -1,26 +1,22 @@
-"""The spectra that a calibration knows, and how far a new one lies from them.
-
-Nothing here depends on a recipe, or on how many bands a dataset has.
-"""
+"""A calibration's applicability domain: Hotelling's T², the Q residual and the signal checks."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from app.models import checks
-from app.models.manifest import Check
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Target
 from training.data.splits import grouped_folds, sample_count
 from training.graph.operations import take_rows
-from training.trust.control_limits import class_edges, ordinary_edge
+from training.trust.control_limits import class_limits, control_limit
+from training.trust.pca import RESOLUTION, Mahalanobis, Pca, component_count, noise_weights
 from training.trust.signal import SignalRanges, normalise, tied_extremes
-from training.trust.subspace import RESOLUTION, Clouds, Subspace, component_count, noise_weights
 
 FOLDS = 8
 # More scans than this no longer move the limits.
 MOST_SCANS = 3000
-# Edges are at 1. These many edges out, a spectrum is foreign.
+# Control limits are at 1. With a score above these, a spectrum is rejected.
 REJECT_RESIDUAL, REJECT_DISTANCE, REJECT_PEAK, REJECT_SIGNAL = 2.5, 3.0, 3.0, 4.0
 # However much a calibration's spectra vary in strength, this factor beyond them is foreign.
 REJECT_SCALE_FACTOR = 3.0
@@ -31,10 +27,10 @@ LEAST_KEPT = 0.9
 
 
 @dataclass(frozen=True)
-class Reading:
+class Statistics:
     """`squares` maps a check to its squared score [n, 1]; `deviation` is [n, points].
 
-    `components` and `residuals` are the subspace's own, and are not scaled by any limit.
+    `components` (the PCA scores) and `residuals` are not scaled by any limit.
     """
 
     squares: dict[str, Floats]
@@ -44,26 +40,32 @@ class Reading:
 
     @property
     def scores(self) -> Floats:
-        """[n, checks], in the order of `Domain.checks`."""
+        """[n, checks], in the order of `Domain.reject_above`."""
         return np.sqrt(np.hstack(list(self.squares.values())))
+
+    def take(self, rows: Indices) -> "Statistics":
+        squares = {name: each[rows] for name, each in self.squares.items()}
+        return Statistics(
+            squares, self.deviation[rows], self.components[rows], self.residuals[rows]
+        )
 
 
 @dataclass(frozen=True)
 class Domain:
-    """Traceable: raw spectra [n, points] -> a Reading. Edges and directions are one a class."""
+    """Raw spectra [n, points] -> their Statistics, with limits for each class. Traceable."""
 
     least_spread: float
     signal: SignalRanges
-    subspace: Subspace
-    clouds: Clouds
-    peak_edges: Floats  # [classes, 1]
-    residual_edge: float  # of the root mean square deviation
+    pca: Pca
+    mahalanobis: Mahalanobis
+    peak_limits: Floats  # [classes, 1]
+    residual_limit: float  # of the root mean square deviation
     shifts: Floats  # [points, classes]
 
     @property
-    def checks(self) -> list[Check]:
+    def reject_above(self) -> dict[str, float]:
         scale = min(REJECT_SIGNAL, 1 + np.log(REJECT_SCALE_FACTOR) / self.signal.scale.reach.item())
-        limits = {
+        return {
             checks.MAHALANOBIS: REJECT_DISTANCE,
             checks.RESIDUAL: REJECT_RESIDUAL,
             checks.PEAK: REJECT_PEAK,
@@ -72,14 +74,15 @@ class Domain:
             checks.BASELINE: REJECT_SIGNAL,
             checks.SATURATION: REJECT_SIGNAL,
         }
-        return [Check(name=name, suspect_above=1, reject_above=at) for name, at in limits.items()]
 
-    def __call__(self, spectra: Floats) -> Reading:
+    def __call__(self, spectra: Floats) -> Statistics:
         shapes, level, spread = normalise(spectra, self.least_spread)
-        components, residuals = self.subspace(shapes)
-        return self.read(spectra, level, spread, components, self.clouds(components), residuals)
+        components, residuals = self.pca(shapes)
+        return self.scaled(
+            spectra, level, spread, components, self.mahalanobis(components), residuals
+        )
 
-    def read(
+    def scaled(
         self,
         spectra: Floats,
         level: Floats,
@@ -87,26 +90,26 @@ class Domain:
         components: Floats,
         distances: Floats,
         residuals: Floats,
-    ) -> Reading:
-        """The reading of spectra whose parts are already worked out, here or in a fold."""
+    ) -> Statistics:
+        """The statistics of spectra whose parts are already worked out, here or in a fold."""
         points = len(self.shifts)
-        shift_edge = np.sqrt(points) * self.residual_edge * SHIFT_COSINE
-        if len(self.peak_edges) == 1:
-            deviation = residuals * (1 / self.peak_edges.item())
+        shift_limit = np.sqrt(points) * self.residual_limit * SHIFT_COSINE
+        if len(self.peak_limits) == 1:
+            deviation = residuals * (1 / self.peak_limits.item())
         else:
-            deviation = residuals * take_rows(1 / self.peak_edges, np.argmin(distances, axis=1))
+            deviation = residuals * take_rows(1 / self.peak_limits, np.argmin(distances, axis=1))
             distances = np.min(distances, axis=1, keepdims=True)
         squared = np.square(deviation)
         squares = {
             checks.MAHALANOBIS: distances,
-            checks.RESIDUAL: squared @ np.full((points, 1), 1 / points / self.residual_edge**2),
+            checks.RESIDUAL: squared @ np.full((points, 1), 1 / points / self.residual_limit**2),
             checks.PEAK: np.max(squared, axis=1, keepdims=True),
-            checks.SHIFT: worst(np.square(deviation @ (self.shifts / shift_edge))),
+            checks.SHIFT: worst(np.square(deviation @ (self.shifts / shift_limit))),
             checks.SCALE: np.square(self.signal.scale(np.log(spread))),
             checks.BASELINE: np.square(self.signal.baseline(level)),
             checks.SATURATION: np.square(self.signal.saturation(tied_extremes(spectra))),
         }
-        return Reading(squares, deviation, components, residuals)
+        return Statistics(squares, deviation, components, residuals)
 
 
 def worst(squares: Floats) -> Floats:
@@ -114,16 +117,16 @@ def worst(squares: Floats) -> Floats:
     return squares if squares.shape[1] == 1 else np.max(squares, axis=1, keepdims=True)
 
 
-def fit_domain(data: Dataset, seed: int = 0) -> tuple[Domain, Reading]:
-    """The domain, and each scan's reading by a domain that was fitted without its sample.
+def fit_domain(data: Dataset, seed: int = 0) -> tuple[Domain, Statistics]:
+    """The domain, and each scan's statistics from a domain that was fitted without its sample.
 
-    Limits come from those readings, since fitted residuals are too small. Scans that they reject
-    are left out of a second fit, or spectra like them would pass later. Only the reading's
+    Limits come from those, since fitted residuals are too small. Scans that they reject
+    are left out of a second fit, or spectra like them would pass later. Only the
     `components` are the final domain's, as each fold has other axes.
     """
     labels, classes = _class_labels(data)
     domain, held_out = _fit(data, labels, classes, np.ones(len(data), bool), seed)
-    excess = np.max(held_out.scores / [each.reject_above for each in domain.checks], axis=1)
+    excess = np.max(held_out.scores / list(domain.reject_above.values()), axis=1)
     kept = excess <= max(1, np.quantile(excess, LEAST_KEPT, method="higher"))
     if kept.all() or len(np.unique(labels[kept])) < classes:
         return domain, held_out
@@ -140,7 +143,7 @@ def _class_labels(data: Dataset) -> tuple[Indices, int]:
 
 def _fit(
     data: Dataset, labels: Indices, classes: int, kept: np.typing.NDArray[np.bool_], seed: int
-) -> tuple[Domain, Reading]:
+) -> tuple[Domain, Statistics]:
     spectra = data.spectra.astype(np.float64, copy=False)
     least_spread = 1e-6 * float(np.median(spectra.std(axis=1))) or 1e-12
     shapes, level, spread = normalise(spectra, least_spread)
@@ -148,42 +151,42 @@ def _fit(
     components = component_count(len(fitted), shapes.shape[1], classes)
     weights = noise_weights(shapes[fitted], components)
 
-    def fit_shapes(rows: Indices) -> tuple[Subspace, Clouds]:
-        subspace = Subspace.fit(shapes[rows], weights, components)
-        return subspace, Clouds.fit(*subspace(shapes[rows]), labels[rows], classes)
+    def fit_shapes(rows: Indices) -> tuple[Pca, Mahalanobis]:
+        pca = Pca.fit(shapes[rows], weights, components)
+        return pca, Mahalanobis.fit(*pca(shapes[rows]), labels[rows], classes)
 
-    subspace, clouds = fit_shapes(fitted)
+    pca, mahalanobis = fit_shapes(fitted)
     distances, residuals = np.empty((len(data), classes)), np.empty_like(shapes)
     farther = np.empty(len(data))
     strata = Target("class", labels.astype(float), tuple(map(str, range(classes))))
     for others, rows in grouped_folds(replace(data, targets=(strata,)), FOLDS, seed):
         rest = np.intersect1d(others, fitted)
-        fold_subspace, fold_clouds = fit_shapes(rest) if len(rest) else (subspace, clouds)
-        scores, residuals[rows] = fold_subspace(shapes[rows])
-        distances[rows] = fold_clouds(scores)
+        fold_pca, fold_mahalanobis = fit_shapes(rest) if len(rest) else (pca, mahalanobis)
+        scores, residuals[rows] = fold_pca(shapes[rows])
+        distances[rows] = fold_mahalanobis(scores)
         # A calibration's own scans must pass too, and in a small one they can lie further out.
-        both = np.maximum(distances[rows], clouds(subspace(shapes[rows])[0]))
+        both = np.maximum(distances[rows], mahalanobis(pca(shapes[rows])[0]))
         farther[rows] = both[np.arange(len(rows)), labels[rows]]
 
-    def edges(scores: Floats) -> Floats:
-        return class_edges(scores[kept], labels[kept], data.groups[kept], classes)
+    def limits(scores: Floats) -> Floats:
+        return class_limits(scores[kept], labels[kept], data.groups[kept], classes)
 
-    distance_edges = np.maximum(edges(np.sqrt(farther)), 1.0)
+    distance_limits = np.maximum(limits(np.sqrt(farther)), 1.0)
     size = np.maximum(np.sqrt(np.square(residuals).mean(axis=1)), RESOLUTION)
-    size_edges = edges(size)
-    peaks = np.maximum(np.abs(residuals).max(axis=1), 3 * RESOLUTION) / size_edges[labels]
-    peak_edge = ordinary_edge(peaks[kept], sample_count(data))
+    size_limits = limits(size)
+    peaks = np.maximum(np.abs(residuals).max(axis=1), 3 * RESOLUTION) / size_limits[labels]
+    peak_limit = control_limit(peaks[kept], sample_count(data))
     domain = Domain(
         least_spread,
         SignalRanges.fit(spectra[kept], level[kept], spread[kept], labels[kept], data.groups[kept]),
-        subspace,
-        clouds.in_units_of(distance_edges),
-        peak_edges=peak_edge * size_edges[:, None],
-        residual_edge=1 / peak_edge,
-        shifts=_shift_directions(subspace, shapes, labels, data.axis),
+        pca,
+        mahalanobis.in_units_of(distance_limits),
+        peak_limits=peak_limit * size_limits[:, None],
+        residual_limit=1 / peak_limit,
+        shifts=_shift_directions(pca, shapes, labels, data.axis),
     )
-    distances /= distance_edges**2
-    return domain, domain.read(spectra, level, spread, subspace(shapes)[0], distances, residuals)
+    distances /= distance_limits**2
+    return domain, domain.scaled(spectra, level, spread, pca(shapes)[0], distances, residuals)
 
 
 def _thinned(rows: Indices, labels: Indices, seed: int) -> Indices:
@@ -196,9 +199,9 @@ def _thinned(rows: Indices, labels: Indices, seed: int) -> Indices:
     return np.sort(np.concatenate([shuffled[labels[shuffled] == c][:each] for c in present]))
 
 
-def _shift_directions(subspace: Subspace, shapes: Floats, labels: Indices, axis: Floats) -> Floats:
+def _shift_directions(pca: Pca, shapes: Floats, labels: Indices, axis: Floats) -> Floats:
     """The unit residual [points, classes] that a small wavelength shift leaves in each class."""
     means = np.array([shapes[labels == label].mean(axis=0) for label in np.unique(labels)])
-    residuals = subspace.split(np.gradient(means, axis, axis=1) * subspace.weights)[1]
+    residuals = pca.split(np.gradient(means, axis, axis=1) * pca.weights)[1]
     directions: Floats = residuals.T / (np.linalg.norm(residuals, axis=1) + 1e-30)
     return directions

@@ -1,4 +1,4 @@
-"""95% intervals for a value, from errors on samples that its model never saw."""
+"""Conformal 95% prediction intervals, from errors on samples that the model never saw."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from app.spectra.spectrum import Floats, Indices
-from training.trust.control_limits import sample_weights, tail_reach, weighted_quantile
+from training.trust.control_limits import sample_weights, t_quantile, weighted_quantile
 
 COVERAGE = 0.95
 # What the errors show counts as much as what is expected once this many samples show it.
@@ -20,8 +20,8 @@ ERROR_CEILING, DISTANCE_CEILING = 0.97, 1.5
 
 
 @dataclass(frozen=True)
-class ErrorScale:
-    """Half an interval for an ordinary spectrum: quadratic in the value, linear in two distances.
+class IntervalModel:
+    """The half-width for an ordinary spectrum: quadratic in the value, linear in T and √Q.
 
     Values [n] and (mahalanobis, residual) [n, 2] -> [n].
     """
@@ -34,7 +34,7 @@ class ErrorScale:
     @classmethod
     def fit(
         cls, predicted: Floats, errors: Floats, distances: Floats, groups: Indices
-    ) -> "ErrorScale":
+    ) -> "IntervalModel":
         """Normalised conformal prediction, in which a sample counts once however often scanned."""
         weights = sample_weights(groups)
         sizes = np.abs(errors) + 1e-7 * (np.abs(predicted).max() or 1)
@@ -55,7 +55,7 @@ class ErrorScale:
         return half_widths
 
 
-def _pattern(predicted: Floats, sizes: Floats, distances: Floats, weights: Floats) -> ErrorScale:
+def _pattern(predicted: Floats, sizes: Floats, distances: Floats, weights: Floats) -> IntervalModel:
     """Errors may rise or fall with level, but only rise towards its ends and with distance."""
     centre, low, span = predicted.mean(), predicted.min(), np.ptp(predicted) or 1.0
     level = (predicted - low) / span
@@ -70,7 +70,7 @@ def _pattern(predicted: Floats, sizes: Floats, distances: Floats, weights: Float
     at_low, at_high, curvature, *per_distance = expected + _evidence(weights) * (seen - expected)
     slope = (at_high - at_low) / span
     polynomial = np.array([at_low + slope * (centre - low), slope, curvature / span**2])
-    return ErrorScale(float(centre), polynomial, np.array(per_distance), NARROWEST)
+    return IntervalModel(float(centre), polynomial, np.array(per_distance), NARROWEST)
 
 
 def _conformal_factor(ratios: Floats, weights: Floats) -> float:
@@ -82,7 +82,7 @@ def _conformal_factor(ratios: Floats, weights: Floats) -> float:
     samples = round(weights.sum())
     ranked = weighted_quantile(ratios, weights, conformal_share(samples))
     spread = np.sqrt(np.average(np.square(np.minimum(ratios, ranked)), weights=weights))
-    student = float(spread * tail_reach(samples, (1 + COVERAGE) / 2))
+    student = float(spread * t_quantile(samples, (1 + COVERAGE) / 2))
     return student + _evidence(weights) * (ranked - student)
 
 

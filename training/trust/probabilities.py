@@ -1,4 +1,4 @@
-"""Class probabilities that mean what they say, and the classes that cannot be ruled out."""
+"""Calibrated class probabilities, and the conformal set of classes that cannot be ruled out."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -11,16 +11,16 @@ from training.trust.intervals import conformal_share
 LEAST_PROBABILITY = 1e-30  # Within float32.
 # However good the model is on the whole, a class this probable is not ruled out.
 ALWAYS_PLAUSIBLE = 0.1
-LOG_SHARPNESS_RANGE = (-4.0, 3.0)
+LOG_TEMPERATURE_RANGE = (-3.0, 4.0)
 
 
-def sharpened(probabilities: Floats, sharpness: Floats | float) -> Floats:
-    """Temperature scaling, which keeps the classes' order. `sharpness` is a number or [n, 1]."""
-    return softmax(np.log(np.maximum(probabilities, LEAST_PROBABILITY)) * sharpness)
+def temperature_scaled(probabilities: Floats, temperature: Floats | float) -> Floats:
+    """Temperature scaling, which keeps the classes' order. `temperature` is a number or [n, 1]."""
+    return softmax(np.log(np.maximum(probabilities, LEAST_PROBABILITY)) / temperature)
 
 
-def fit_sharpness(held_out: Floats, labels: Indices, groups: Indices) -> float:
-    """The sharpness of least log loss.
+def fit_temperature(held_out: Floats, labels: Indices, groups: Indices) -> float:
+    """The temperature of least log loss.
 
     Labels are softened by the rule of succession, as in Platt scaling: a few samples without a
     mistake then do not lead to certainty.
@@ -31,11 +31,11 @@ def fit_sharpness(held_out: Floats, labels: Indices, groups: Indices) -> float:
     doubt = 1 / (weights.sum() + 2)
     rows = np.arange(len(labels))
 
-    def loss(log_sharpness: float) -> float:
-        logs = np.log(sharpened(held_out, np.exp(log_sharpness)) + 1e-300)
+    def loss(log_temperature: float) -> float:
+        logs = np.log(temperature_scaled(held_out, np.exp(log_temperature)) + 1e-300)
         return -float(weights @ ((1 - doubt) * logs[rows, labels] + doubt * logs[rows, rivals]))
 
-    return float(np.exp(minimize_scalar(loss, bounds=LOG_SHARPNESS_RANGE, method="bounded").x))
+    return float(np.exp(minimize_scalar(loss, bounds=LOG_TEMPERATURE_RANGE, method="bounded").x))
 
 
 def plausible_threshold(calibrated: Floats, labels: Indices, groups: Indices) -> float:

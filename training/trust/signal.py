@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
-from training.trust.control_limits import Span, ordinary_edge
+from training.trust.control_limits import Span, control_limit
 
 # Spectra that arrive normalised do not vary in level or spread, yet their last digits do.
 LEAST_BASELINE_REACH = 0.02  # of the typical spread
@@ -18,6 +18,8 @@ def normalise(spectra: Floats, least_spread: float) -> tuple[Floats, Floats, Flo
     """SNV that stays finite on flat spectra: shapes [n, points], then levels and spreads [n, 1]."""
     level = np.mean(spectra, axis=1, keepdims=True)
     centred = spectra - level
+    # In float32 the mean of a high, flat spectrum is off by more than its noise. This removes that.
+    centred = centred - np.mean(centred, axis=1, keepdims=True)
     spread = np.sqrt(np.mean(np.square(centred), axis=1, keepdims=True)) + least_spread
     return centred / spread, level, spread
 
@@ -42,7 +44,7 @@ class SignalRanges:
     def fit(
         cls, spectra: Floats, level: Floats, spread: Floats, labels: Indices, groups: Indices
     ) -> "SignalRanges":
-        ties = ordinary_edge(tied_extremes(spectra), len(np.unique(groups)))
+        ties = control_limit(tied_extremes(spectra), len(np.unique(groups)))
         ties = max(ties, LEAST_TIES, LEAST_TIED_SHARE * spectra.shape[1])
         least_baseline = LEAST_BASELINE_REACH * float(np.median(spread))
         return cls(

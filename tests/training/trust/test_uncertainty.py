@@ -7,16 +7,17 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from app.models.doubt import widened
-from app.models.manifest import DIAGNOSTICS_OUTPUT
+from app.models.graph import Graph
+from app.models.manifest import DIAGNOSTICS_OUTPUT, MODEL_FILE
 from tests.training.trust.mixtures import Served, band, covered, mixtures, share
 from training.recipe import Fit
-from training.trust import fit_safeguards
-from training.trust.intervals import ErrorScale
+from training.train import build_calibration
+from training.trust.intervals import IntervalModel
 from training.trust.probabilities import (
-    fit_sharpness,
+    fit_temperature,
     plausible_coverage,
     plausible_threshold,
-    sharpened,
+    temperature_scaled,
 )
 
 
@@ -31,7 +32,7 @@ def test_intervals_hold_95_percent_of_new_samples_however_often_each_was_scanned
         groups = np.repeat(np.arange(samples), scans)
         values, errors = random.uniform(0, 9, samples), random.normal(size=samples)
         distances = random.uniform(0.3, 0.9, (samples, 2))
-        scale = ErrorScale.fit(values[groups], errors[groups], distances[groups], groups)
+        scale = IntervalModel.fit(values[groups], errors[groups], distances[groups], groups)
         widths = scale(random.uniform(0, 9, 300), random.uniform(0.3, 0.9, (300, 2)))
         coverages.append(np.mean(np.abs(random.normal(size=300)) <= widths))
     assert 0.93 <= np.mean(coverages) <= 0.97
@@ -65,10 +66,10 @@ def test_held_out_predictions_for_a_part_of_the_rows_are_enough():
     held_out = data.target.values + np.random.default_rng(0).normal(0, 0.5, len(data))
     held_out[60:] = np.nan
     fit = Fit(lambda spectra, _: spectra[:, 12] * 50, "One band", held_out)
-    metrics = fit_safeguards(data, {"fat": fit}).metrics["fat"]
+    metrics = build_calibration(data, {"fat": fit}, recipe="band").manifest.targets[0].metrics
     assert metrics["half_width"] == pytest.approx(1.96 * 0.5, rel=0.25)
     with pytest.raises(ValueError, match="no held-out predictions"):
-        fit_safeguards(data, {"fat": replace(fit, held_out=None)})
+        build_calibration(data, {"fat": replace(fit, held_out=None)}, recipe="band")
 
 
 @pytest.mark.parametrize("exaggeration", [0.3, 1, 4])
@@ -77,7 +78,7 @@ def test_probabilities_are_calibrated_whether_a_model_is_timid_or_brash(exaggera
     logits = random.normal(0, 2, (4000, 4))
     labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
     stated, groups = softmax(logits * exaggeration, axis=1), np.arange(1000)
-    calibrated = sharpened(stated, fit_sharpness(stated[:1000], labels[:1000], groups))
+    calibrated = temperature_scaled(stated, fit_temperature(stated[:1000], labels[:1000], groups))
     assert np.abs(calibrated - softmax(logits, axis=1)).max() < 0.04
     threshold = plausible_threshold(calibrated[:1000], labels[:1000], groups)
     assert 0.93 <= plausible_coverage(calibrated[1000:], labels[1000:], threshold) <= 0.97
@@ -87,8 +88,10 @@ def test_a_few_samples_without_a_mistake_do_not_make_a_model_certain():
     labels = np.repeat([0, 1, 0, 1], 25)
     stated = np.where(np.eye(2)[labels], 0.999, 0.001)
     few, many = np.repeat(np.arange(4), 25), np.arange(100)
-    assert sharpened(stated, fit_sharpness(stated, labels, few)).max() == pytest.approx(5 / 6, 1e-3)
-    assert sharpened(stated, fit_sharpness(stated, labels, many)).max() > 0.99
+    assert temperature_scaled(stated, fit_temperature(stated, labels, few)).max() == pytest.approx(
+        5 / 6, 1e-3
+    )
+    assert temperature_scaled(stated, fit_temperature(stated, labels, many)).max() > 0.99
 
 
 def test_a_suspect_spectrum_is_less_sure_of_the_same_class():
@@ -115,10 +118,10 @@ def test_a_model_that_levels_off_is_doubted_beyond_the_calibrated_range():
         return np.minimum((spectra[:, 12] - spectra[:, -1]) * 50, 24)
 
     fit = Fit(levelling_off, "One band", levelling_off(data.spectra, None))
-    safeguards = fit_safeguards(data, {"fat": fit})
-    column = [check.name for check in safeguards.checks].index("range")
+    calibration = build_calibration(data, {"fat": fit}, recipe="band")
+    column = [check.name for check in calibration.manifest.checks].index("range")
     new = mixtures(30, seed=2)
     for fat, beyond in ((20, False), (33, True)):
         spectra = new.spectra + 0.02 * (fat - new.target.values[:, None]) * band(1060)
-        outputs = safeguards(spectra, new.covariates, {"fat": levelling_off(spectra, None)})
+        outputs = Graph(calibration.files[MODEL_FILE])(spectra.astype(np.float32))
         assert ((outputs[DIAGNOSTICS_OUTPUT][:, column] > 1) == beyond).all()

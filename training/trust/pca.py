@@ -1,4 +1,4 @@
-"""The shapes that calibration spectra take: a subspace, and each class's cloud inside it."""
+"""Noise-weighted PCA of the SNV spectra, for Hotelling's T² and the Q residual."""
 
 from dataclasses import dataclass
 
@@ -40,7 +40,7 @@ def noise_weights(shapes: Floats, components: int) -> Floats:
     """A weight for each point, so that a detector's noisy ends cannot hide a fault elsewhere."""
     centred = shapes - shapes.mean(axis=0)
     weights = np.ones(shapes.shape[1])
-    # The first subspace spends its components on the noise itself, so it takes two rounds.
+    # The first PCA spends its components on the noise itself, so it takes two rounds.
     for _ in range(2):
         weighted = centred * weights
         directions = leading_directions(weighted, components)
@@ -52,15 +52,15 @@ def noise_weights(shapes: Floats, components: int) -> Floats:
 
 
 @dataclass(frozen=True)
-class Subspace:
-    """Normalised spectra [n, points] -> scores [n, components] and residuals [n, points]."""
+class Pca:
+    """SNV spectra [n, points] -> scores [n, components] and residuals [n, points]."""
 
     weights: Floats
     weighted_mean: Floats
     loadings: Floats
 
     @classmethod
-    def fit(cls, shapes: Floats, weights: Floats, components: int) -> "Subspace":
+    def fit(cls, shapes: Floats, weights: Floats, components: int) -> "Pca":
         mean = shapes.mean(axis=0) * weights
         return cls(weights, mean, leading_directions(shapes * weights - mean, components))
 
@@ -73,8 +73,8 @@ class Subspace:
 
 
 @dataclass(frozen=True)
-class Clouds:
-    """Scores [n, components] -> squared Mahalanobis distances to each class [n, classes].
+class Mahalanobis:
+    """PCA scores [n, components] -> Hotelling's T² from each class's mean [n, classes].
 
     `whitening` [components, classes * components] holds the classes' matrices side by side.
     """
@@ -84,7 +84,7 @@ class Clouds:
     classes: int
 
     @classmethod
-    def fit(cls, scores: Floats, residuals: Floats, labels: Indices, classes: int) -> "Clouds":
+    def fit(cls, scores: Floats, residuals: Floats, labels: Indices, classes: int) -> "Mahalanobis":
         size = scores.shape[1]
         members = [scores[labels == label] for label in range(classes)]
         means = np.array([each.mean(axis=0) if len(each) else np.zeros(size) for each in members])
@@ -104,10 +104,10 @@ class Clouds:
         centres = np.concatenate([mean @ each for mean, each in zip(means, matrices, strict=True)])
         return cls(np.hstack(matrices), centres, classes)
 
-    def in_units_of(self, edges: Floats) -> "Clouds":
-        """The same clouds, with each class's distance 1 at its edge."""
-        each = np.repeat(edges, len(self.whitening))
-        return Clouds(self.whitening / each, self.centres / each, self.classes)
+    def in_units_of(self, limits: Floats) -> "Mahalanobis":
+        """The same distances, each divided by its class's control limit."""
+        each = np.repeat(limits, len(self.whitening))
+        return Mahalanobis(self.whitening / each, self.centres / each, self.classes)
 
     def __call__(self, scores: Floats) -> Floats:
         whitened = (scores @ self.whitening - self.centres).reshape(
