@@ -15,10 +15,10 @@ import typer
 from app.cli.terminal import print_table
 from training.data.dataset import Dataset, Target
 from training.data.loading import load_dataset, load_with_test
-from training.data.splits import cross_predict, grouped_folds
+from training.data.splits import grouped_folds
 from training.data.table_layout import Layout
 from training.evaluation.figures_of_merit import target_metrics
-from training.recipe import Fit, Run
+from training.recipe import Fit, Run, cross_predict
 from training.recipes import camm_cnn, find_recipe
 from training.train import train
 

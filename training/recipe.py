@@ -3,14 +3,16 @@
 A recipe fits one target. Training runs it once a target and joins the fits in one graph.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar, assert_never
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from app.spectra.spectrum import Floats, Indices
-from training.data.dataset import Dataset
+from training.data.dataset import Dataset, Target
+from training.data.splits import Split
 
 # (raw spectra [n, points], raw covariates [n, k]) -> values [n] or probabilities [n, classes].
 # It is plain NumPy code: export calls the same function on traced arrays to get the graph.
@@ -43,6 +45,15 @@ class Run:
     scheduler: str | None = None
     progress: Progress = no_progress
 
+    def part(self, index: int, count: int, stage: str | None = None) -> "Run":
+        """The run for part `index` of `count`, with an equal share of the time and the progress."""
+
+        def progress(own_stage: str, done: int, total: int) -> None:
+            self.progress(stage or own_stage, round(100 * (index + done / total) / count), 100)
+
+        budget = None if self.time_budget is None else self.time_budget / count
+        return replace(self, time_budget=budget, progress=progress)
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -73,3 +84,34 @@ class Recipe(Generic[OptionsT]):
     fit: Callable[[Dataset, OptionsT, Run], Fit]
     defaults: OptionsT
     as_published: OptionsT | None = None
+
+
+def classifies(target: Target) -> bool:
+    """Whether recipes fit class probabilities to this kind of target, or else one number."""
+    match target.kind:
+        case "class":
+            return True
+        case "value":
+            return False
+        case _:
+            assert_never(target.kind)
+
+
+def stated_error(target: Target, mean_squares: Floats) -> tuple[str, Floats]:
+    """The name and size of the cross-validated error, from the responses' mean squared errors."""
+    return ("Brier score", mean_squares) if classifies(target) else ("RMSECV", mean_squares**0.5)
+
+
+def as_predictions(target: Target, responses: Floats) -> Floats:
+    """[n, responses] in the shape that a `Predictor` gives."""
+    return responses if classifies(target) else responses[:, 0]
+
+
+def cross_predict(
+    fit: Callable[[Dataset], Predictor], data: Dataset, folds: Iterable[Split]
+) -> Floats:
+    """Each row's prediction by the model that was fitted without it; NaN if no fold holds it."""
+    held_out = as_predictions(data.target, np.full_like(data.target.responses, np.nan))
+    for fitted, rows in folds:
+        held_out[rows] = fit(data.take(fitted))(data.spectra[rows], data.covariates[rows])
+    return held_out

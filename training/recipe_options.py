@@ -1,14 +1,15 @@
 """A recipe's options: its defaults or its paper's, with a TOML file's on top."""
 
-import difflib
 import tomllib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError, excerpt, invalid_input
+from app.text.names import did_you_mean
 from training.recipe import Options
 from training.recipes import find_recipe, recipe_names
 
@@ -46,15 +47,12 @@ def _merged(base: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]
 
 def _explain(error: ValidationError, options: BaseModel, where: str) -> InvalidInputError:
     fault = error.errors()[0]
-    place = [str(part) for part in fault["loc"]]
     if fault["type"] != "extra_forbidden":
-        subject = f"{place[0]} is {excerpt(fault['input'])}" if place else "the options conflict"
-        return InvalidInputError(f"{where} {subject}.", f"{fault['msg']}.")
-    for part in place[:-1]:
-        options = getattr(options, part, options)
-    known = list(type(options).model_fields)
-    close = difflib.get_close_matches(place[-1], known, n=1)
+        subject = f"{fault['loc'][0]} is {excerpt(fault['input'])}"
+        return InvalidInputError(f"{where} {subject}.", invalid_input([{**fault, "loc": ()}]).cause)
+    *tables, name = map(str, fault["loc"])
+    known = list(type(reduce(getattr, tables, options)).model_fields)
     return InvalidInputError(
-        f"{where} there is no option {excerpt('.'.join(place))}.",
-        f"Did you mean {close[0]}?" if close else f"The options are: {', '.join(known)}.",
+        f"{where} there is no option {excerpt('.'.join([*tables, name]))}.",
+        did_you_mean(name, known) or f"The options are: {', '.join(known)}.",
     )

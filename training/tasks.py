@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from app.models.manifest import ClassTarget, Manifest, ValueTarget
+from app.models.manifest import Manifest
 from app.models.store import ModelStore
 from app.spectra.spectrum import Quantity
 from training.data.table_layout import Layout
@@ -23,7 +23,7 @@ class Task:
     grading: Grading | None = None
 
     def complete(self, given: Layout, *, covariates: bool = True) -> Layout:
-        """`given`, with this task's habits wherever it is silent."""
+        """`given`, with this task's defaults for whatever it leaves out."""
         return replace(
             given,
             targets=given.targets or self.targets,
@@ -74,8 +74,7 @@ def find_task(name: str | None, store: ModelStore | None = None) -> Task:
 
 
 def _like(model: Manifest, task: Task) -> Task:
-    values = [target for target in model.targets if isinstance(target, ValueTarget)]
-    classes = [target for target in model.targets if isinstance(target, ClassTarget)]
+    values, classes = model.value_targets, model.class_targets
     kinds: dict[str, Kind] = {target.name: "number" for target in values}
     if not task.grading:  # A grade may come as percentages this time.
         kinds |= {target.name: "class" for target in classes}

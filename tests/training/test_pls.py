@@ -7,12 +7,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from tests.support.calibrations import dataset
 from training.data.dataset import Target
-from training.estimators.linear_discriminant import Discriminant
+from training.estimators.discriminants import LinearDiscriminant
 from training.estimators.partial_least_squares import fit_pls
 from training.evaluation.figures_of_merit import target_metrics
 from training.graph.operations import softmax
 from training.recipe import Run
-from training.recipes.pls import PlsOptions, calibrate
+from training.recipes.pls import RECIPE, calibrate
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(40, 15))
@@ -38,7 +38,7 @@ def test_components_past_the_rank_change_nothing():
 def test_the_discriminant_matches_scikit_learn_for_each_count_of_scores():
     labels = np.arange(40) % 3
     scores = X[:, :4] + labels[:, None]
-    discriminant = Discriminant.fit(scores, labels, 3)
+    discriminant = LinearDiscriminant.fit(scores, np.eye(3)[labels])
     for count in (1, 4):
         weights, offsets = discriminant.linear(count)
         evidence = scores[:, :count] @ weights + offsets
@@ -53,7 +53,7 @@ def test_a_samples_own_lab_value_cannot_improve_its_held_out_prediction():
     top = data.target.values.argmax()  # Raising the highest value leaves the folds as they are.
     values = data.target.values + 50 * (np.arange(30) == top)
     altered = replace(data, targets=(Target("moisture", values),))
-    before, after = (calibrate(each, PlsOptions(), Run()).held_out for each in (data, altered))
+    before, after = (calibrate(each, RECIPE.defaults, Run()).held_out for each in (data, altered))
     assert before[top] == after[top]
     assert not np.allclose(before, after)
 
@@ -63,10 +63,10 @@ def test_a_covariate_is_used():
     heat = RNG.uniform(15, 25, (40, 1))
     target = Target("y", data.target.values + heat[:, 0])
     data = replace(data, targets=(target,), covariates=heat, covariate_names=("heat",))
-    assert target_metrics(target, calibrate(data, PlsOptions(), Run()).held_out)["r2"] > 0.99
+    assert target_metrics(target, calibrate(data, RECIPE.defaults, Run()).held_out)["r2"] > 0.99
 
 
 def test_a_spent_time_budget_still_gives_a_validated_model():
-    fit = calibrate(dataset("moisture", 30), PlsOptions(), Run(time_budget=1e-9))
+    fit = calibrate(dataset("moisture", 30), RECIPE.defaults, Run(time_budget=1e-9))
     assert len(fit.tried) == 1
     assert np.isfinite(fit.held_out).all()

@@ -8,7 +8,8 @@ from sklearn.preprocessing import StandardScaler, scale
 from app.errors import InvalidInputError
 from app.models.graph import Graph
 from training.graph.tracing import trace
-from training.preprocessing import Centre, Crop, Msc, SavitzkyGolay, Standardise, chain, snv
+from training.preprocessing import Crop, SavitzkyGolay, Standardise, Treatment, snv
+from training.preprocessing.treatment import points_between
 
 X = 1 + np.random.default_rng(0).normal(size=(9, 60)).cumsum(axis=1) / 20
 
@@ -30,18 +31,11 @@ def test_scaling_matches_scikit_learn():
     np.testing.assert_allclose(snv(x), scale(x, axis=1), atol=1e-12)
     expected = StandardScaler().fit(x).transform(x + 1)
     np.testing.assert_allclose(Standardise.fit(x)(x + 1), expected, atol=1e-12)
-    np.testing.assert_allclose(Centre.fit(x)(x), scale(x, with_std=False), atol=1e-12)
-
-
-def test_msc_undoes_each_line_of_best_fit():
-    lines = [np.polyfit(X.mean(axis=0), row, 1) for row in X]
-    expected = [(row - offset) / gain for row, (gain, offset) in zip(X, lines, strict=True)]
-    np.testing.assert_allclose(Msc.fit(X)(X), expected, atol=1e-9)
 
 
 @pytest.mark.parametrize(
     "step",
-    [snv, Msc.fit(X), Standardise.fit(X), chain(SavitzkyGolay(7, 2, 1), Crop(5, 40), snv), chain()],
+    [snv, Standardise.fit(X), Treatment(1, 7, "after"), Treatment(2, 9, "before"), Crop(5, 40, 3)],
 )
 def test_steps_give_the_same_inside_the_graph_and_keep_a_blank_scan_finite(step):
     np.testing.assert_allclose(in_graph(step, X), step(X), atol=1e-3)
@@ -54,11 +48,15 @@ def test_derivatives_keep_their_digits_in_float32_on_a_high_baseline():
     assert np.abs(in_graph(SavitzkyGolay(15, 2, 2), x) - exact).max() < 1e-5 * exact.std()
 
 
+def test_bins_are_means_of_neighbours_within_the_band():
+    assert Crop(start=2, stop=9, binning=3)(np.arange(12.0)[None]).tolist() == [[3, 6]]
+
+
 def test_a_band_is_found_on_a_descending_axis():
     axis = np.arange(4500.0, 4000, -100)
-    assert Crop.between(axis, 4400, 4200)(axis[None]).tolist() == [[4400, 4300, 4200]]
+    assert Crop(*points_between(axis, 4400, 4200))(axis[None]).tolist() == [[4400, 4300, 4200]]
     with pytest.raises(InvalidInputError, match="covers 4100-4500"):
-        Crop.between(axis, 1100, 2500)
+        points_between(axis, 1100, 2500)
 
 
 @pytest.mark.parametrize("settings", [(8, 2, 1), (5, 1, 2), (3, 3, 0), (61, 2, 0)])

@@ -5,12 +5,12 @@ from scipy.spatial.distance import cdist
 
 from training.data.dataset import Dataset, Target
 from training.data.splits import (
-    cross_predict,
     grouped_folds,
     kennard_stone,
     kennard_stone_split,
     validation_split,
 )
+from training.recipe import cross_predict
 
 
 def dataset(sizes, classes=()):

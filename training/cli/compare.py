@@ -74,7 +74,7 @@ def compare(
     counts = _band_counts(bands or (), len(data.axis))
     if sweep:
         counts |= {min(count, len(data.axis)) for count in methods.SWEEP}
-    settings = methods.Settings(options_file, as_published, sorted(counts))
+    settings = methods.MethodSettings(options_file, as_published, sorted(counts))
     usual_names = methods.ON_CAMM_BANDS if counts else methods.usual_methods(usual.recipe, data)
     chosen = methods.find_methods(names or usual_names, settings)
 

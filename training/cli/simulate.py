@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from app.errors import InvalidInputError, excerpt
+from app.text.numbers import parse_number
 
 command = typer.Typer()
 
@@ -91,10 +92,9 @@ def _shares(adulterants: list[str] | None) -> dict[str, float]:
     shares: dict[str, float] = {}
     for pair in adulterants or ():
         name, _, share = (part.strip() for part in pair.partition("="))
-        try:
-            shares[name] = shares.get(name, 0) + float(share.removesuffix("%"))
-        except ValueError:
+        if (percent := parse_number(share.removesuffix("%"))) is None:
             raise InvalidInputError(
                 f"--adulterant cannot be {excerpt(pair)}.", "Write it as potato=0.2, in percent."
-            ) from None
+            )
+        shares[name] = shares.get(name, 0) + percent
     return shares

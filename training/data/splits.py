@@ -1,12 +1,9 @@
 """Ways to hold rows out. Each keeps all the scans of a sample on one side."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
-from training.recipe import Predictor
 
 Split = tuple[Indices, Indices]  # rows to fit on, rows held out
 
@@ -56,7 +53,7 @@ def validation_split(data: Dataset, share: float, seed: int) -> Split:
 
 
 def kennard_stone(spectra: Floats, count: int) -> Indices:
-    """The `count` rows that span the spectra best: the farthest pair, then each the loneliest."""
+    """`count` rows: the two farthest apart, then each time the farthest from those taken."""
     centred = spectra - spectra.mean(axis=0)
     norms = np.square(centred).sum(axis=1)
 
@@ -84,23 +81,12 @@ def kennard_stone_split(data: Dataset, share: float) -> Split:
     return _split(~np.isin(_sample_of_row(data), kennard_stone(means, len(means) - held_out)))
 
 
-def cross_predict(
-    fit: Callable[[Dataset], Predictor], data: Dataset, folds: Sequence[Split]
-) -> Floats:
-    """Each row's prediction by the model that was fitted without it; NaN if no fold holds it."""
-    classes = data.target.classes
-    held_out = np.full((len(data), len(classes)) if classes else len(data), np.nan)
-    for fitted, rows in folds:
-        held_out[rows] = fit(data.take(fitted))(data.spectra[rows], data.covariates[rows])
-    return held_out
-
-
 def _sample_of_row(data: Dataset) -> Indices:
     return np.unique(data.groups, return_inverse=True)[1]
 
 
 def _strata(data: Dataset) -> Floats:
-    """Each sample's mean reference value or, for classes, the rarest class among its scans."""
+    """Each sample's mean reference value or, where the target has classes, its rarest one."""
     target = data.targets[0]
     if not target.classes:
         return group_means(target.values, data.groups)

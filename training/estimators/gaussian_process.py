@@ -43,22 +43,22 @@ def _decay(distance: Floats) -> Floats:
 class Curve:
     """Scores [n, d] -> [n, responses], as a weighted sum of similarities to landmarks."""
 
-    sharpness: Floats
+    inverse_lengths: Floats
     landmarks: Floats
     weights: Floats
 
     def __call__(self, scores: Floats) -> Floats:
         # The weights are large and nearly cancel, which float32 cannot follow.
-        points = scores.astype(np.float64) * self.sharpness
+        points = scores.astype(np.float64) * self.inverse_lengths
         return (matern(distances(points, self.landmarks)) @ self.weights).astype(scores.dtype)
 
     def slopes(self, scores: Floats) -> Floats:
         """The gradient at each row: [responses, n, d]."""
-        points = scores * self.sharpness
+        points = scores * self.inverse_lengths
         decay = _decay(distances(points, self.landmarks))
         pulls = [decay @ (self.landmarks * each[:, None]) for each in self.weights.T]
         slopes: Floats = np.array(pulls) - (decay @ self.weights).T[:, :, None] * points
-        return slopes * self.sharpness
+        return slopes * self.inverse_lengths
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ def fit_process(
 
     Each block has its own length scale. The features and each block have unit total variance.
     """
-    trend_scale, block_sharpness = _tune(features, blocks, responses, groups)
-    sharpness = block_sharpness.repeat([block.shape[1] for block in blocks])
-    points = np.hstack(blocks) * sharpness
+    trend_scale, block_scales = _tune(features, blocks, responses, groups)
+    inverse_lengths = block_scales.repeat([block.shape[1] for block in blocks])
+    points = np.hstack(blocks) * inverse_lengths
     landmarks = points[spread_rows(len(points), LANDMARKS)]
     covariance = matern(distances(landmarks, landmarks)) + 1e-9 * np.eye(len(landmarks))
     root = np.linalg.cholesky(covariance)
@@ -89,7 +89,7 @@ def fit_process(
     ridge = fit_ridge(design, responses, groups)
     trend, rest = np.split(ridge.coefficients, [features.shape[1]])
     weights = linalg.solve_triangular(root.T, rest)
-    curve = Curve(sharpness, landmarks, weights)
+    curve = Curve(inverse_lengths, landmarks, weights)
     return Process(trend * trend_scale, curve, ridge.intercept, ridge.left_out, ridge.leverages())
 
 
@@ -119,12 +119,12 @@ def _tune(
     rows, linear = len(y), x @ x.T
     squares = np.array([np.square(distances(each, each)).ravel() for each in scores])
 
-    def sharpness(logs: Floats) -> Floats:
+    def inverse_lengths(logs: Floats) -> Floats:
         each: Floats = np.exp(logs[2] + logs[3:]) / len(blocks) ** 0.5
         return each
 
     def loss(logs: Floats) -> tuple[float, Floats]:
-        (trend, noise), own, stretch = np.exp(logs[:2]), logs[3:], np.square(sharpness(logs))
+        (trend, noise), own, stretch = np.exp(logs[:2]), logs[3:], np.square(inverse_lengths(logs))
         distance = np.sqrt(stretch @ squares).reshape(rows, rows)
         covariance = matern(distance) + trend * linear + 1
         covariance.flat[:: rows + 1] += noise
@@ -142,7 +142,7 @@ def _tune(
         bounds=[*BOUNDS, *[BLOCK_BOUNDS] * len(blocks)],
         options={"maxfun": 30, "ftol": 1e-4},
     ).x
-    return float(np.exp(best[0] / 2)), sharpness(best)
+    return float(np.exp(best[0] / 2)), inverse_lengths(best)
 
 
 def _log_loss(covariance: Floats, y: Floats) -> tuple[float, Floats]:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
-from app.imaging.flat_field import Correction
+from app.imaging.flat_field import CorrectedCube
 from app.imaging.scene import Scene
 from app.integrations.spreadsheet import csv_chunks
 from app.spectra.alignment import Aligner
@@ -42,10 +42,10 @@ def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[Ro
 
     random = np.random.default_rng(how.seed)
     for cube in cubes:
-        correction = cube.files.open()
+        corrected = cube.files.open()
         try:
-            _check_same_quantity(correction, aligner, how)
-            scene = Scene(correction, aligner, OWNER, how.quantity)
+            _check_same_quantity(corrected, aligner, how)
+            scene = Scene(corrected, aligner, OWNER, how.quantity)
             regions = circular_regions(scene, cube.box, how.regions, how.radius, random)
         except InvalidInputError as error:
             name = excerpt(cube.files.header.name)
@@ -57,7 +57,7 @@ def extract_table(cubes: Sequence[LabelledCube], how: Extraction) -> Iterator[Ro
                 place,
                 *(cube.columns.get(name, "") for name in names),
                 aligner.quantity,
-                "simulated" if correction.cube.simulated else "measured",
+                "simulated" if corrected.cube.simulated else "measured",
                 *(float(f"{value:.7g}") for value in region.spectrum),
             ]
 
@@ -66,21 +66,21 @@ def write_table(rows: Sequence[Row], file: BinaryIO) -> None:
     file.writelines(csv_chunks(rows[0], [rows[1:]]))
 
 
-def _quantity(correction: Correction, how: Extraction) -> Quantity:
-    if correction.has_white:
+def _quantity(corrected: CorrectedCube, how: Extraction) -> Quantity:
+    if corrected.has_white:
         return "reflectance"
-    return how.quantity or correction.cube.quantity or "unspecified"
+    return how.quantity or corrected.cube.quantity or "unspecified"
 
 
-def _check_same_quantity(correction: Correction, aligner: Aligner, how: Extraction) -> None:
-    if (own := _quantity(correction, how)) != aligner.quantity:
+def _check_same_quantity(corrected: CorrectedCube, aligner: Aligner, how: Extraction) -> None:
+    if (own := _quantity(corrected, how)) != aligner.quantity:
         raise InvalidInputError(
             f"Its values are {own}, but the first cube's are {aligner.quantity}.",
             "Give every cube its white frame, or none of them.",
         )
 
 
-def _table_axis(first: Correction, how: Extraction) -> Aligner:
+def _table_axis(first: CorrectedCube, how: Extraction) -> Aligner:
     cube = first.cube
     if cube.axis is None:
         raise InvalidInputError(

@@ -1,7 +1,6 @@
 """Cubes with what is known about them: from the command line, or from a table that lists them."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -9,6 +8,8 @@ from app.errors import InvalidInputError, excerpt
 from app.imaging.envi import DATA_SUFFIXES, is_header
 from app.imaging.frames import CubeFiles, without_frames
 from app.spectra.readers import read_records
+from app.text.names import name_key
+from app.text.numbers import parse_number
 from training.imaging.regions import Box
 
 BOX_COLUMNS = tuple(each.name for each in fields(Box))
@@ -50,7 +51,7 @@ def gather_cubes(
 def _listed_cube(
     cells: Mapping[str, str], folder: Path, white: Path | None, dark: Path | None
 ) -> LabelledCube:
-    given = {header.casefold(): cell for header, cell in cells.items()}
+    given = {name_key(header): cell for header, cell in cells.items()}
     if "cube" not in given:
         raise InvalidInputError("No cube is named.", "Give its .hdr file in a column headed cube.")
     paths = {name: folder / given[name] for name in FILE_COLUMNS if name in given}
@@ -58,17 +59,17 @@ def _listed_cube(
     box = _box(given)
     place = f" at {box.left},{box.top}" if box else ""
     reserved = (*FILE_COLUMNS, *BOX_COLUMNS, "sample_id")
-    columns = {header: cell for header, cell in cells.items() if header.casefold() not in reserved}
+    columns = {header: cell for header, cell in cells.items() if name_key(header) not in reserved}
     return LabelledCube(files, given.get("sample_id", _name(files.header) + place), columns, box)
 
 
 def _box(given: Mapping[str, str]) -> Box | None:
     if given.keys().isdisjoint(BOX_COLUMNS):
         return None
-    with suppress(KeyError, ValueError):
-        sides = [float(given[name]) for name in BOX_COLUMNS]
-        if all(side >= 0 and side.is_integer() for side in sides):
-            return Box(*map(int, sides))
+    sides = [parse_number(given.get(name, "")) for name in BOX_COLUMNS]
+    whole = [int(side) for side in sides if side is not None and side >= 0 and side.is_integer()]
+    if len(whole) == len(sides):
+        return Box(*whole)
     raise InvalidInputError(f"A box needs whole numbers for {', '.join(BOX_COLUMNS)}.")
 
 

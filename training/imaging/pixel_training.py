@@ -21,7 +21,7 @@ from training.data.splits import grouped_folds
 from training.graph.tracing import trace
 from training.imaging.pixel_bands import choose_bands
 from training.imaging.pixel_model import PixelModel
-from training.imaging.pixel_trials import Fold, measure_blend_limits, measure_level
+from training.imaging.pixel_trials import PixelFold, measure_blend_limits, measure_level
 from training.recipe import Fit
 
 FOLDS = 5
@@ -64,16 +64,16 @@ def _fit(data: Dataset, noise: float) -> tuple[PixelModel, Indices]:
     return PixelModel.fit(spectra[:, bands], target.labels, data.axis[bands], pure), bands
 
 
-def _fit_folds(data: Dataset, noise: float, seed: int) -> list[Fold]:
+def _fit_folds(data: Dataset, noise: float, seed: int) -> list[PixelFold]:
     return [
-        Fold.of(*_fit(data.take(fitted), noise), data.take(held_out))
+        PixelFold.of(*_fit(data.take(fitted), noise), data.take(held_out))
         for fitted, held_out in grouped_folds(data, FOLDS, seed)
         if len(np.unique(data.target.labels[fitted])) == len(data.target.classes)
     ]
 
 
 def _accuracy(fit: Fit, data: Dataset) -> float:
-    """The main graph's, which is given the benefit of the doubt if it was not validated."""
+    """The main graph's held-out accuracy, or 1 if it was not validated."""
     if fit.held_out is None or not (scored := np.isfinite(fit.held_out).all(axis=1)).any():
         return 1.0
     return float(np.mean(fit.held_out[scored].argmax(axis=1) == data.target.labels[scored]))

@@ -20,7 +20,7 @@ BLEND_DEVIATIONS, LEAST_BLEND = 4, 0.03
 
 
 @dataclass(frozen=True)
-class Fold:
+class PixelFold:
     """A model, and the scans that were kept from it, in its bands."""
 
     model: PixelModel
@@ -29,7 +29,7 @@ class Fold:
     groups: Indices
 
     @classmethod
-    def of(cls, model: PixelModel, bands: Indices, held_out: Dataset) -> "Fold":
+    def of(cls, model: PixelModel, bands: Indices, held_out: Dataset) -> "PixelFold":
         return cls(model, held_out.spectra[:, bands], held_out.target.labels, held_out.groups)
 
     def trial(self, noise: float, random: np.random.Generator, *, mixed: bool) -> list[Floats]:
@@ -46,7 +46,9 @@ class Fold:
         return [self.labels[rows].astype(float), self.groups[rows].astype(float), *answers]
 
 
-def measure_level(folds: Sequence[Fold], noise: float, random: np.random.Generator) -> NoiseLevel:
+def measure_level(
+    folds: Sequence[PixelFold], noise: float, random: np.random.Generator
+) -> NoiseLevel:
     def pooled(*, mixed: bool) -> list[Floats]:
         trials = [fold.trial(noise, random, mixed=mixed) for fold in folds]
         return [np.concatenate(part) for part in zip(*trials, strict=True)]
@@ -81,7 +83,7 @@ def measure_level(folds: Sequence[Fold], noise: float, random: np.random.Generat
     return level.model_copy(update={"found": found, "false_alarms": false_alarms})
 
 
-def measure_blend_limits(folds: Sequence[Fold]) -> list[float]:
+def measure_blend_limits(folds: Sequence[PixelFold]) -> list[float]:
     """The most of each class that a pure sample would seem to have mixed into it."""
     if (pure := folds[0].model.pure) is None:
         return []

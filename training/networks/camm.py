@@ -12,9 +12,8 @@ from torch import Tensor, nn
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
-from training.networks.examples import Examples
-from training.networks.loop import outputs_of, train_network
-from training.networks.options import TrainingOptions
+from training.networks.loop import Examples, outputs_of, train_network
+from training.networks.network_options import TrainingOptions
 from training.preprocessing import snv
 from training.recipe import Run
 

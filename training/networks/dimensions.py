@@ -1,4 +1,4 @@
-"""What every architecture is built for."""
+"""The input and output shape that every architecture is built for."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -13,14 +13,12 @@ from training.data.dataset import Dataset
 from training.data.splits import validation_split
 from training.graph.operations import softmax
 from training.networks.dimensions import Architecture, Shape
-from training.networks.examples import Examples
-from training.networks.loop import train_network
+from training.networks.gls_weighting import GlsWeighting
+from training.networks.loop import Examples, train_network
+from training.networks.network_options import NetworkOptions
 from training.networks.network_step import Network
-from training.networks.options import NetworkOptions
-from training.networks.pacing import part_of
-from training.preprocessing import Standardise, Step, chain
-from training.preprocessing.gls_weighting import Declutter
-from training.recipe import Fit, Run
+from training.preprocessing import Standardise, Step
+from training.recipe import Fit, Run, classifies
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def fit_network(
 ) -> Fit:
     """Train `architecture` on pretreated spectra. The fit has no `held_out` yet."""
     inputs = _fit_inputs(data, pretreat, options, run.seed)
-    classes, values = data.target.classes, data.target.values
+    classes, values = classifies(data.target), data.target.values
     span = 1.0 if classes else float(np.ptp(values) or 1.0) / (1 - 2 * options.margin)
     zero = 0.0 if classes else values.min() - options.margin * span
     examples = Examples(
@@ -80,7 +78,7 @@ def fit_network(
             functional.cross_entropy if classes else functional.mse_loss,
             examples,
             options,
-            replace(part_of(run, attempt, options.runs), seed=run.seed + attempt),
+            replace(run.part(attempt, options.runs), seed=run.seed + attempt),
             validation,
         )
         for attempt in range(options.runs)
@@ -98,12 +96,12 @@ def without(data: Dataset, rows: Iterable[int]) -> Dataset:
 def _fit_inputs(data: Dataset, pretreat: Step, options: NetworkOptions, seed: int) -> Inputs:
     pretreated = replace(data, spectra=pretreat(data.spectra))
     scale: Step = (
-        Declutter.fit(pretreated, seed)
+        GlsWeighting.fit(pretreated, seed)
         if options.declutter
         else Standardise.fit(pretreated.spectra)
     )
     return Inputs(
-        features=chain(pretreat, scale),
+        features=lambda spectra: scale(pretreat(spectra)),
         points=pretreated.spectra.shape[1],
         scale_covariates=Standardise.fit(data.covariates) if data.covariate_names else None,
     )

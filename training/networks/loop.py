@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from app.errors import InvalidInputError
-from training.networks.examples import Examples
-from training.networks.options import TrainingOptions
+from training.networks.network_options import TrainingOptions
 from training.recipe import Run
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # (the network's outputs, goals) -> a scalar
@@ -21,6 +20,39 @@ WARM_UP = 0.15
 DECAY_AN_EPOCH = 0.9
 # Rows a forward pass when nothing is learnt; it bounds memory.
 CHUNK = 256
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`inputs` is [n, channels, points]. `goals` is [n, outputs]: values or class shares."""
+
+    inputs: Tensor
+    goals: Tensor
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def to(self, device: torch.device) -> "Examples":
+        return Examples(self.inputs.to(device), self.goals.to(device))
+
+    def take(self, rows: Tensor) -> "Examples":
+        return Examples(self.inputs[rows], self.goals[rows])
+
+    def augmented(self, rows: Tensor, *, mixing: float, noise: float) -> "Examples":
+        """These rows, each blended with a random other, plus white noise on the spectrum.
+
+        By Beer's law a blend of spectra is the spectrum of the blend, so goals blend alike.
+        """
+        batch, device = self.take(rows), self.inputs.device
+        inputs, goals = batch.inputs, batch.goals
+        if mixing:
+            others = self.take(torch.randint(len(self), rows.shape, device=device))
+            shares = mixing * torch.rand(len(rows), 1, device=device).square()
+            inputs = inputs.lerp(others.inputs, shares[:, None])
+            goals = goals.lerp(others.goals, shares)
+        if noise:
+            inputs[:, 0] += noise * torch.randn_like(inputs[:, 0])
+        return Examples(inputs, goals)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,13 @@
 """Steps from spectra [n, points] to spectra. Each runs on NumPy arrays and inside the graph."""
 
-from training.preprocessing.crop import Crop
-from training.preprocessing.savitzky_golay import SavitzkyGolay
-from training.preprocessing.scaling import Centre, Standardise
-from training.preprocessing.scatter import Msc, snv
-from training.preprocessing.steps import Step, chain
+from collections.abc import Callable
 
-__all__ = ["Centre", "Crop", "Msc", "SavitzkyGolay", "Standardise", "Step", "chain", "snv"]
+from app.spectra.spectrum import Floats
+from training.preprocessing.savitzky_golay import SavitzkyGolay
+from training.preprocessing.scaling import Standardise
+from training.preprocessing.scatter import snv
+from training.preprocessing.treatment import Crop, Treatment
+
+Step = Callable[[Floats], Floats]
+
+__all__ = ["Crop", "SavitzkyGolay", "Standardise", "Step", "Treatment", "snv"]

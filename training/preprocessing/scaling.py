@@ -8,18 +8,6 @@ from app.spectra.spectrum import Floats
 
 
 @dataclass(frozen=True)
-class Centre:
-    mean: Floats
-
-    @classmethod
-    def fit(cls, x: Floats) -> "Centre":
-        return cls(x.mean(axis=0))
-
-    def __call__(self, x: Floats) -> Floats:
-        return x - self.mean
-
-
-@dataclass(frozen=True)
 class Standardise:
     """Zero mean and unit population SD. A constant column is only centred."""
 

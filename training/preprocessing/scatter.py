@@ -1,7 +1,5 @@
 """Corrections for the offset and gain that particle size and path length give a spectrum."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from app.spectra.spectrum import Floats
@@ -16,22 +14,3 @@ def snv(x: Floats) -> Floats:
     spread = np.sqrt(np.square(centred).mean(axis=1, keepdims=True))
     corrected: Floats = centred / np.maximum(spread, TINY)
     return corrected
-
-
-@dataclass(frozen=True)
-class Msc:
-    """Multiplicative scatter correction: undoes each spectrum's line of best fit to `reference`."""
-
-    reference: Floats
-
-    @classmethod
-    def fit(cls, x: Floats) -> "Msc":
-        return cls(x.mean(axis=0))
-
-    def __call__(self, x: Floats) -> Floats:
-        level = self.reference.mean()
-        shape = self.reference - level
-        centred = x - x.mean(axis=1, keepdims=True)
-        gain = centred @ (shape / max(shape @ shape, TINY**2))[:, None]
-        corrected: Floats = centred / np.where(np.abs(gain) > TINY, gain, 1) + level
-        return corrected

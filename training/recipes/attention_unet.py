@@ -6,19 +6,19 @@ from functools import partial
 from pydantic import Field
 
 from training.data.dataset import Dataset
-from training.networks.attention_unet import AttentionUnet
+from training.networks.cross_validation import validated
 from training.networks.fitting import fit_network, without
-from training.networks.options import unaided
-from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
-from training.networks.validation import validated
+from training.networks.nested_unet import AttentionUnet
+from training.networks.network_options import TreatedNetworkOptions, unaided
 from training.recipe import Fit, Recipe, Run
 from training.selection.class_outliers import mahalanobis_outliers
+from training.selection.treatment_search import search_treatments
 
 # With its fifteen nodes, this network takes twice as long as the others to build and export.
 EXPORT_SECONDS = 6.0
 
 
-class AttentionUnetOptions(PretreatmentOptions):
+class AttentionUnetOptions(TreatedNetworkOptions):
     screen: bool = True
     levels: int = Field(default=5, ge=2, le=7)
     nested: bool = True
@@ -28,7 +28,7 @@ class AttentionUnetOptions(PretreatmentOptions):
 def calibrate(data: Dataset, options: AttentionUnetOptions, run: Run) -> Fit:
     outliers = mahalanobis_outliers(data) if options.screen else {}
     kept = without(data, outliers)
-    pretreatment = choose_pretreatment(kept, options, run.seed)
+    pretreatment = search_treatments(kept, options, run.seed)[0]
     network = partial(
         AttentionUnet, levels=options.levels, nested=options.nested, attention=options.attention
     )

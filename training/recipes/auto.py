@@ -9,12 +9,12 @@ from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import sample_count
-from training.recipe import Fit, Options, Recipe, Run
+from training.recipe import Fit, Options, Recipe, Run, as_predictions, classifies, stated_error
 from training.search.candidates import CANDIDATES
 from training.search.ensemble import join
+from training.search.features import binned
 from training.search.folds import Trials, plan_folds
 from training.search.reference_outliers import distinct_rows
-from training.search.treatments import binned
 from training.search.trials import run_trials
 
 # Past this many scans, one fold fewer saves a third of the time and changes little.
@@ -31,16 +31,14 @@ def fit(data: Dataset, options: AutoOptions, run: Run) -> Fit:
             f"Every scan with a value for {excerpt(data.target.name)} is of one sample.",
             "The recipe auto tests on samples that it holds out: add some, or check --group.",
         )
-    classify = bool(data.target.classes)
     data = replace(data, spectra=binned(data.spectra.astype(np.float64, copy=False)))
     folds = options.folds or (5 if len(data) <= MANY_SCANS else 4)
     trials = run_trials(data, CANDIDATES, plan_folds(data, folds, run.seed, run.validate), run)
     weights = trials.weights()
-    held_out = trials.held_out() if run.validate else None
     return Fit(
-        predict=join(trials.members, weights, classify),
+        predict=join(trials.members, weights, classifies(data.target)),
         summary=_summary(trials, weights),
-        held_out=held_out if classify or held_out is None else held_out[:, 0],
+        held_out=as_predictions(data.target, trials.held_out()) if run.validate else None,
         removed=_removed(trials),
         tried=_tried(trials, weights),
     )
@@ -68,10 +66,9 @@ def _removed(trials: Trials) -> dict[int, str]:
 
 
 def _tried(trials: Trials, weights: Floats) -> list[dict[str, str | float]]:
-    """Every member with its cross-validated error, the weightiest first."""
+    """Every member with its cross-validated error, the most heavily weighted first."""
     losses = np.square(trials.errors()).sum(axis=2).mean(axis=1)
-    classify = trials.data.target.classes
-    measure, losses = ("Brier score", losses) if classify else ("RMSECV", np.sqrt(losses))
+    measure, losses = stated_error(trials.data.target, losses)
     return [
         {
             "model": trials.members[at].family,

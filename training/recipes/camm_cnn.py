@@ -8,15 +8,14 @@ from pydantic import Field
 
 from app.spectra.spectrum import Indices
 from training.data.dataset import Dataset
-from training.networks.band_cnn import band_cnn
 from training.networks.camm import CammOptions, camm_ranking
+from training.networks.cross_validation import validated
 from training.networks.fitting import fit_network, without
-from training.networks.options import NetworkOptions, unaided
-from training.networks.pacing import part_of
-from training.networks.pretreatment import Pretreatment, best_of
-from training.networks.validation import validated
+from training.networks.network_options import NetworkOptions, unaided
+from training.networks.small_cnns import band_cnn
 from training.recipe import Fit, Recipe, Run
 from training.selection.class_outliers import isolation_outliers
+from training.selection.treatment_search import TreatmentOptions, search_treatments
 
 
 class CammCnnOptions(NetworkOptions):
@@ -29,8 +28,8 @@ class CammCnnOptions(NetworkOptions):
 
 
 def calibrate(data: Dataset, options: CammCnnOptions, run: Run) -> Fit:
-    kept, outliers, ranking = screen_and_rank(data, options, part_of(run, 0, 2, "weighing bands"))
-    fit = fit_on_bands(kept, np.sort(ranking[: options.bands]), options, part_of(run, 1, 2))
+    kept, outliers, ranking = screen_and_rank(data, options, run.part(0, 2, "weighing bands"))
+    fit = fit_on_bands(kept, np.sort(ranking[: options.bands]), options, run.part(1, 2))
     return replace(fit, summary=f"CAMM-{fit.summary}", removed=outliers)
 
 
@@ -46,10 +45,10 @@ def screen_and_rank(
 def fit_on_bands(data: Dataset, bands: Indices, options: CammCnnOptions, run: Run) -> Fit:
     """The CNN alone. Its predictor takes whole spectra, but reads only these bands."""
     selected = replace(data, spectra=data.spectra[:, bands], axis=data.axis[bands])
-    choices = (Pretreatment(0, len(bands), normalise=snv and len(bands) > 2) for snv in options.snv)
-    treat = best_of(choices, selected, run.seed)
+    choices = TreatmentOptions(derivatives=(0,), snv=options.snv, max_points=None)
+    treat = search_treatments(selected, choices, run.seed)[0].treatment
     fit = fit_network(data, lambda spectra: treat(spectra[:, bands]), band_cnn, options, run)
-    summary = f"CNN of {fit.summary} on {len(bands)} bands" + ", SNV" * treat.normalise
+    summary = f"CNN of {fit.summary} on {len(bands)} bands" + ", SNV" * bool(treat.snv)
     return replace(fit, summary=summary, bands=bands)
 
 

@@ -4,20 +4,20 @@ from dataclasses import replace
 from functools import partial
 
 from training.data.dataset import Dataset
-from training.networks.cnnr import cnnr
+from training.networks.cross_validation import validated
 from training.networks.fitting import fit_network
-from training.networks.options import unaided
-from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
-from training.networks.validation import validated
+from training.networks.network_options import TreatedNetworkOptions, unaided
+from training.networks.small_cnns import cnnr
 from training.recipe import Fit, Recipe, Run
+from training.selection.treatment_search import search_treatments
 
 
-class CnnrOptions(PretreatmentOptions):
+class CnnrOptions(TreatedNetworkOptions):
     centred: bool = True
 
 
 def calibrate(data: Dataset, options: CnnrOptions, run: Run) -> Fit:
-    pretreatment = choose_pretreatment(data, options, run.seed)
+    pretreatment = search_treatments(data, options, run.seed)[0]
     fit = fit_network(data, pretreatment, partial(cnnr, centred=options.centred), options, run)
     return replace(fit, summary=f"CNNR of {fit.summary} on {pretreatment.describe(data)}")
 

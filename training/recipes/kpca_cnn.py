@@ -7,19 +7,19 @@ import numpy as np
 from pydantic import Field
 
 from training.data.dataset import Dataset
+from training.networks.cross_validation import validated
 from training.networks.fitting import fit_network
-from training.networks.multi_kernel_cnn import multi_kernel_cnn
-from training.networks.options import unaided
-from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
-from training.networks.validation import validated
-from training.preprocessing import Step, chain
+from training.networks.network_options import TreatedNetworkOptions, unaided
+from training.networks.small_cnns import multi_kernel_cnn
+from training.preprocessing import Step
 from training.recipe import Fit, Recipe, Run
 from training.selection.kernel_pca import KernelPca
 from training.selection.pca import Pca
 from training.selection.spa import spa_bands
+from training.selection.treatment_search import search_treatments
 
 
-class KpcaCnnOptions(PretreatmentOptions):
+class KpcaCnnOptions(TreatedNetworkOptions):
     compression: Literal["kernel-pca", "pca", "spa"] = "kernel-pca"
     components: int = Field(default=30, ge=1)
     # Left out, it is one over the mean squared distance between spectra.
@@ -27,9 +27,10 @@ class KpcaCnnOptions(PretreatmentOptions):
 
 
 def calibrate(data: Dataset, options: KpcaCnnOptions, run: Run) -> Fit:
-    derivative = choose_pretreatment(data, options, run.seed)
-    compress, features = _compression(derivative.applied_to(data), options, run.seed)
-    fit = fit_network(data, chain(derivative, compress), multi_kernel_cnn, options, run)
+    derivative = search_treatments(data, options, run.seed)[0]
+    treated = replace(data, spectra=derivative(data.spectra))
+    compress, features = _compression(treated, options, run.seed)
+    fit = fit_network(data, lambda x: compress(derivative(x)), multi_kernel_cnn, options, run)
     summary = f"Multi-kernel CNN of {fit.summary} on {features} of {derivative.describe(data)}"
     return replace(fit, summary=summary)
 
@@ -42,8 +43,8 @@ def _compression(data: Dataset, options: KpcaCnnOptions, seed: int) -> tuple[Ste
         return Pca.fit(data.spectra, options.components), "principal components"
     kernel_pca = KernelPca.fit(data.spectra, options.components, options.gamma, seed=seed)
     # A fixed gamma may not suit the spectra's scale, and float32 then loses the last components.
-    widen: list[Step] = [lambda spectra: spectra.astype(np.float64)] if options.gamma else []
-    return chain(*widen, kernel_pca), "kernel principal components"
+    step = (lambda x: kernel_pca(x.astype(np.float64))) if options.gamma else kernel_pca
+    return step, "kernel principal components"
 
 
 RECIPE = Recipe(

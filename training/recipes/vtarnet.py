@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import partial
 
 from training.data.dataset import Dataset
+from training.networks.attention_resnet import vtarnet
+from training.networks.cross_validation import validated
 from training.networks.fitting import fit_network
-from training.networks.options import unaided
-from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
-from training.networks.validation import validated
-from training.networks.vtarnet import vtarnet
+from training.networks.network_options import TreatedNetworkOptions, unaided
 from training.recipe import Fit, Recipe, Run
+from training.selection.treatment_search import search_treatments
 
 
-class VtarnetOptions(PretreatmentOptions):
+class VtarnetOptions(TreatedNetworkOptions):
     attention: bool = True
 
 
 def calibrate(data: Dataset, options: VtarnetOptions, run: Run) -> Fit:
-    derivative = choose_pretreatment(data, options, run.seed)
+    derivative = search_treatments(data, options, run.seed)[0]
     fit = fit_network(data, derivative, partial(vtarnet, attention=options.attention), options, run)
     name = "VTARNet" if options.attention else "VTRNet"
     return replace(fit, summary=f"{name} of {fit.summary} on {derivative.describe(data)}")

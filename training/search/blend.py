@@ -8,22 +8,22 @@ from app.spectra.spectrum import Floats, Indices
 # Draws the weights towards an even mix, as strongly as this many samples would.
 SHRINKAGE = 10
 SMALLEST_WEIGHT = 0.02
-# What the graph can afford: landmarks in all its curves together.
+# The most landmarks in all of a graph's Gaussian processes together, which bounds its cost.
 LANDMARK_BUDGET = 4000
 
 
 def blend_weights(errors: Floats, samples: int, landmarks: Indices) -> Floats:
     """Weights [members] that are not negative and sum to one, from errors [members, rows, k].
 
-    The slightest member is dropped until the rest all matter and fit the graph's budget.
+    The lightest member is dropped until all weigh `SMALLEST_WEIGHT` and fit `LANDMARK_BUDGET`.
     """
     flat = errors.reshape(len(errors), -1)
     products = flat @ flat.T
-    doubt = products.diagonal() * SHRINKAGE / samples
+    penalty = products.diagonal() * SHRINKAGE / samples
     if errors.shape[2] > 1:
         # Where classes lie apart, a member may be flawless by luck: grant each one mistake.
-        doubt += errors.shape[1] / samples
-    products += np.diag(doubt)
+        penalty += errors.shape[1] / samples
+    products += np.diag(penalty)
     products = products / (products.diagonal().min() or 1) + 1e-9 * np.eye(len(products))
     weights, kept = np.zeros(len(errors)), np.arange(len(errors))
     while True:

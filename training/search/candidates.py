@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from training.search.treatments import Treatment
+from training.preprocessing import Treatment
 
 PREPARING_WORK = 3
 PROCESS_WORK = 6
@@ -19,6 +19,7 @@ class Candidate:
     """
 
     treatment: Treatment
+    autoscale: bool = False
     smoothing: float = 8
     ridges: tuple[int, ...] = ()
     processes: tuple[int, ...] = ()
@@ -45,22 +46,22 @@ CANDIDATES = (
     Candidate(Treatment(1), ridges=(0, 3), processes=(0, 3), regional=True, discriminants=True),
     Candidate(Treatment(), smoothing=2, ridges=(0, 4, 8, 16)),
     Candidate(
-        Treatment(2, snv_after=True),
+        Treatment(2, snv="after"),
         processes=(0,),
         refocus=True,
         regional=True,
         discriminants=True,
     ),
     Candidate(
-        Treatment(snv_before=True),
+        Treatment(snv="before"),
         ridges=(0, 4),
         processes=(0,),
         refocus=True,
         regional=True,
         discriminants=True,
     ),
-    Candidate(Treatment(1, window=7, autoscale=True), smoothing=3, ridges=(2, 4, 8)),
+    Candidate(Treatment(1, window=7), autoscale=True, smoothing=3, ridges=(2, 4, 8)),
     Candidate(Treatment(2), ridges=(3,), processes=(3,), refocus=True, regional=True),
-    Candidate(Treatment(1, snv_after=True, autoscale=True), ridges=(3,), processes=(0,)),
+    Candidate(Treatment(1, snv="after"), autoscale=True, ridges=(3,), processes=(0,)),
     Candidate(Treatment(1), smoothing=3, ridges=(4, 8)),
 )

@@ -1,13 +1,13 @@
 """A blend of members as one predictor, arranged so that its graph is small."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from app.spectra.spectrum import Floats
+from training.search.features import Features, binned
 from training.search.members import Head, Member
-from training.search.treatments import Features, binned
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,9 @@ def join(members: Sequence[Member], weights: Floats, classify: bool) -> Ensemble
     for weight, member in zip(weights.tolist(), members, strict=True):
         if not weight:
             continue
-        treatment = replace(member.features.treatment, autoscale=False)
-        sharing.setdefault(treatment if treatment.snv_after else treatment.snv_before, []).append(
-            (weight, member)
-        )
+        treatment = member.features.treatment
+        nonlinear = treatment if treatment.snv == "after" else treatment.snv
+        sharing.setdefault(nonlinear, []).append((weight, member))
         if member.is_linear:
             offset += weight * float(member.head(np.zeros((1, 1)))[0, 0])
     return Ensemble(tuple(map(_branch, sharing.values())), offset, classify)

@@ -8,15 +8,16 @@ import numpy as np
 
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
+from training.estimators.band_weighting import reweighted_ridges
+from training.estimators.discriminants import QuadraticDiscriminant, fit_inverse_temperature
 from training.estimators.gaussian_process import Curve, Process, fit_process, spread_rows
 from training.estimators.kernel_axes import half_whitened_axes, regional_axes, steepest_axes
 from training.estimators.partial_least_squares import fit_pls
 from training.estimators.ridge import Ridge, fit_ridge
 from training.graph.operations import softmax
-from training.search.bands import reweighted_ridges
+from training.recipe import classifies
 from training.search.candidates import Candidate
-from training.search.discriminants import fit_discriminant, fit_sharpness
-from training.search.treatments import Features
+from training.search.features import Features
 
 Head = Callable[[Floats], Floats]
 
@@ -29,19 +30,23 @@ SHAPING_ROWS = 2000
 class Regression:
     """The first scores are the linear part of the answer, and the curve reads the rest.
 
-    With a `sharpness`, the responses are class indicators and the answer is probabilities.
+    With an `inverse_temperature`, the responses are class indicators and it gives probabilities.
     """
 
     intercept: Floats
     curve: Curve | None = None
-    sharpness: float | None = None
+    inverse_temperature: float | None = None
 
     def __call__(self, scores: Floats) -> Floats:
         width = len(self.intercept)
         answer = scores[:, :width] + self.intercept
         if self.curve is not None:
             answer = answer + self.curve(scores[:, width:])
-        return answer if self.sharpness is None else softmax(answer * self.sharpness)
+        return (
+            answer
+            if self.inverse_temperature is None
+            else softmax(answer * self.inverse_temperature)
+        )
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ class Member:
     @property
     def is_linear(self) -> bool:
         head = self.head
-        return isinstance(head, Regression) and head.curve is None and head.sharpness is None
+        return (
+            isinstance(head, Regression) and head.curve is None and head.inverse_temperature is None
+        )
 
     @property
     def landmarks(self) -> int:
@@ -67,7 +74,7 @@ class Member:
 
 def fit_members(candidate: Candidate, data: Dataset) -> list[Member]:
     """Each tunes itself on `data` alone. Their number and order depend only on the candidate."""
-    features = Features.fit(candidate.treatment, data.spectra, data.covariates)
+    features = Features.fit(candidate.treatment, data.spectra, data.covariates, candidate.autoscale)
     x = features(data.spectra, data.covariates)
     members = []
     for count, gains, ridge in _weightings(candidate, x, data):
@@ -98,12 +105,12 @@ def _models(
     candidate: Candidate, count: int, x: Floats, data: Dataset, ridge: Ridge | None
 ) -> Iterator[tuple[str, Floats, Head]]:
     """(family, projection of `x`, head) for what is due after `count` rounds of band weighting."""
-    y, groups, classify = data.target.responses, data.groups, bool(data.target.classes)
+    y, groups, classify = data.target.responses, data.groups, classifies(data.target)
     some = x[spread_rows(len(x), SHAPING_ROWS)]
 
     def head(fit: Ridge | Process) -> Regression:
-        sharpness = fit_sharpness(fit.left_out, y) if classify else None
-        return Regression(fit.intercept, fit.curve if isinstance(fit, Process) else None, sharpness)
+        factor = fit_inverse_temperature(fit.left_out, y) if classify else None
+        return Regression(fit.intercept, fit.curve if isinstance(fit, Process) else None, factor)
 
     if count in candidate.ridges:
         ridge = ridge or fit_ridge(x, y, groups)
@@ -128,4 +135,4 @@ def _models(
         for components in PLS_COMPONENTS:
             axes = (pls.rotations / np.where(spread > 0, spread, 1))[:, :components]
             family = f"quadratic discriminant on up to {components} PLS scores"
-            yield family, axes, fit_discriminant(x @ axes, y)
+            yield family, axes, QuadraticDiscriminant.fit(x @ axes, y)

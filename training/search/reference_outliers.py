@@ -8,13 +8,14 @@ from scipy.ndimage import median_filter
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.data.splits import sample_count
+from training.estimators.band_weighting import reweighted_ridges
 from training.estimators.gaussian_process import fit_process, spread_rows
 from training.estimators.kernel_axes import half_whitened_axes
-from training.search.bands import reweighted_ridges
+from training.preprocessing import Treatment
 from training.search.blend import blend_weights
 from training.search.candidates import PROCESS_WORK
+from training.search.features import Features
 from training.search.members import SHAPING_ROWS
-from training.search.treatments import Features, Treatment
 
 # In robust SDs of the studentised errors. Errors on real samples have long tails, and dropping a
 # rare but true value costs more than keeping a slightly wrong one: hence the high second limit.
@@ -34,18 +35,18 @@ def distinct_rows(data: Dataset) -> Indices:
 
 
 def plausible_rows(data: Dataset, rows: Indices) -> Indices:
-    """Those of `rows` whose reference value the others can believe."""
+    """Those of `rows` whose reference value agrees with what the other samples predict."""
     samples = len(np.unique(data.groups[rows]))
     if data.target.classes or samples < FEWEST_SAMPLES:
         return rows
-    surprise = _surprise(data.take(rows))
+    surprise = _studentised_errors(data.take(rows))
     # With few samples, the errors' SD is itself in doubt.
     limit = IMPLAUSIBLE * (1 + FEWEST_SAMPLES / samples)
     least = float(np.quantile(surprise, 1 - MOST_DROPPED, method="lower"))
     return rows[surprise <= max(limit, least)]
 
 
-def _surprise(data: Dataset) -> Floats:
+def _studentised_errors(data: Dataset) -> Floats:
     """Each row's error when its sample is left out, allowing for how unusual its spectrum is.
 
     A wrong value spoils its neighbours' predictions, and hides among them. So doubtful values are
@@ -54,13 +55,13 @@ def _surprise(data: Dataset) -> Floats:
     y = trusted = data.target.values
     views = [
         Features.fit(treatment, data.spectra, data.covariates)(data.spectra, data.covariates)
-        for treatment in (Treatment(), Treatment(1), Treatment(2, snv_after=True))
+        for treatment in (Treatment(), Treatment(1), Treatment(2, snv="after"))
     ]
     neighbours = NEIGHBOURING_SAMPLES * len(data) // sample_count(data)
     replaced = np.zeros(len(y), bool)
     # Among many rows, one value sways its neighbours less.
     for _ in range(4 if len(y) < 300 else 2):
-        predicted, spread = _verdict(*_witnesses(views, trusted[:, None], data), trusted)
+        predicted, spread = _blended(*_screening_models(views, trusted[:, None], data), trusted)
         errors = np.abs(y - predicted) / spread
         surprise: Floats = errors / _usual_error(errors, predicted, neighbours)
         # The worst go first: the others may be no more than their victims.
@@ -84,8 +85,8 @@ def _usual_error(errors: Floats, predicted: Floats, neighbours: int) -> Floats:
     return usual
 
 
-def _verdict(left_out: Floats, leverages: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The witnesses' blended prediction of each row, and its relative standard error."""
+def _blended(left_out: Floats, leverages: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The screening models' weighted leave-one-sample-out prediction, and its relative SE."""
     weights = blend_weights((left_out - y)[..., None], len(y), np.zeros(len(left_out), np.intp))
     predicted = weights @ left_out
     spreads = (1 - leverages).clip(1e-13) ** -0.5
@@ -95,7 +96,7 @@ def _verdict(left_out: Floats, leverages: Floats, y: Floats) -> tuple[Floats, Fl
     return predicted, spread * np.maximum(offsets / (np.quantile(offsets, 0.95) or np.inf), 1)
 
 
-def _witnesses(views: list[Floats], y: Floats, data: Dataset) -> tuple[Floats, Floats]:
+def _screening_models(views: list[Floats], y: Floats, data: Dataset) -> tuple[Floats, Floats]:
     """Left-out predictions and leverages [views, rows].
 
     The first view gets a band-weighted ridge, and each other a Gaussian process.

@@ -54,7 +54,7 @@ def isolation_outliers(data: Dataset, seed: int, threshold: float = 0.5) -> dict
 
 
 def _peer_groups(data: Dataset) -> Iterator[tuple[str, Indices]]:
-    """Each class's scans, or all scans where the target is a number."""
+    """Each class's scans, or all scans where the target has no classes."""
     target = data.target
     groups = {
         f"the other {name} scans": np.flatnonzero(target.values == label)

@@ -8,11 +8,11 @@ from app.errors import InvalidInputError
 from tests.training.tables import fat_table, spectra, write_table
 from training.cli.compare import command
 from training.data.loading import load_dataset
-from training.evaluation.comparison.fold import Fold
+from training.evaluation.comparison.fitted_method import Fold
 from training.evaluation.comparison.methods import (
     ABLATIONS,
     SWEEP,
-    Settings,
+    MethodSettings,
     find_methods,
     method_names,
     usual_methods,
@@ -24,7 +24,7 @@ BRIEF = """
 max_steps = 2
 levels = 2
 [camm-cnn]
-max_steps = 2
+max_steps = 60
 screen = false
 camm = { max_steps = 2 }
 [kpca-cnn]
@@ -32,7 +32,7 @@ max_steps = 2
 [vtarnet]
 max_steps = 2
 [cnn]
-max_steps = 2
+max_steps = 60
 """
 
 
@@ -75,17 +75,19 @@ def test_a_task_gets_its_papers_rows_and_the_baselines(run, starches):
         *("pls", "svm", "random-forest", "cnn"),
     ]
     assert (rows["pls"]["bands"], rows["svm-camm"]["bands"]) == (36, 35)
-    for name, row in rows.items():
+    for row in rows.values():
         assert row["bytes"] > 0 and row["seconds"] > 0 and len(row["by_fold"]) == 2
-        assert "cnn" in name or row["metrics"]["accuracy"] > 0.75
+        assert row["metrics"]["accuracy"] > 0.75
 
 
 def test_each_ablation_is_another_model_than_its_recipe(brief, tmp_path):
     table = fat_table(tmp_path / "t.csv", heat=range(30))
     data, _ = load_dataset(table, targets=["fat"], covariates=["heat"])
     names = {*ABLATIONS, *(recipe for recipe, _ in ABLATIONS.values()), "vtarnet-no-covariates"}
-    fitted = [method.fit(Fold(data, 0)) for method in find_methods(list(names), Settings(brief))]
-    assert len({candidate.summary for candidate in fitted}) == len(names)
+    fitted = [
+        method.fit(Fold(data, 0)) for method in find_methods(list(names), MethodSettings(brief))
+    ]
+    assert len({model.summary for model in fitted}) == len(names)
     assert {each.predict(data.spectra, data.covariates).shape for each in fitted} == {(30,)}
     for recipe, changes in ABLATIONS.values():
         assert set(changes) <= set(type(find_recipe(recipe).defaults).model_fields)

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 from tests.training.selection.planted import TELLING, planted
-from training.evaluation.comparison.candidate import Candidate
-from training.evaluation.comparison.fold import Fold
-from training.evaluation.comparison.methods import Method, Settings, find_methods
+from training.evaluation.comparison.fitted_method import FittedMethod, Fold
+from training.evaluation.comparison.methods import Method, MethodSettings, find_methods
 from training.evaluation.comparison.trial import compare
 
 
 def formula(name, predict):
-    return Method(name, lambda fold: Candidate(lambda x, _: predict(x), name, lambda: 0))
+    return Method(name, lambda fold: FittedMethod(lambda x, _: predict(x), name, lambda: 0))
 
 
 def test_every_method_gets_the_same_folds_and_never_a_scan_of_a_sample_that_scores_it():
@@ -26,7 +25,7 @@ def test_every_method_gets_the_same_folds_and_never_a_scan_of_a_sample_that_scor
                 seen[name].append((set(fold.data.groups), set(spectra[:, 0])))
                 return spectra[:, 1]
 
-            return Candidate(predict, name, lambda: 0)
+            return FittedMethod(predict, name, lambda: 0)
 
         return Method(name, fit)
 
@@ -40,8 +39,10 @@ def test_band_selection_finds_nothing_in_noise():
     """Bands chosen on all the rows would fit the noise, and score an R² of about 0.8."""
     data = planted(rows=40, points=300)
     noise = replace(data.target, values=np.random.default_rng(1).normal(size=40))
-    (row,) = compare(replace(data, targets=(noise,)), find_methods(["pls-cars"], Settings())).rows
-    assert row.metrics["r2"] < 0.1
+    (row,) = compare(
+        replace(data, targets=(noise,)), find_methods(["pls-cars"], MethodSettings())
+    ).rows
+    assert row.metrics["rpd"] < 1.05
 
 
 def test_a_gap_that_chance_explains_is_not_called_behind():

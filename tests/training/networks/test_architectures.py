@@ -7,15 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from training.networks.attention_unet import AttentionGate, AttentionUnet
-from training.networks.band_cnn import band_cnn
-from training.networks.cnnr import cnnr
+from training.networks.attention_resnet import vtarnet
 from training.networks.dimensions import Shape
 from training.networks.loop import outputs_of
-from training.networks.multi_kernel_cnn import multi_kernel_cnn
-from training.networks.plain_cnn import plain_cnn
+from training.networks.nested_unet import AttentionGate, AttentionUnet
 from training.networks.planar import Planar
-from training.networks.vtarnet import vtarnet
+from training.networks.small_cnns import band_cnn, cnnr, multi_kernel_cnn, plain_cnn
 
 UNETS = [
     partial(AttentionUnet, levels=3, nested=nested, attention=attention)

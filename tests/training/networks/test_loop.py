@@ -6,9 +6,8 @@ from torch import nn
 from torch.nn.functional import mse_loss
 
 from app.errors import InvalidInputError
-from training.networks.examples import Examples
-from training.networks.loop import outputs_of, train_network
-from training.networks.options import TrainingOptions
+from training.networks.loop import Examples, outputs_of, train_network
+from training.networks.network_options import TrainingOptions
 from training.recipe import Run
 
 INPUTS = torch.randn(40, 1, 3, generator=torch.Generator().manual_seed(0))

@@ -5,8 +5,8 @@ import pytest
 
 from tests.training.networks.samples import brief, dataset
 from training.evaluation.figures_of_merit import regression_metrics
-from training.networks.options import NetworkOptions
-from training.networks.validation import validated
+from training.networks.cross_validation import validated
+from training.networks.network_options import NetworkOptions
 from training.recipe import Fit, Run
 from training.recipes import find_recipe
 
@@ -64,7 +64,7 @@ def test_references_unrelated_to_the_spectra_earn_no_credit():
     fit = find_recipe("cnnr").fit(data, options, Run())
 
     assert regression_metrics(shuffled, fit.predict(data.spectra, data.covariates))["r2"] > 0.5
-    assert regression_metrics(shuffled, fit.held_out)["r2"] < 0.1
+    assert regression_metrics(shuffled, fit.held_out)["rpd"] < 1.05
 
 
 def test_two_groups_that_each_hold_every_class_can_be_validated():

@@ -9,13 +9,14 @@ from sklearn.linear_model import Ridge
 
 from tests.support.mixtures import dataset, mixtures
 from training.estimators import gaussian_process
+from training.estimators.band_weighting import reweighted_ridges
 from training.estimators.gaussian_process import Curve, distances, fit_process, matern
 from training.estimators.ridge import fit_ridge
 from training.evaluation.figures_of_merit import rmse
-from training.search.bands import reweighted_ridges
+from training.preprocessing import Treatment
 from training.search.blend import LANDMARK_BUDGET, SMALLEST_WEIGHT, blend_weights
+from training.search.features import Features, binned
 from training.search.reference_outliers import plausible_rows
-from training.search.treatments import Features, Treatment, binned
 
 seeds = st.integers(0, 1000)
 
@@ -73,16 +74,22 @@ def test_a_process_follows_a_curve_and_ignores_a_useless_block(monkeypatch, land
     fit = fit_process(x[:100], [x[:100, :1], x[:100, 1:]], y[:100], np.arange(100))
 
     assert len(fit.curve.landmarks) == min(landmarks, 100)
-    assert fit.curve.sharpness[0] > 10 * fit.curve.sharpness[1]
+    assert fit.curve.inverse_lengths[0] > 10 * fit.curve.inverse_lengths[1]
     assert rmse(x[100:] @ fit.trend + fit.curve(x[100:]) + fit.intercept, y[100:]) < 0.04
 
 
-@given(seeds, st.integers(0, 2), st.booleans(), st.booleans(), st.booleans(), st.integers(0, 2))
-def test_a_folded_projection_gives_the_same_scores(seed, derivative, before, after, scaled, extra):
+@given(
+    seeds,
+    st.integers(0, 2),
+    st.sampled_from([None, "before", "after"]),
+    st.booleans(),
+    st.integers(0, 2),
+)
+def test_a_folded_projection_gives_the_same_scores(seed, derivative, snv, scaled, extra):
     spectra, amounts = mixtures(12, seed=seed)
     covariates = amounts[:, :extra]
-    treatment = Treatment(derivative, 7, before, after, scaled)
-    features = Features.fit(treatment, spectra[:8], covariates[:8])
+    treatment = Treatment(derivative, 7, snv)
+    features = Features.fit(treatment, spectra[:8], covariates[:8], scaled)
     projection = np.random.default_rng(seed).normal(size=(40 + extra, 3))
 
     folded = features.inputs(spectra, covariates) @ features.fold(projection)

@@ -1,6 +1,6 @@
 """The support vector machine and random forest that the papers measure themselves against.
 
-Both get the preprocessing search that the networks get, so that neither is a straw man.
+Both get the preprocessing search that the networks get, so that the comparison is fair.
 """
 
 from collections.abc import Callable
@@ -13,10 +13,10 @@ from sklearn.svm import SVC, SVR
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import grouped_folds
-from training.evaluation.comparison.candidate import Candidate
-from training.networks.pretreatment import PretreatmentOptions, choose_pretreatment
+from training.evaluation.comparison.fitted_method import FittedMethod
 from training.preprocessing import Standardise
-from training.recipe import Predictor
+from training.recipe import Predictor, classifies
+from training.selection.treatment_search import TreatmentOptions, search_treatments
 
 TREES = 200
 PENALTIES = (2, 30, 500)
@@ -29,9 +29,9 @@ NUMBER_BYTES = 4
 SPLIT_NUMBERS = 4
 
 
-def fit_svm(data: Dataset, seed: int, *, derivatives: bool = True) -> Candidate:
+def fit_svm(data: Dataset, seed: int, *, derivatives: bool = True) -> FittedMethod:
     features = _fit_features(data, seed, derivatives)
-    x, classes = features(data.spectra, data.covariates), data.target.classes
+    x, classes = features(data.spectra, data.covariates), classifies(data.target)
     y, restore = _scaled_target(data)
 
     def machine(penalty: float, gamma: float) -> SVC | SVR:
@@ -54,23 +54,23 @@ def fit_svm(data: Dataset, seed: int, *, derivatives: bool = True) -> Candidate:
 
     penalty, gamma = min(product(PENALTIES, GAMMAS), key=error)
     svm = machine(penalty, gamma).fit(x, y)
-    return Candidate(
+    return FittedMethod(
         lambda spectra, covariates: restore(svm.predict(features(spectra, covariates))),
         f"RBF SVM with C = {penalty} and {len(svm.support_)} support vectors",
         lambda: NUMBER_BYTES * int(svm.support_vectors_.size + svm.dual_coef_.size),
     )
 
 
-def fit_forest(data: Dataset, seed: int) -> Candidate:
+def fit_forest(data: Dataset, seed: int) -> FittedMethod:
     features = _fit_features(data, seed, derivatives=True)
     y, restore = _scaled_target(data)
     forest = (
         RandomForestClassifier(TREES, random_state=seed)
-        if data.target.classes
+        if classifies(data.target)
         else RandomForestRegressor(TREES, max_features=1 / 3, random_state=seed)
     ).fit(features(data.spectra, data.covariates), y)
     leaves = sum(int(tree.get_n_leaves()) for tree in forest.estimators_)
-    return Candidate(
+    return FittedMethod(
         lambda spectra, covariates: restore(forest.predict(features(spectra, covariates))),
         f"{TREES} trees with {leaves:,} leaves",
         lambda: NUMBER_BYTES * (SPLIT_NUMBERS * (leaves - TREES) + leaves),
@@ -79,10 +79,10 @@ def fit_forest(data: Dataset, seed: int) -> Candidate:
 
 def _fit_features(data: Dataset, seed: int, derivatives: bool) -> Predictor:
     """Derivatives need neighbouring points, which selected bands are not."""
-    options = PretreatmentOptions()
-    if not derivatives:
-        options = options.model_copy(update={"derivatives": (0,), "max_points": len(data.axis)})
-    pretreat = choose_pretreatment(data, options, seed)
+    options = (
+        TreatmentOptions() if derivatives else TreatmentOptions(derivatives=(0,), max_points=None)
+    )
+    pretreat = search_treatments(data, options, seed)[0]
     standardise = Standardise.fit(np.hstack([pretreat(data.spectra), data.covariates]))
     return lambda spectra, covariates: standardise(np.hstack([pretreat(spectra), covariates]))
 
@@ -90,7 +90,7 @@ def _fit_features(data: Dataset, seed: int, derivatives: bool) -> Predictor:
 def _scaled_target(data: Dataset) -> tuple[Floats, Callable[[Floats], Floats]]:
     """What to fit, and the way back from its predictions to values or one-hot classes."""
     target = data.target
-    if target.classes:
+    if classifies(target):
         return target.values, lambda labels: np.eye(len(target.classes))[labels.astype(np.intp)]
     scale = Standardise.fit(target.values)
     return scale(target.values), lambda values: values * scale.scale + scale.mean

@@ -12,8 +12,7 @@ from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.evaluation.comparison.baselines import fit_forest, fit_svm
-from training.evaluation.comparison.candidate import Candidate, on_bands
-from training.evaluation.comparison.fold import Fold
+from training.evaluation.comparison.fitted_method import FittedMethod, Fold, on_bands
 from training.recipe_options import recipe_options
 from training.recipes import find_recipe, recipe_names
 from training.selection.boss import boss_bands
@@ -41,11 +40,11 @@ SWEEP = (3, 5, 8, 12, 16, 20, 25, 30, 35, 40, 45, 50)
 @dataclass(frozen=True)
 class Method:
     name: str
-    fit: Callable[[Fold], Candidate]
+    fit: Callable[[Fold], FittedMethod]
 
 
 @dataclass(frozen=True)
-class Settings:
+class MethodSettings:
     """`band_counts` are tried for each method on CAMM's bands, in place of the recipe's own."""
 
     options_file: Path | None = None
@@ -72,7 +71,7 @@ def usual_methods(recipe: str, data: Dataset) -> list[str]:
     return list(dict.fromkeys([recipe, *rivals, *BASELINES]))
 
 
-def find_methods(names: Sequence[str], settings: Settings) -> list[Method]:
+def find_methods(names: Sequence[str], settings: MethodSettings) -> list[Method]:
     """Every name and option is checked here, before any training starts."""
     if settings.band_counts and not set(names) & set(ON_CAMM_BANDS):
         raise InvalidInputError(
@@ -94,13 +93,13 @@ def find_methods(names: Sequence[str], settings: Settings) -> list[Method]:
     return methods
 
 
-def _on_whole_spectra(name: str, settings: Settings) -> Callable[[Fold], Candidate]:
+def _on_whole_spectra(name: str, settings: MethodSettings) -> Callable[[Fold], FittedMethod]:
     if name == "svm":
         return lambda fold: fit_svm(fold.data, fold.run.seed)
     if name == "random-forest":
         return lambda fold: fit_forest(fold.data, fold.run.seed)
     if name in SELECTORS:
-        pls, select = _recipe("pls", settings, derivatives=(0,), band=None), SELECTORS[name]
+        pls, select = _recipe("pls", settings, derivatives=(0,), band="whole"), SELECTORS[name]
         return lambda fold: on_bands(
             partial(pls, fold), fold.data, select(fold.data, fold.run.seed)
         )
@@ -111,19 +110,21 @@ def _on_whole_spectra(name: str, settings: Settings) -> Callable[[Fold], Candida
     return lambda fold: fit(fold, fold.data)
 
 
-def _on_camm_bands(name: str, count: int, settings: Settings) -> Callable[[Fold], Candidate]:
+def _on_camm_bands(
+    name: str, count: int, settings: MethodSettings
+) -> Callable[[Fold], FittedMethod]:
     from training.recipes import camm_cnn  # Only a comparison with a network waits for torch.
 
     options = settings.options("camm-cnn")
-    pls = _recipe("pls", settings, derivatives=(0,), band=None) if name == "pls-camm" else None
+    pls = _recipe("pls", settings, derivatives=(0,), band="whole") if name == "pls-camm" else None
 
-    def fit(fold: Fold) -> Candidate:
+    def fit(fold: Fold) -> FittedMethod:
         kept, _, ranking = fold.shared(
             "camm", lambda: camm_cnn.screen_and_rank(fold.data, options, fold.run)
         )
         bands = np.sort(ranking[:count])
         if name == "camm-cnn":
-            return Candidate.of(camm_cnn.fit_on_bands(kept, bands, options, fold.run), kept)
+            return FittedMethod.of(camm_cnn.fit_on_bands(kept, bands, options, fold.run), kept)
         if pls:
             return on_bands(partial(pls, fold), kept, bands)
         return on_bands(partial(fit_svm, seed=fold.run.seed, derivatives=False), kept, bands)
@@ -131,12 +132,14 @@ def _on_camm_bands(name: str, count: int, settings: Settings) -> Callable[[Fold]
     return fit
 
 
-def _recipe(name: str, settings: Settings, **changes: Any) -> Callable[[Fold, Dataset], Candidate]:
+def _recipe(
+    name: str, settings: MethodSettings, **changes: Any
+) -> Callable[[Fold, Dataset], FittedMethod]:
     recipe, options = find_recipe(name), settings.options(name).model_copy(update=changes)
-    return lambda fold, data: Candidate.of(recipe.fit(data, options, fold.run), data)
+    return lambda fold, data: FittedMethod.of(recipe.fit(data, options, fold.run), data)
 
 
-def _without_covariates(fit: Callable[[Fold, Dataset], Candidate], fold: Fold) -> Candidate:
+def _without_covariates(fit: Callable[[Fold, Dataset], FittedMethod], fold: Fold) -> FittedMethod:
     data = fold.data
     blind = fit(fold, replace(data, covariates=data.covariates[:, :0], covariate_names=()))
 

@@ -11,16 +11,16 @@ from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset, Target
 from training.data.splits import group_means, grouped_folds, sample_count
-from training.evaluation.comparison.fold import Fold
+from training.evaluation.comparison.fitted_method import Fold
 from training.evaluation.comparison.methods import Method
 from training.evaluation.figures_of_merit import class_scores, confusion_matrix, target_metrics
-from training.recipe import Progress, no_progress
+from training.recipe import Progress, classifies, no_progress
 
 CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
-class Row:
+class MethodScore:
     """`metrics` pool the held-out scans of all folds, and `by_fold` has each fold's own.
 
     `bands` and `seconds` are medians over the folds. `summary` and `bytes` are the last fold's.
@@ -47,11 +47,11 @@ class Comparison:
     folds: int
     samples: int
     scans: int
-    rows: list[Row]
+    rows: list[MethodScore]
 
 
 @dataclass
-class Record:
+class MethodLog:
     """What one method has done, a fold at a time."""
 
     predictions: list[Floats] = field(default_factory=list)
@@ -78,20 +78,20 @@ def compare(
     else:
         splits, scored = [(np.arange(len(data)), np.arange(len(test)))], test
 
-    records = [Record() for _ in methods]
+    records = [MethodLog() for _ in methods]
     for number, (fitted, held_out) in enumerate(splits):
         fold = Fold(data.take(fitted), seed)
         for place, (method, record) in enumerate(zip(methods, records, strict=True)):
             stage = f"{data.target.name}: {method.name}, fold {number + 1}"
             progress(stage, number * len(methods) + place, len(splits) * len(methods))
-            candidate, seconds = fold.timed(partial(method.fit, fold))
+            model, seconds = fold.timed(partial(method.fit, fold))
             record.seconds.append(seconds)
-            record.bands.append(len(data.axis if candidate.bands is None else candidate.bands))
+            record.bands.append(len(data.axis if model.bands is None else model.bands))
             record.predictions.append(
-                candidate.predict(scored.spectra[held_out], scored.covariates[held_out])
+                model.predict(scored.spectra[held_out], scored.covariates[held_out])
             )
             if number == len(splits) - 1:
-                record.summary, record.bytes = candidate.summary, candidate.size()
+                record.summary, record.bytes = model.summary, model.size()
 
     parts = [replace(scored.target, values=scored.target.values[rows]) for _, rows in splits]
     pooled = scored.take(np.concatenate([rows for _, rows in splits]))
@@ -112,16 +112,16 @@ def compare(
     )
 
 
-def _row(method: str, record: Record, target: Target, parts: Sequence[Target]) -> Row:
+def _row(method: str, record: MethodLog, target: Target, parts: Sequence[Target]) -> MethodScore:
     predicted = np.concatenate(record.predictions)
     precision = {}
-    if target.classes:
+    if classifies(target):
         confusion = confusion_matrix(target.values, predicted)
         shares = class_scores(confusion)["precision"]
         # A class that was never predicted has no precision.
         named = np.flatnonzero(confusion.sum(axis=0))
         precision = {target.classes[label]: float(shares[label]) for label in named}
-    return Row(
+    return MethodScore(
         method=method,
         summary=record.summary,
         bands=round(float(np.median(record.bands))),
@@ -138,7 +138,9 @@ def _standings(scored: Dataset, predictions: Sequence[Floats]) -> list[str]:
     target = scored.target
     losses = np.array(
         [
-            each.argmax(axis=1) != target.labels if target.classes else (each - target.values) ** 2
+            each.argmax(axis=1) != target.labels
+            if classifies(target)
+            else (each - target.values) ** 2
             for each in predictions
         ],
         dtype=float,

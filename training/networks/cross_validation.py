@@ -1,8 +1,10 @@
 """Repeats a whole recipe without some samples, to learn its error on samples it never saw."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import TypeVar
 
 import numpy as np
@@ -15,9 +17,8 @@ from training.data.splits import (
     sample_count,
     validation_split,
 )
-from training.networks.options import NetworkOptions
-from training.networks.pacing import part_of
-from training.recipe import Fit, Run
+from training.networks.network_options import NetworkOptions
+from training.recipe import Fit, Predictor, Run, cross_predict
 
 OptionsT = TypeVar("OptionsT", bound=NetworkOptions)
 Calibrate = Callable[[Dataset, OptionsT, Run], Fit]
@@ -42,17 +43,15 @@ def validated(
             left = max(run.time_budget - export_seconds, run.time_budget / 3)
             run = replace(run, time_budget=left)
         fits = len(splits) + 1
-        final = calibrate(data, options, part_of(run, 0, fits, "fitting"))
+        final = calibrate(data, options, run.part(0, fits, "fitting"))
+        numbers, deadline = count(1), started + (run.time_budget or math.inf)
 
-        classes = data.target.classes
-        held_out = np.full((len(data), len(classes)) if classes else len(data), np.nan)
-        for number, (fitted, held) in enumerate(splits, start=1):
-            part = _splittable(data.take(fitted))
-            fit = calibrate(part, options, part_of(run, number, fits, "validating"))
-            held_out[held] = fit.predict(data.spectra[held], data.covariates[held])
-            if run.time_budget is not None and time.monotonic() - started > run.time_budget:
-                break
-        return replace(final, held_out=held_out)
+        def refit(part: Dataset) -> Predictor:
+            own = run.part(next(numbers), fits, "validating")
+            return calibrate(_splittable(part), options, own).predict
+
+        in_time = takewhile(lambda split: split is splits[0] or time.monotonic() < deadline, splits)
+        return replace(final, held_out=cross_predict(refit, data, in_time))
 
     return with_held_out
 

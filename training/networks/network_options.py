@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from training.recipe import Options
+from training.selection.treatment_search import TreatmentOptions
 
 
 class TrainingOptions(Options):
@@ -43,6 +44,10 @@ class NetworkOptions(TrainingOptions):
     test_share: float = Field(default=0.2, gt=0, le=0.5)
     # Further folds are skipped once this many samples have been held out.
     enough_samples: int | None = Field(default=150, ge=1)
+
+
+class TreatedNetworkOptions(NetworkOptions, TreatmentOptions):
+    """For a network that reads whole spectra, whose preprocessing is searched."""
 
 
 def unaided(**published: Any) -> dict[str, Any]:

@@ -20,14 +20,14 @@ CAUTION = 10
 
 
 @dataclass(frozen=True)
-class Declutter:
+class GlsWeighting:
     """Spectra -> centred, weighted spectra on the same axis, with an overall SD of 1."""
 
     mean: Floats
     weighting: Floats  # [points, points]
 
     @classmethod
-    def fit(cls, data: Dataset, seed: int) -> "Declutter":
+    def fit(cls, data: Dataset, seed: int) -> "GlsWeighting":
         mean = data.spectra.mean(axis=0, dtype=np.float64)
         spectra, wanted = data.spectra - mean, data.target.responses
         wanted = wanted - wanted.mean(axis=0)
@@ -41,7 +41,7 @@ class Declutter:
 
 
 def _best_floor(data: Dataset, seed: int) -> float:
-    """The variance under which clutter is left alone.
+    """The variance below which unrelated variation is not weighted down.
 
     It plays the part of a ridge penalty, so ridge regression's cross-validation chooses it.
     """

@@ -5,18 +5,12 @@ import pytest
 
 from app.errors import InvalidInputError
 from tests.training.networks.samples import ANALYTE_NM, dataset
-from training.networks.pretreatment import Pretreatment, PretreatmentOptions, choose_pretreatment
-from training.preprocessing.gls_weighting import Declutter
+from training.networks.gls_weighting import GlsWeighting
+from training.selection.treatment_search import TreatmentOptions, search_treatments
 
 
 def chosen(data, **options):
-    return choose_pretreatment(data, PretreatmentOptions(**options), seed=0)
-
-
-def test_bins_are_means_of_neighbours_within_the_band():
-    binned = Pretreatment(start=2, stop=9, binning=3)(np.arange(12.0)[None])
-
-    assert binned.tolist() == [[3, 6]]
+    return search_treatments(data, TreatmentOptions(**options), seed=0)[0]
 
 
 @pytest.mark.parametrize("points", [128, 129, 1557, 4000])
@@ -30,13 +24,22 @@ def test_snv_is_chosen_where_the_path_length_varies():
     data = dataset(60)
     paths = np.random.default_rng(1).uniform(0.3, 3, (60, 1))
 
-    assert chosen(replace(data, spectra=data.spectra * paths)).normalise
+    assert chosen(replace(data, spectra=data.spectra * paths)).treatment.snv
+
+
+def test_snv_is_tried_on_both_sides_of_the_derivative():
+    options = TreatmentOptions(derivatives=(1,), windows=(5,), snv=(True,))
+
+    assert {str(each.treatment) for each in search_treatments(dataset(), options, 0)} == {
+        "SNV, then derivative 1 over 5 points",
+        "derivative 1 over 5 points, then SNV",
+    }
 
 
 def test_the_loadings_find_the_analytes_band_away_from_a_noisy_end():
     data = dataset(60, 128)
     data.spectra[:, 80:] += np.random.default_rng(1).normal(0, 0.03, (60, 48))
-    band = chosen(data, band="loadings", derivatives=(0,))
+    band = chosen(data, band="loadings", derivatives=(0,)).band
 
     assert data.axis[band.start] < ANALYTE_NM < data.axis[band.stop - 1]
     assert band.stop <= 80
@@ -51,7 +54,7 @@ def test_a_stated_band_is_kept_on_a_descending_axis():
         chosen(data, band=(4400, 4200))
 
 
-def test_decluttering_leaves_the_target_as_the_largest_variation():
+def test_gls_weighting_leaves_the_target_as_the_largest_variation():
     data = dataset(60)
     offsets = np.random.default_rng(1).normal(0, 0.3, (60, 1))
     data = replace(data, spectra=data.spectra + offsets)
@@ -61,4 +64,4 @@ def test_decluttering_leaves_the_target_as_the_largest_variation():
         return abs(np.corrcoef(scores, data.target.values)[0, 1])
 
     assert first_component_follows_target(data.spectra) < 0.5
-    assert first_component_follows_target(Declutter.fit(data, 0)(data.spectra)) > 0.99
+    assert first_component_follows_target(GlsWeighting.fit(data, 0)(data.spectra)) > 0.99
