@@ -18,6 +18,7 @@ lint: .venv/.complete
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 models: .venv/.complete
 	$(BIN)/python -m training.shipped

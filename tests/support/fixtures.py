@@ -14,8 +14,10 @@ SHARED = Path(__file__).resolve().parents[3] / "shared"
 
 
 def public_folder(name):
+    """Skip without the public files. In CI, a ../shared that lacks some is a failure."""
     if not (SHARED / name).is_dir():
-        pytest.skip(f"the public files are not in ../shared/{name}")
+        incomplete = os.environ.get("CI") and SHARED.is_dir()
+        (pytest.fail if incomplete else pytest.skip)(f"../shared/{name} is missing")
     return SHARED / name
 
 
