@@ -34,6 +34,9 @@ class Caller:
     def require(self, permission: Permission) -> None:
         if self.role not in permission.value:
             raise ForbiddenError(
-                f"A key with the role {self.role} may not do this.",
-                f"Use a key with the role {' or '.join(permission.value)}.",
+                "A key with the role {role} may not do this.",
+                "Use a key with one of these roles: {roles}.",
+                code="role_forbidden",
+                role=self.role,
+                roles=", ".join(permission.value),
             )

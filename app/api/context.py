@@ -27,7 +27,7 @@ class Context:
     @property
     def caller(self) -> Caller:
         if self.identified is None:
-            raise UnauthenticatedError("This service needs a key.")
+            raise UnauthenticatedError("This service needs a key.", code="key_needed")
         return self.identified
 
     def identify(self, scope: Scope) -> Caller:

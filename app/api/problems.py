@@ -1,6 +1,10 @@
 """Every failure as an RFC 9457 problem."""
 
+import errno
+import math
+from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
@@ -38,19 +42,23 @@ class Problem(BaseModel):
     cause: str
     fix: str
     error: str = Field(description="The same as `detail`, for Open Inference clients.")
+    code: str = Field(description="Names the cause, and stays when its wording changes.")
+    parameters: dict[str, str | int | float] = Field(description="The values in the wording.")
 
     @classmethod
-    def of(cls, status: int, cause: str, fix: str = "", field: str | None = None) -> "Problem":
-        cause, fix = storable(cause, LONGEST_TEXT), storable(fix, LONGEST_TEXT)
+    def of(cls, status: int, error: errors.OvertoneError) -> "Problem":
+        cause, fix = storable(error.cause, LONGEST_TEXT), storable(error.fix, LONGEST_TEXT)
         detail = f"{cause} {fix}".strip()
         return cls(
             title=HTTPStatus(status).phrase,
             status=status,
             detail=detail,
-            field=field and storable(field),
+            field=error.field and storable(error.field),
             cause=cause,
             fix=fix,
             error=detail,
+            code=error.code or HTTPStatus(status).name.lower(),
+            parameters={name: _parameter(value) for name, value in error.parameters.items()},
         )
 
     def response(self, path: str) -> Response:
@@ -67,15 +75,44 @@ def describe(error: Exception) -> Problem:
     match error:
         case errors.OvertoneError():
             status = next(STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES)
-            return Problem.of(status, error.cause, error.fix, error.field)
+            return Problem.of(status, error)
         case RequestValidationError():
-            first = error.errors()[0]
-            if first["type"] == "json_invalid":
-                return Problem.of(422, f"The body is not valid JSON: {first['ctx']['error']}.")
-            fault = {**first, "loc": first["loc"][1:] or first["loc"]}  # Without "body" or "query".
-            return describe(errors.invalid_input([fault], "See /docs for this route."))
+            return describe(_invalid_request(error.errors()[0]))
         case HTTPException() if isinstance(error.__cause__, errors.OvertoneError):
             return describe(error.__cause__)  # Raised by a limit, while FastAPI read the body.
         case HTTPException():
-            return Problem.of(error.status_code, f"{error.detail}.", "See /docs for the routes.")
-    return Problem.of(500, "The service failed unexpectedly.", "Its log has the details.")
+            refusal = errors.OvertoneError(f"{error.detail}.", "See /docs for the routes.")
+            return Problem.of(error.status_code, refusal)
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            return describe(
+                errors.UnavailableError(
+                    "One of the service's disks is full, so nothing was stored.",
+                    "Have space freed for its models and its temporary files, then try again.",
+                    code="disk_full",
+                )
+            )
+        case OSError(errno=errno.EACCES | errno.EROFS):
+            return describe(
+                errors.UnavailableError(
+                    "The service may not use one of its own files or folders.",
+                    "Its log names it. Give it to the service's user.",
+                    code="file_not_permitted",
+                )
+            )
+    failure = errors.OvertoneError("The service failed unexpectedly.", "Its log has the details.")
+    return Problem.of(500, failure)
+
+
+def _invalid_request(fault: Mapping[str, Any]) -> errors.InvalidInputError:
+    if fault["type"] == "json_invalid":
+        return errors.InvalidInputError(
+            "The body is not valid JSON: {fault}.", code="invalid_json", fault=fault["ctx"]["error"]
+        )
+    place = fault["loc"][1:] or fault["loc"]  # Without "body" or "query".
+    return errors.invalid_input([{**fault, "loc": place}], "See /docs for this route.")
+
+
+def _parameter(value: object) -> str | int | float:
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return storable(str(value))

@@ -11,7 +11,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import Request
 
 from app.api.uploads import is_multipart
-from app.errors import InvalidInputError, UnavailableError, excerpt
+from app.errors import InvalidInputError
 from app.prediction.cube_submission import Part
 
 # Handing less than this to a thread costs more than writing it.
@@ -24,7 +24,9 @@ async def spooled_parts(request: Request, names: Sequence[str]) -> AsyncIterator
     how = f"Send files as parts named {', '.join(names)}, and any other field in the query."
     boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
     if not is_multipart(request) or not boundary:
-        raise InvalidInputError("The body is not multipart/form-data.", how, field="Content-Type")
+        raise InvalidInputError(
+            "The body is not multipart/form-data.", how, code="not_multipart", field="Content-Type"
+        )
     files = ExitStack()
     try:
         try:
@@ -32,12 +34,7 @@ async def spooled_parts(request: Request, names: Sequence[str]) -> AsyncIterator
             await _receive(request, spool)
         except FormParserError as error:
             cause = f"The multipart body is invalid: {str(error)[:200]}"
-            raise InvalidInputError(cause, how) from error
-        except OSError as error:
-            raise UnavailableError(
-                f"The upload could not be written to the server's disk: {error.strerror}.",
-                "Make room in its temporary folder (TMPDIR), then try again.",
-            ) from error
+            raise InvalidInputError(cause, how, code="multipart_invalid") from error
         yield spool.parts
     finally:
         await asyncio.to_thread(files.close)  # Freeing a large file takes a while.
@@ -76,8 +73,12 @@ class Spool:
         options = parse_options_header(headers.get(b"content-disposition"))[1]
         name = options.get(b"name", b"").decode(errors="replace")
         if name not in self._names or name in self.parts:
-            fault = "is sent twice" if name in self.parts else "is unknown"
-            raise InvalidInputError(f"The part {excerpt(name)} {fault}.", self._how)
+            fault = (
+                "The part {name!r} is sent twice."
+                if name in self.parts
+                else "The part {name!r} is unknown."
+            )
+            raise InvalidInputError(fault, self._how, code="unexpected_part", name=name)
         self._name, self._digest = name, hashlib.sha256()
         self._filename = options.get(b"filename", b"").decode(errors="replace")
         self._file = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -102,4 +103,6 @@ async def _receive(request: Request, spool: Spool) -> None:
             await asyncio.to_thread(spool.write, chunks)
             chunks, size = [], 0
     if not spool.complete:
-        raise InvalidInputError("The multipart body breaks off.", "Send it again.")
+        raise InvalidInputError(
+            "The multipart body breaks off.", "Send it again.", code="multipart_cut"
+        )

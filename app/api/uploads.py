@@ -6,7 +6,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from app.api.context import context_of
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 
 MAX_FILES = 1000
 HOW = "Send each file as a part named file, and any other field in the query."
@@ -21,24 +21,35 @@ async def uploaded_files(request: Request) -> list[tuple[bytes, str]]:
     """The content and name of each part named `file`."""
     # The parser takes a body that breaks off for one with fewer parts.
     if not (await request.body())[-64:].rstrip().endswith(b"--"):
-        raise InvalidInputError("The multipart body breaks off.", "Send it again.", field="file")
+        raise InvalidInputError(
+            "The multipart body breaks off.", "Send it again.", code="multipart_cut", field="file"
+        )
     parser = MultiPartParser(request.headers, request.stream(), max_files=MAX_FILES)
     try:
         form = await parser.parse()
     except (MultiPartException, FormParserError) as error:
         cause = getattr(error, "message", str(error))[:200]
-        raise InvalidInputError(f"The multipart body is invalid: {cause}", HOW) from error
+        raise InvalidInputError(
+            "The multipart body is invalid: {fault}", HOW, code="multipart_invalid", fault=cause
+        ) from error
     try:
         files = []
         for name, part in form.multi_items():
             if name != "file":
-                raise InvalidInputError(f"The part {excerpt(name)} is unknown.", HOW, field=name)
+                raise InvalidInputError(
+                    "The part {field!r} is unknown.", HOW, code="unknown_part", field=name
+                )
             if isinstance(part, UploadFile):
                 files.append((await part.read(), part.filename or ""))
             else:
-                raise InvalidInputError("The part named file has no file name.", HOW, field="file")
+                raise InvalidInputError(
+                    "The part named file has no file name.",
+                    HOW,
+                    code="part_without_file_name",
+                    field="file",
+                )
     finally:
         await form.close()
     if not files:
-        raise InvalidInputError("The body has no file.", HOW, field="file")
+        raise InvalidInputError("The body has no file.", HOW, code="no_file", field="file")
     return files

@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
 from app.cli.terminal import local_actor
-from app.errors import InvalidInputError, excerpt, invalid_input
+from app.errors import InvalidInputError, invalid_input
 from app.history.audit import Author
 from app.history.schema import open_database
 from app.models.store import ModelStore
@@ -72,13 +72,21 @@ def assignments(given: list[str] | None, shape: str) -> list[tuple[str, str]]:
     """The two sides of each NAME=TEXT."""
     for each in given or ():
         if "=" not in each:
-            raise InvalidInputError(f"{excerpt(each)} has no equals sign.", f"Write {shape}.")
+            raise InvalidInputError(
+                "{text!r} has no equals sign.",
+                "Write {shape}.",
+                code="no_equals_sign",
+                text=each,
+                shape=shape,
+            )
     return [(name, text) for name, _, text in (each.partition("=") for each in given or ())]
 
 
 def number(text: str) -> float:
     if (value := parse_number(text)) is None:
-        raise InvalidInputError(f"{excerpt(text)} is not a number.", "Write it as 10.5.")
+        raise InvalidInputError(
+            "{text!r} is not a number.", "Write it as 10.5.", code="not_a_number", text=text
+        )
     return value
 
 

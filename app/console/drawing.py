@@ -26,7 +26,9 @@ class Drawing:
 
 def drawing_of(site: Site, record: Record) -> Drawing:
     if record.spectrum is None:
-        raise ConflictError("A cube has no spectrum to draw.", "Ask for its map.")
+        raise ConflictError(
+            "A cube has no spectrum to draw.", "Ask for its map.", code="cube_has_no_spectrum"
+        )
     task, result = record.model.task, record.result
     named = {"specification": result.specification, "correction": result.correction}
     with site.database.read() as connection:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Protocol
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.history.database import Database
 from app.models.manifest import ClassTarget, Manifest, ValueTarget
 from app.models.model import Model
@@ -46,9 +46,13 @@ def find_target(model: Model, name: str | None) -> ValueTarget | ClassTarget:
     if found := as_spelled(name or "", targets):
         return targets[found]
     raise InvalidInputError(
-        "No target is named." if name is None else f"{model.name} has no target {excerpt(name)}.",
-        f"Its targets are: {', '.join(targets)}.",
+        "No target is named." if name is None else "{model} has no target {name!r}.",
+        "Its targets are: {targets}.",
+        code="unknown_target",
         field="target",
+        model=model.name,
+        name=name or "",
+        targets=", ".join(targets),
     )
 
 

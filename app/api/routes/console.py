@@ -40,7 +40,9 @@ async def shell(request: Request) -> HTMLResponse:
 async def static_file(name: str) -> Response:
     asset = bundle().files.get(f"/static/console/{name}")
     if asset is None:
-        raise NotFoundError("The console has no such file.", "Reload the page.")
+        raise NotFoundError(
+            "The console has no such file.", "Reload the page.", code="no_such_file"
+        )
     headers = {"Cache-Control": "public, max-age=31536000, immutable"}
     return Response(asset.content, headers=headers, media_type=asset.media_type)
 
@@ -63,7 +65,9 @@ async def sign_in(request: Request, response: Response, caller: Anyone) -> None:
     """Move the key that the gateway has just accepted to where no script can read it."""
     key = request.headers.get("authorization", "").partition(" ")[2].strip()
     if caller is LOCAL or not key:
-        raise InvalidInputError("There is no key to sign in with.", "Reload the page.")
+        raise InvalidInputError(
+            "There is no key to sign in with.", "Reload the page.", code="key_needed"
+        )
     response.set_cookie(SESSION_COOKIE, key, **_cookie_flags(request))
 
 

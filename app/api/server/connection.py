@@ -6,6 +6,7 @@ from typing import Any, ClassVar, cast
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from app.api.problems import MEDIA_TYPE, Problem
+from app.errors import OvertoneError, TooLargeError, TooSlowError
 
 MAX_HEAD_BYTES = 64 * 1024
 # An upload or download slower than this is taken for a stalled one.
@@ -57,7 +58,10 @@ class GuardedConnection(HttpToolsProtocol):
         if self._in_head and self._incomplete:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES:
-                self._hang_up(431, f"The headers are larger than {MAX_HEAD_BYTES // 1024} kB.")
+                cause = "The headers are larger than {limit} kB."
+                self._hang_up(
+                    431, TooLargeError(cause, code="head_too_large", limit=MAX_HEAD_BYTES // 1024)
+                )
 
     def on_headers_complete(self) -> None:
         self._in_head, self._head_bytes = False, 0
@@ -83,14 +87,15 @@ class GuardedConnection(HttpToolsProtocol):
         if unsent and unsent == had_unsent:
             self.transport.abort()
         elif awaited is not None and awaited == was_awaited and (self._in_head or too_few):
-            self._hang_up(408, "The request stopped arriving before it was complete.")
+            cause = "The request stopped arriving before it was complete."
+            self._hang_up(408, TooSlowError(cause, code="request_stalled"))
         self._watchdog = self.loop.call_later(self.timeout, self._tick)
 
-    def _hang_up(self, status: int, cause: str) -> None:
+    def _hang_up(self, status: int, error: OvertoneError) -> None:
         cycle = self.cycle
         answering = cycle is not None and cycle.response_started and not cycle.response_complete
         if not answering and not self.transport.is_closing():
-            problem = Problem.of(status, cause)
+            problem = Problem.of(status, error)
             body = problem.model_dump_json()
             self.transport.write(
                 f"HTTP/1.1 {status} {problem.title}\r\ncontent-type: {MEDIA_TYPE}\r\n"

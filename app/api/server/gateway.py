@@ -137,7 +137,9 @@ class Gateway:
                 # No commit has checked the rules that this refusal rests on.
                 if not await self._rules_changed(context.revision):
                     raise
-        raise UnavailableError("The settings keep changing.", "Try again.")
+        raise UnavailableError(
+            "The settings keep changing.", "Try again.", code="settings_changing"
+        )
 
     async def _check_access(self, scope: Scope, context: Context) -> None:
         path = scope["path"]
@@ -175,7 +177,7 @@ async def refuse(request: Request, error: Exception) -> Response:
     problem = describe(error)
     context = context_of(request)
     logged = {**_log_fields(scope), "status": problem.status, "cause": problem.cause}
-    if problem.status == 500:
+    if problem.status == 500 or isinstance(error, OSError):
         log.error("request failed", exc_info=error, extra=logged)
     else:
         log.info("request refused", extra=logged)

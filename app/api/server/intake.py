@@ -23,10 +23,15 @@ class Intake:
         if self.requests >= self._settings.max_requests and scope["path"] != "/health/live":
             raise _overloaded()
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-            raise InvalidInputError("The address has a NUL character.", "Leave it out.")
+            raise InvalidInputError(
+                "The address has a NUL character.", "Leave it out.", code="nul_in_address"
+            )
         if b"content-encoding" in headers and headers[b"content-encoding"] != b"identity":
             raise InvalidInputError(
-                "The body is compressed.", "Send it as it is.", field="Content-Encoding"
+                "The body is compressed.",
+                "Send it as it is.",
+                code="compressed_body",
+                field="Content-Encoding",
             )
         to_disk = scope["path"].endswith("/cubes")
         limit = (self._settings.max_cube_mb if to_disk else self._settings.max_body_mb) * MB
@@ -68,7 +73,12 @@ class Admission:
             return
         if size > self._limit:
             fix = "Crop or bin the cube." if self._to_disk else "Send it in several parts."
-            raise TooLargeError(f"The body is larger than {self._limit // MB} MB.", fix)
+            raise TooLargeError(
+                "The body is larger than {limit} MB.",
+                fix,
+                code="body_too_large",
+                limit=self._limit // MB,
+            )
         if size > self._held and not self._to_disk:
             intake = self._intake
             if intake.held_bytes + size - self._held > intake.byte_budget:
@@ -78,4 +88,6 @@ class Admission:
 
 
 def _overloaded() -> UnavailableError:
-    return UnavailableError("The service has as much work as it may hold.", "Try again shortly.")
+    return UnavailableError(
+        "The service has as much work as it may hold.", "Try again shortly.", code="overloaded"
+    )
