@@ -3,4 +3,5 @@
 from pathlib import Path
 
 DEFAULT_STORE = Path("models_store")
-DEFAULT_DATABASE_URL = "sqlite:///overtone.db"
+DEFAULT_DATABASE = Path("overtone.db")
+DEFAULT_DATABASE_URL = f"sqlite:///{DEFAULT_DATABASE}"

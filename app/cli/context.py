@@ -15,8 +15,10 @@ from pydantic_core import to_json
 
 from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
 from app.cli.terminal import local_actor
-from app.errors import InvalidInputError, invalid_input
+from app.defaults import DEFAULT_DATABASE, DEFAULT_DATABASE_URL, DEFAULT_STORE
+from app.errors import InvalidInputError, NotFoundError, invalid_input
 from app.history.audit import Author
+from app.history.database import Database
 from app.history.schema import open_database
 from app.models.store import ModelStore
 from app.prediction.site import LocalSite
@@ -30,9 +32,31 @@ InstrumentOption = Annotated[str | None, typer.Option("--instrument-id", help="O
 
 
 @contextmanager
+def open_history(
+    database_url: str, store: Path = DEFAULT_STORE, *, create: bool = True
+) -> Iterator[Database]:
+    """A history that is missing is created only where it was named, or beside a site's models.
+
+    Anywhere else the command was probably run in the wrong folder, and would change nothing that
+    the service sees.
+    """
+    in_site = store.is_dir() and store.resolve().parent == Path.cwd().resolve()
+    if database_url == DEFAULT_DATABASE_URL and not in_site and not DEFAULT_DATABASE.exists():
+        raise NotFoundError(
+            "There is no history in {folder}.",
+            "Run this in the service's folder, or give its --database-url. "
+            "To start a new site here, run `overtone init`.",
+            code="no_history_here",
+            folder=Path.cwd(),
+        )
+    with open_database(database_url, create=create) as database:
+        yield database
+
+
+@contextmanager
 def open_site(store: Path, database_url: str, *, create: bool = True) -> Iterator[LocalSite]:
     """The models and the history, brought up to date, since no server may be running."""
-    with open_database(database_url, create=create) as database:
+    with open_history(database_url, store, create=create) as database:
         site = LocalSite(ModelStore(store), database)
         match_due(site)
         yield site

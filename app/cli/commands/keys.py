@@ -2,11 +2,10 @@ from typing import Annotated
 
 import typer
 
+from app.cli.context import author, open_history
 from app.cli.options import DEFAULT_DATABASE_URL, DatabaseOption, ReasonOption
-from app.cli.terminal import local_actor, print_table
-from app.history.audit import Author
+from app.cli.terminal import print_table
 from app.history.keys import create_key, list_keys, revoke_key
-from app.history.schema import open_database
 from app.roles import Role
 
 command = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
@@ -23,10 +22,8 @@ def create(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Print a new key. From the first key on, every request but the probes needs one."""
-    with open_database(database_url) as database, database.write() as connection:
-        key = create_key(
-            connection, Author(local_actor(), reason), name, role, instrument_id or None
-        )
+    with open_history(database_url) as database, database.write() as connection:
+        key = create_key(connection, author(reason), name, role, instrument_id or None)
     typer.echo(key)
     typer.echo("Keep this key: only its hash is stored.", err=True)
 
@@ -34,7 +31,7 @@ def create(
 @command.command("list")
 def show(database_url: DatabaseOption = DEFAULT_DATABASE_URL) -> None:
     """List every key that has existed."""
-    with open_database(database_url) as database, database.read() as connection:
+    with open_history(database_url) as database, database.read() as connection:
         keys = list_keys(connection)
     print_table(
         ["Name", "Role", "Instrument", "Created (UTC)", "State"],
@@ -58,6 +55,6 @@ def revoke(
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Stop a key from working, at once and on every worker."""
-    with open_database(database_url) as database, database.write() as connection:
-        revoke_key(connection, Author(local_actor(), reason), name)
+    with open_history(database_url) as database, database.write() as connection:
+        revoke_key(connection, author(reason), name)
     typer.echo("The key is revoked.")
