@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     workers: int = Field(default=1, ge=1)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    link_key: str | None = Field(default=None, repr=False, description="Made anew at each start.")
     max_body_mb: int = Field(default=32, ge=1)
     max_cube_mb: int = Field(default=2048, ge=1)
     max_requests: int = Field(default=2048, ge=1, description="In progress at once, in one worker.")

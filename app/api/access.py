@@ -1,6 +1,8 @@
-"""Finds out who is calling: by key, or, before any key exists, by being on this machine."""
+"""Finds out who is calling: by key, or, before any key exists, by their operating-system user."""
 
+import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import ip_address
 
@@ -15,6 +17,8 @@ from app.roles import Caller, Role
 Headers = Mapping[bytes, bytes]
 
 LOCAL = Caller("local", Role.ADMIN)
+LINKED = Caller("sign-in link", Role.ADMIN)
+PEER_SCOPE_KEY = "overtone.peer"
 SESSION_COOKIE = "overtone_key"
 HOW_TO_CREATE = (
     "Create one with `overtone keys create NAME --role ROLE` on the server, "
@@ -35,17 +39,37 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def identify(scope: Scope, headers: Headers, rules: Rules, *, on_loopback: bool) -> Caller:
-    """`on_loopback` says whether that is all that the server listens on."""
-    if on_loopback and not rules.keys_have_existed:
-        _require_direct(scope, headers)
-        return LOCAL
+@dataclass(frozen=True)
+class FirstAccess:
+    """Who is let in until the first key exists, on a service that listens on loopback alone.
+
+    `link_key` is the sign-in link's, where the system cannot tell its users apart.
+    """
+
+    link_key: str | None
+
+
+def identify(scope: Scope, headers: Headers, rules: Rules, first: FirstAccess | None) -> Caller:
+    if first and not rules.keys_have_existed:
+        if first.link_key is None:
+            _require_direct(scope, headers)
+            if not scope[PEER_SCOPE_KEY].is_own_user:
+                raise UnauthenticatedError(
+                    "Without a key, this service answers only the user who started it.",
+                    HOW_TO_CREATE,
+                    code="other_user",
+                )
+            return LOCAL
+        if secrets.compare_digest(_presented_key(scope, headers) or b"", first.link_key.encode()):
+            return LINKED
     key = _presented_key(scope, headers)
     if not key:
-        raise UnauthenticatedError("This service needs a key.", HOW_TO_CREATE)
+        raise UnauthenticatedError("This service needs a key.", HOW_TO_CREATE, code="key_needed")
     if caller := rules.callers.get(key_digest(key)):
         return caller
-    raise UnauthenticatedError("The key is unknown, or has been revoked.", HOW_TO_CREATE)
+    raise UnauthenticatedError(
+        "The key is unknown, or has been revoked.", HOW_TO_CREATE, code="unknown_key"
+    )
 
 
 def _presented_key(scope: Scope, headers: Headers) -> bytes | None:
@@ -57,7 +81,9 @@ def _presented_key(scope: Scope, headers: Headers) -> bytes | None:
         return None
     # A browser attaches the cookie by itself, even to a form on a neighbouring site or port.
     if scope["method"] not in ("GET", "HEAD") and not _from_own_page(headers):
-        raise ForbiddenError("The request came from another site's page.", "Use the console.")
+        raise ForbiddenError(
+            "The request came from another site's page.", "Use the console.", code="cross_site"
+        )
     return cookie.encode("latin-1")
 
 
@@ -68,16 +94,17 @@ def _from_own_page(headers: Headers) -> bool:
 
 
 def _require_direct(scope: Scope, headers: Headers) -> None:
+    """The service's own user may also run a proxy, or a browser that shows another site's page."""
     host = headers.get(b"host", b"").decode("latin-1")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     # Left to its defaults, nginx forwards as HTTP/1.0 with Connection: close, and adds no header.
     bare_proxy = scope["http_version"] == "1.0" and headers.get(b"connection") == b"close"
     if bare_proxy or not PROXY_HEADERS.isdisjoint(headers):
-        cause = "The request came through a proxy"
+        cause = "The request came through a proxy, so it needs a key."
     elif not is_loopback(name):
-        cause = "The Host header does not name this machine's loopback"
+        cause = "The Host header does not name this machine's loopback, so a key is needed."
     elif b"origin" in headers and headers[b"origin"].partition(b"://")[2] != headers[b"host"]:
-        cause = "The Origin header names another site"
+        cause = "The Origin header names another site, so a key is needed."
     else:
         return
-    raise ForbiddenError(f"{cause}, so it needs a key, and none exists yet.", HOW_TO_CREATE)
+    raise ForbiddenError(cause, HOW_TO_CREATE, code="not_direct")

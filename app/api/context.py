@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from starlette.requests import Request
 from starlette.types import Scope
 
-from app.api.access import identify
+from app.api.access import FirstAccess, identify
 from app.errors import UnauthenticatedError
 from app.prediction.service import Service
 from app.roles import Caller
@@ -20,7 +20,7 @@ class Context:
 
     service: Service
     headers: Mapping[bytes, bytes]
-    on_loopback: bool
+    first_access: FirstAccess | None
     identified: Caller | None = None
     revision: int = -1
 
@@ -34,7 +34,7 @@ class Context:
         """Check the caller against the keys now in force. Call it again after a long upload."""
         rules = self.service.rules
         self.identified, self.revision = None, rules.revision
-        self.identified = identify(scope, self.headers, rules, on_loopback=self.on_loopback)
+        self.identified = identify(scope, self.headers, rules, self.first_access)
         return self.identified
 
 

@@ -1,40 +1,9 @@
-import os
-import shutil
-import subprocess
-from contextlib import contextmanager
-from pathlib import Path
-
 import httpx
 
 from tests.support.calibrations import body, publish
-from tests.support.fixtures import need
 from tests.support.load import Load
-from tests.support.postgres import free_port
+from tests.support.nginx import nginx, shipped_site
 from tests.support.server import Server, eventually
-
-SHIPPED_CONFIGURATION = Path(__file__).resolve().parents[2] / "deploy/nginx.conf"
-
-
-@contextmanager
-def nginx(folder, replicas):
-    """The configuration in deploy/, with only its ports changed."""
-    program = need(shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin"), "nginx")
-    port, site = free_port(), SHIPPED_CONFIGURATION.read_text()
-    for shipped, own in {8080: port, 8001: replicas[0].port, 8002: replicas[1].port}.items():
-        site = site.replace(f":{shipped}", f":{own}")
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
-        f"http {{ access_log off; {scratch}\n{site}}}"
-    )
-    command = [program, "-c", folder / "nginx.conf", "-e", folder / "nginx.log"]
-    with subprocess.Popen(command) as process:
-        try:
-            eventually((folder / "nginx.pid").exists)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
 
 
 def test_two_replicas_survive_a_kill_and_a_promotion(postgres, store, tmp_path):
@@ -43,7 +12,8 @@ def test_two_replicas_survive_a_kill_and_a_promotion(postgres, store, tmp_path):
     first, second = replicas = [Server(tmp_path, store, url).launch() for _ in range(2)]
     try:
         eventually(lambda: first.is_ready() and second.is_ready(), seconds=90)
-        with nginx(tmp_path, replicas) as front:
+        with nginx(shipped_site(*replicas)) as port:
+            front = f"http://127.0.0.1:{port}"
             assert httpx.get(f"{front}/api/v1/tasks", trust_env=False).status_code == 403
             key = first.key("admin")
             with Load(front, headers=key) as load:

@@ -1,11 +1,19 @@
-"""uvicorn's HTTP connection, with the limits that it lacks: on stalling, and on header size."""
+"""uvicorn's HTTP connection, with what it lacks.
+
+That is limits on stalling and on header size, who the peer is, and reading the body of a request
+that offers to switch protocols, as Java's client and `curl --http2` do.
+"""
 
 import asyncio
 from typing import Any, ClassVar, cast
 
+import httptools
+from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.api.access import PEER_SCOPE_KEY
 from app.api.problems import MEDIA_TYPE, Problem
+from app.api.server.peer import Address, Peer
 from app.errors import OvertoneError, TooLargeError, TooSlowError
 
 MAX_HEAD_BYTES = 64 * 1024
@@ -42,6 +50,7 @@ class GuardedConnection(HttpToolsProtocol):
         super().connection_made(transport)
         self._writes = _JoinedWrites(transport)
         self.transport = cast(asyncio.Transport, self._writes)
+        self._peer = Peer(cast(Address, self.client), cast(Address, self.server))
         self._in_head = self._incomplete = True
         self._head_bytes = self._received = self._requests = 0
         self._last_tick = self._progress()
@@ -54,7 +63,8 @@ class GuardedConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
         self._incomplete = True
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        self._parse(data)
         if self._in_head and self._incomplete:
             self._head_bytes += len(data)
             if self._head_bytes > MAX_HEAD_BYTES:
@@ -63,13 +73,40 @@ class GuardedConnection(HttpToolsProtocol):
                     431, TooLargeError(cause, code="head_too_large", limit=MAX_HEAD_BYTES // 1024)
                 )
 
+    def _parse(self, data: bytes) -> None:
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserError:
+                self.send_400_response("Invalid HTTP request received.")
+                return
+            except httptools.HttpParserUpgrade as upgrade:
+                if self.parser.get_method() == b"CONNECT":
+                    self.send_400_response("This is not a proxy.")
+                    return
+                # The parser stops at the end of the head, so a new one reads the request again.
+                data = self._head_without_upgrade() + data[upgrade.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+
+    def _head_without_upgrade(self) -> bytes:
+        version = b"HTTP/" + self.parser.get_http_version().encode()
+        lines = [b" ".join([self.parser.get_method(), self.url, version])]
+        lines += [b": ".join(header) for header in self.headers if header[0] != b"upgrade"]
+        return b"\r\n".join([*lines, b"", b""])
+
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
+        cast(Scope, self.scope)[PEER_SCOPE_KEY] = self._peer
         self._in_head, self._head_bytes = False, 0
         super().on_headers_complete()
         # Only a POST's answer is sure to follow at once, and only if no other is being sent.
         self._writes.expects_body = self.scope["method"] == "POST" and not self.pipeline
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._in_head, self._incomplete = True, False
         self._requests += 1
         super().on_message_complete()

@@ -18,7 +18,7 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from app import metrics
-from app.api.access import is_loopback
+from app.api.access import FirstAccess, is_loopback
 from app.api.context import SCOPE_KEY, Context, context_of
 from app.api.problems import describe
 from app.api.server.intake import Intake
@@ -72,7 +72,7 @@ class Gateway:
         self._direct_routes = [route for route in routes if "direct" in vars(route.endpoint)]
         self._service = service
         self._intake = Intake(settings)
-        self._on_loopback = is_loopback(settings.host)
+        self._first_access = FirstAccess(settings.link_key) if is_loopback(settings.host) else None
         self._match = lru_cache(maxsize=256)(self._find_direct)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -80,7 +80,7 @@ class Gateway:
             return await self._api(scope, receive, send)
         started = time.perf_counter()
         headers = dict(scope["headers"])
-        context = scope[SCOPE_KEY] = Context(self._service, headers, self._on_loopback)
+        context = scope[SCOPE_KEY] = Context(self._service, headers, self._first_access)
         match = self._match(scope["path"]) if scope["method"] == "POST" else None
         status = 0
 

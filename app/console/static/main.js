@@ -6,7 +6,7 @@ import { signInPage } from "./pages/sign-in.js";
 import { drawMasthead } from "./parts/masthead.js";
 import { problemNotice } from "./parts/notices.js";
 import { leave, route, show } from "./router.js";
-import { loadSession, session } from "./session.js";
+import { loadSession, session, signIn } from "./session.js";
 import { loadAllPages } from "./sitemap.js";
 
 function askForKey() {
@@ -22,6 +22,12 @@ function askForKey() {
 addEventListener("signedout", askForKey, { once: true });
 
 try {
+  // The link that the service prints at its start. The key must not stay in the browser's history.
+  const linkKey = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
+  if (linkKey) {
+    history.replaceState(null, "", "/");
+    await signIn(linkKey);
+  }
   await loadSession();
   addEventListener("hashchange", route);
   await route();
