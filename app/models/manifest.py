@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from app.models.pixel_manifest import PixelManifest
+from app.models.spectral_drift import DriftReference
 from app.models.targets import ClassTarget as ClassTarget
 from app.models.targets import Target
 from app.models.targets import ValueTarget as ValueTarget
@@ -100,6 +101,7 @@ class Manifest(Schema):
     envelope: Envelope
     known_answers: list[KnownAnswer] = Field(min_length=1)
     pixel: PixelManifest | None = None
+    drift: DriftReference | None = None
 
     @property
     def decides(self) -> bool:

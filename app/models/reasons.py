@@ -5,16 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.models import checks
+from app.models.bands import Band, worst_bands
 from app.models.graph import Outputs
 from app.models.manifest import DEVIATION_OUTPUT, Manifest
 from app.models.sentences import sentence
 from app.spectra.spectrum import Floats
 
-Band = tuple[float, float]
-
-MOST_BANDS = 4
-# Points at fault belong to one band when no more than this share of the axis parts them.
-BAND_GAP = 0.02
 # A spike is no wider than this many points, at a third of its height.
 SPIKE_POINTS = 3
 # A scale or baseline score above this is a fault of the measurement, not an unusual sample.
@@ -32,8 +28,7 @@ class Explainer:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
         self._limits = {check.name: check.suspect_above for check in manifest.checks}
-        self._axis = [float(f"{position:.5g}") for position in manifest.axis]
-        self._gap = max(2, round(BAND_GAP * len(self._axis)))
+        self._axis = manifest.axis
 
     def __call__(
         self, scores: Mapping[str, float], outputs: Outputs, row: int, covariates: Floats
@@ -44,9 +39,9 @@ class Explainer:
         if checks.SATURATION in failed:
             if scores.get(checks.SCALE, 0) > FAULTY_SIGNAL:
                 return [sentence("flat")], []
-            bands = self._bands(size)
+            bands = worst_bands(size, self._axis)
             return [sentence("saturated", bands=self._named(bands))], bands
-        bands = self._bands(size) if failed & RESIDUAL_CHECKS else []
+        bands = worst_bands(size, self._axis) if failed & RESIDUAL_CHECKS else []
         reasons = []
         # A faulty spectrum's value says nothing about the sample.
         sound = max(scores.get(checks.SCALE, 0), scores.get(checks.BASELINE, 0)) < FAULTY_SIGNAL
@@ -66,18 +61,6 @@ class Explainer:
         unexplained = failed - EXPLAINED_CHECKS if reasons else failed
         reasons += [sentence("other_check", name=name) for name in sorted(unexplained)]
         return reasons, bands
-
-    def _bands(self, size: Floats) -> list[Band]:
-        """The worst stretches of the axis, in ascending order."""
-        peak = size.max()
-        # A point above 1 is at fault. If none is, or nearly all are, name only the largest.
-        points = np.flatnonzero(size >= max(min(1, 0.8 * peak), 0.5 * peak))
-        starts = np.flatnonzero(np.diff(points, prepend=-self._gap - 1) > self._gap)
-        ends = np.append(starts[1:], len(points)) - 1
-        worst = np.argsort(-np.maximum.reduceat(size[points], starts))[:MOST_BANDS]
-        edges = zip(points[starts[worst]].tolist(), points[ends[worst]].tolist(), strict=True)
-        pairs = ((self._axis[first], self._axis[last]) for first, last in edges)
-        return sorted((min(pair), max(pair)) for pair in pairs)
 
     def _named(self, bands: list[Band]) -> str:
         digits = 0 if abs(self._axis[-1] - self._axis[0]) > 50 else 2
