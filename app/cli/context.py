@@ -15,7 +15,7 @@ from pydantic_core import to_json
 
 from app.cli.options import DEFAULT_DATABASE_URL, DEFAULT_STORE, DatabaseOption, StoreOption
 from app.cli.terminal import local_actor
-from app.defaults import DEFAULT_DATABASE, DEFAULT_DATABASE_URL, DEFAULT_STORE
+from app.defaults import DEFAULT_DATABASE
 from app.errors import InvalidInputError, NotFoundError, invalid_input
 from app.history.audit import Author
 from app.history.database import Database
