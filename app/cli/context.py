@@ -78,6 +78,7 @@ def on_site(command: Callable[..., None]) -> Callable[..., None]:
     _, *own = signature(command).parameters.values()
     *shared, _ = signature(run, follow_wrapped=False).parameters.values()
     vars(run)["__signature__"] = Signature([*own, *shared])
+    run.__annotations__ = {each.name: each.annotation for each in [*own, *shared]}
     return run
 
 
