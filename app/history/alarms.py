@@ -10,7 +10,9 @@ from sqlalchemy import Connection, select
 from app.history.database import in_parts
 from app.history.lab_values import lock_lab_values
 from app.history.paging import Page, read_page
+from app.history.scans import Scan
 from app.history.tables.quality import alarms
+from app.text.names import same_name
 
 Rule = Literal["beyond_action_limit", "two_of_three_beyond_warning", "nine_on_one_side", "rejected"]
 
@@ -30,6 +32,20 @@ class Alarm(BaseModel):
     measured_at: datetime
     rules: list[Rule]
     message: str
+
+    @property
+    def onset(self) -> datetime:
+        return self.measured_at
+
+    def holds(self, scan: Scan) -> bool:
+        """Whether the alarm keeps this scan's result from passing a lot."""
+        same = same_name(scan.instrument_id or "", self.instrument_id or "")
+        return same and scan.measured_at >= self.onset
+
+
+def holding_alarms(connection: Connection, task: str) -> list[Alarm]:
+    rows = connection.execute(select(alarms).filter_by(task=task)).mappings()
+    return [Alarm.model_validate(row) for row in rows]
 
 
 def not_yet_raised(connection: Connection, found: Sequence[Alarm]) -> list[Alarm]:

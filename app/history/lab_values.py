@@ -13,6 +13,7 @@ from app.history.database import in_parts, lock, unindexed
 from app.history.paging import Page, read_page
 from app.history.tables.quality import WATCHED, lab_checks, lab_scans, lab_values
 from app.history.tables.records import predictions
+from app.text.names import name_key, same_name
 
 LabValueState = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
 RECENT = 200
@@ -168,6 +169,41 @@ def count_waiting(connection: Connection, task: str) -> dict[str, int]:
         state: connection.scalar(count.filter_by(state=state)) or 0
         for state in ("unmatched", "ambiguous")
     }
+
+
+def waiting_values(
+    connection: Connection,
+    task: str,
+    *,
+    lot: str | None = None,
+    sample_ids: Collection[str] = (),
+    record_ids: Collection[str] = (),
+) -> list[LabValue]:
+    """The values without a match that name this lot, or these samples or records and no other."""
+    query = select(lab_values).filter_by(task=task)
+    rows = connection.execute(query.where(columns.state.in_(("unmatched", "ambiguous"))))
+    names = {name_key(name) for name in sample_ids}
+    return [
+        value
+        for value in map(_value, rows.mappings())
+        if (
+            same_name(value.lot, lot or "")
+            if value.lot
+            else value.prediction_id in record_ids or name_key(value.sample_id or "") in names
+        )
+    ]
+
+
+def has_lab_values(connection: Connection, task: str, target: str) -> bool:
+    query = select(columns.id).filter_by(task=task, target=target).limit(1)
+    return connection.scalar(query) is not None
+
+
+def restate_lab_values(connection: Connection, task: str, target: str, factor: float) -> int:
+    """Multiply a target's values by `factor`, for a new unit. Returns how many there are."""
+    lock_lab_values(connection)
+    change = lab_values.update().filter_by(task=task, target=target)
+    return connection.execute(change.values(number=columns.number * factor)).rowcount
 
 
 def due_for_matching(connection: Connection, now: datetime, *, recent: bool = False) -> list[int]:

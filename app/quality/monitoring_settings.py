@@ -47,6 +47,11 @@ class Monitoring(BaseModel):
     def is_check_sample(self, name: str | None) -> bool:
         return name_key(name or "") in map(name_key, self.check_names)
 
+    def states(self, target: str) -> bool:
+        """Whether any number here is in the target's unit."""
+        certified = any(target in sample.values for sample in self.check_samples)
+        return certified or target in self.standard_errors
+
 
 def get_monitoring(connection: Connection, task: str) -> Monitoring:
     setting = current_setting(connection, Slot("monitoring", task))
@@ -69,6 +74,19 @@ def set_monitoring(site: Site, author: Author, task: str, monitoring: Monitoring
     with site.database.write() as connection:
         save_setting(connection, author, Slot("monitoring", task), checked.model_dump(mode="json"))
     return checked
+
+
+def restate_monitoring(
+    connection: Connection, author: Author, task: str, target: str, factor: float
+) -> None:
+    """Multiply a target's certified values and standard error by `factor`, for a new unit."""
+    monitoring = get_monitoring(connection, task)
+    if monitoring.states(target):
+        body = monitoring.model_dump(mode="json")
+        for numbers in (body["standard_errors"], *(s["values"] for s in body["check_samples"])):
+            if target in numbers:
+                numbers[target] *= factor
+        save_setting(connection, author, Slot("monitoring", task), body)
 
 
 def charted_target(model: Model, name: str | None) -> ValueTarget:

@@ -27,6 +27,7 @@ class LeftOut:
     calibration: int = 0
     check_sample: int = 0
     rejected: int = 0
+    correction: int = 0
 
 
 @dataclass(frozen=True)

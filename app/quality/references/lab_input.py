@@ -33,6 +33,9 @@ class Reference(BaseModel):
     prediction_id: str | None = None
     lot: str | None = None
     measured_at: AwareDatetime | None = None
+    whole_day: bool = Field(False, description="measured_at is the start of a day, not a time.")
+    instrument_id: str | None = None
+    stream: str | None = Field(None, description="For a grab sample, taken at measured_at.")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,16 @@ class Located:
 
     where: str
     reference: Reference
+    row: int | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A row, cell or sheet that gave no lab value, and a sentence that says why."""
+
+    where: str
+    row: int | None
+    cause: str
 
 
 class NamedRecords:
