@@ -1,19 +1,37 @@
-"""Applies an instrument's correction: a transfer before the graph, a slope and bias after it."""
+"""Which correction applies to an instrument, and how: before the graph, and after it."""
 
 import base64
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self
+from typing import Generic, Literal, Self, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import BaseModel, ConfigDict
+from sqlalchemy import Connection
 
+from app.errors import excerpt
+from app.history.records import Record
+from app.history.settings import Setting, current_settings, setting_version
 from app.models.doubt import doubt_of, widened
 from app.models.graph import Outputs
 from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT
 from app.models.targets import half_width_output
 from app.spectra.spectrum import Floats
+from app.text.names import name_key
+
+# The kinds of setting. A decision belongs to an instrument, and a correction to one model too.
+DECISION = "instrument"
+CORRECTION = "correction"
+
+Rule = TypeVar("Rule")
+
+
+@dataclass(frozen=True)
+class Versioned(Generic[Rule]):
+    version: int
+    rule: Rule
 
 
 @dataclass(frozen=True)
@@ -96,6 +114,7 @@ class SpectralTransfer(Stored):
     arrays: dict[str, PackedArray]
     samples: int
     left_out: list[str] = []
+    rejected: list[str] = []  # Those of `left_out` whose reference scan the model rejected.
     errors: dict[str, TransferError]
     class_targets: list[str] = []
     allowances: list[tuple[str, float]]
@@ -132,6 +151,7 @@ class Adjustment(Stored):
 
     They scatter about the line by `scatter`, and 95% of them within `margin`. The line is best
     known at `centre`; `slope_margin` is the half width of the slope's 95% interval.
+    `before` and `after` are the RMSEP on those samples without the line, and cross-validated.
     """
 
     slope: float = 1.0
@@ -141,6 +161,8 @@ class Adjustment(Stored):
     margin: float = 0.0
     centre: float = 0.0
     slope_margin: float = 0.0
+    before: float | None = None
+    after: float | None = None
 
     def widen(self, predicted: Floats, half_widths: Floats) -> Floats:
         own = np.maximum(abs(self.slope) * half_widths, self.margin)
@@ -151,6 +173,14 @@ class Adjustment(Stored):
         return widened
 
 
+class LeftOutSample(Stored):
+    """A sample that a correction was not fitted to. With no `sample_id`, it is the whole target."""
+
+    sample_id: str | None = None
+    target: str | None = None
+    cause: str
+
+
 class Correction(Stored):
     """One instrument's correction for the model with the hash `model_sha256`.
 
@@ -159,9 +189,11 @@ class Correction(Stored):
     the stored `transfer_samples`, and the `lab_values` of scans on this instrument, or on the
     instrument that it was made like where it `borrows` that one's adjustments. A refit keeps
     the version of the correction that a person derived as its `origin`.
+
+    Format 1 is from before instruments had decisions.
     """
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     model_version: int
     model_sha256: str
     transfer: SpectralTransfer | None = None
@@ -169,6 +201,7 @@ class Correction(Stored):
     reference_instrument_id: str | None = None
     transfer_samples: int | None = None
     lab_values: list[int] = []
+    left_out: list[LeftOutSample] = []
     borrows: bool = False
     origin: int | None = None
 
@@ -202,3 +235,87 @@ class Correction(Stored):
         if line := self.adjustments.get(target):
             error = max(abs(line.slope) * error, line.scatter) * (1 + 1 / line.samples) ** 0.5
         return error
+
+
+class Decision(Stored):
+    """What holds for an instrument, whichever version serves. It is stored under the name's key.
+
+    `origin` is the version of the correction that it rests on.
+    """
+
+    instrument_id: str
+    state: Literal["as_is", "corrected", "retired"]
+    origin: int | None = None
+
+
+@dataclass(frozen=True)
+class Instruments:
+    """A task's corrections, by the model's SHA-256 and the key of the instrument's name.
+
+    Where `restricted`, an instrument without one is `suspect` at best. A retired one always is.
+    """
+
+    corrections: Mapping[tuple[str, str], Versioned[Correction]] = field(default_factory=dict)
+    retired: frozenset[str] = frozenset()
+    restricted: bool = False
+
+    @classmethod
+    def of(cls, settings: Iterable[Setting]) -> Self:
+        """From one task's settings, of any kinds."""
+        corrections, retired, restricted = {}, set(), False
+        for each in sorted(settings, key=lambda each: each.version):
+            if each.kind == CORRECTION:
+                correction = Correction.model_validate(each.body)
+                corrections[each.model, name_key(each.name)] = Versioned(each.version, correction)
+                restricted |= correction.format_version == 1
+            elif each.kind == DECISION and Decision.model_validate(each.body).state == "retired":
+                retired.add(each.name)
+            elif each.kind == DECISION:
+                restricted = True
+        return cls(corrections, frozenset(retired), restricted)
+
+    def __bool__(self) -> bool:
+        return bool(self.corrections or self.retired or self.restricted)
+
+    def correction(self, sha256: str, instrument_id: str | None) -> Versioned[Correction] | None:
+        return self.corrections.get((sha256, name_key(instrument_id or "")))
+
+    def doubt(self, sha256: str, instrument_id: str | None) -> str | None:
+        """The reason why this instrument's results are `suspect` at best, if they are."""
+        key = name_key(instrument_id or "")
+        if (sha256, key) in self.corrections or not (self.restricted or key in self.retired):
+            return None
+        if not key:
+            return (
+                "This task corrects for each instrument, but the spectrum names none. "
+                "Send its instrument_id."
+            )
+        if key in self.retired:
+            return (
+                f"The instrument {excerpt(instrument_id)} is retired. "
+                "Check the id, or have the instrument registered again."
+            )
+        return (
+            "This task corrects for each instrument, and has no correction for "
+            f"{excerpt(instrument_id)} under this model. "
+            "Check the id, or have the instrument standardised."
+        )
+
+
+def instruments_of_record(connection: Connection, record: Record) -> Instruments:
+    """As much of the instruments' settings as applied to a stored record."""
+    task, applied = record.model.task, record.result.correction
+    if applied is not None:
+        setting = setting_version(connection, CORRECTION, task, applied)
+        return Instruments.of([setting] if setting else [])
+    then = Instruments.of(
+        each
+        for kind in (DECISION, CORRECTION)
+        for each in current_settings(connection, record.received_at, kind=kind, task=task)
+    )
+    return Instruments({}, then.retired, then.restricted)
+
+
+def retired_instruments(connection: Connection, task: str) -> frozenset[str]:
+    """The keys of their names."""
+    return Instruments.of(current_settings(connection, kind=DECISION, task=task)).retired
