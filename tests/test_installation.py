@@ -54,7 +54,7 @@ def test_the_image_a_wheel_and_a_git_url_all_serve_without_the_training_librarie
     installed = {
         each["name"].lower() for each in json.loads(run(image / "pip", "list", "--format=json"))
     }
-    assert installed.isdisjoint({"torch", "scikit-learn", "scipy", "pandas", "onnx"})
+    assert installed.isdisjoint({"torch", "scikit-learn", "scipy", "pandas"})
     assert_serves(image, tmp_path / "from-image")
     helped = subprocess.run(
         [image / "overtone", "train", "a.csv", "--task", "wool"], capture_output=True, text=True

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import wraps
+from functools import update_wrapper
 from inspect import Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -65,7 +65,6 @@ def open_site(store: Path, database_url: str, *, create: bool = True) -> Iterato
 def on_site(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command --store and --database-url, and the open site as its first argument."""
 
-    @wraps(command)
     def run(
         *,
         store: StoreOption = DEFAULT_STORE,
@@ -76,7 +75,8 @@ def on_site(command: Callable[..., None]) -> Callable[..., None]:
             command(site, **options)
 
     _, *own = signature(command).parameters.values()
-    *shared, _ = signature(run, follow_wrapped=False).parameters.values()
+    *shared, _ = signature(run).parameters.values()
+    update_wrapper(run, command)
     vars(run)["__signature__"] = Signature([*own, *shared])
     run.__annotations__ = {each.name: each.annotation for each in [*own, *shared]}
     return run

@@ -15,7 +15,7 @@ from app.cli.terminal import plain
 from app.errors import OvertoneError
 
 TRAINING_LIBRARIES = {
-    "joblib", "onnx", "onnxscript", "scipy", "sklearn", "threadpoolctl", "torch",
+    "joblib", "onnxscript", "scipy", "sklearn", "threadpoolctl", "torch",
 }  # fmt: skip
 
 

@@ -27,3 +27,10 @@ def test_a_new_site_can_be_set_up_before_it_first_serves(way, tmp_path):
     named = {"database_url": f"sqlite:///{tmp_path}/overtone.db"} if way == "named" else {}
     overtone(*CHANGES[0], cwd=tmp_path, **named)
     assert "line-1" in overtone("keys", "list", cwd=tmp_path).stdout
+
+
+def test_a_command_finds_the_site_by_the_environment(trained_store, tmp_path):
+    site = {"store": trained_store, "database_url": f"sqlite:///{tmp_path}/site.db"}
+    limit = ["--high", "moisture=15", "--reason", "Contract."]
+    overtone("specification", "set", "moisture", *limit, cwd=tmp_path, **site)
+    assert "15" in overtone("specification", "show", "moisture", cwd=tmp_path, **site).stdout
