@@ -81,14 +81,9 @@ class Aligner:
 
     def covariates(self, spectrum: Spectrum) -> list[float]:
         """The model's covariates, from those sent or else from the table's columns."""
-        given: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
-        # Training finds `temperature` under `Temperature (°C)`, so serving must too.
-        offered = {name_key(name): value for name, value in given.items()}
-        found = []
-        for name in self.covariate_names:
-            keys = [key] if (key := name_key(name)) in offered else headers_of(name, offered)
-            found.append(self._covariate(name, offered[keys[0]] if len(keys) == 1 else None))
-        return found
+        return [
+            self._covariate(name, sent_covariate(spectrum, name)) for name in self.covariate_names
+        ]
 
     def _covariate(self, name: str, value: str | float | None) -> float:
         field = f"covariates.{name}"
@@ -144,6 +139,17 @@ class Aligner:
         check_axis(axis)
         given = in_unit(axis, unit, self.axis_unit)
         return plan_resampling(given, self.axis, self.axis_unit, self._owner)
+
+
+def sent_covariate(spectrum: Spectrum, name: str) -> str | float | None:
+    """A covariate as it was sent, or else as a column holds it. None if absent or ambiguous."""
+    if name in spectrum.covariates:
+        return spectrum.covariates[name]
+    given: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
+    offered = {name_key(header): value for header, value in given.items()}
+    # Training finds `temperature` under `Temperature (°C)`, so serving must too.
+    keys = [key] if (key := name_key(name)) in offered else headers_of(name, offered)
+    return offered[keys[0]] if len(keys) == 1 else None
 
 
 def _first_unusable(values: Floats) -> int | None:

@@ -25,6 +25,7 @@ Quantity = Literal[
 ]
 
 MAX_POINTS = 200_000
+NAME_FIELDS = ("sample_id", "instrument_id", "lot", "product", "claimed", "stream")
 
 
 class Spectrum(msgspec.Struct, frozen=True, eq=False):
@@ -44,6 +45,10 @@ class Spectrum(msgspec.Struct, frozen=True, eq=False):
     lot: str | None = None
     measured_at: datetime | None = None
     columns: Mapping[str, str] = {}
+    product: str | None = None
+    claimed: str | None = None  # the material that it is said to be
+    stream: str | None = None
+    file: str = ""  # the name of the file that it was read from, or its path in a folder or zip
 
 
 def scan_digest(values: Floats) -> str:

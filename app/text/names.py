@@ -10,10 +10,6 @@ from app.errors import InvalidInputError, excerpt
 MAX_NAME_LENGTH = 200
 # Postgres stores no NUL, and UTF-8 has no form for half of a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-# As in wheat-7_2, wheat-7 (2), wheat-7b, or MicroNIR's wheat-7-2.sam.
-_REPLICATE = re.compile(
-    r"(?:[-_. ](?:rep|scan|r)?\d{1,3}| ?\(\d{1,3}\)|(?<=\d)[-_. ]?[a-f])(?:\.sam)?$", re.I
-)
 
 
 def name_key(name: str) -> str:
@@ -33,10 +29,6 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
     key = name_key(name)
     alike = {each for each in known if name_key(each) == key}
     return name if name in alike else alike.pop() if len(alike) == 1 else None
-
-
-def without_replicate(name: str) -> str:
-    return _REPLICATE.sub("", name)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -10,7 +10,8 @@ from app.errors import excerpt
 from app.spectra.readers.tables.fields import SAMPLE_HEADERS
 from app.spectra.spectrum import Floats, Indices, scan_digest
 from app.text.headers import header_key
-from app.text.names import name_key, without_replicate
+from app.text.names import name_key
+from app.text.sample_names import without_replicate
 from training.data.dataset import Dataset, Target
 from training.data.repeats import MANY_VALUES, MOST_SCANS, find_repeats
 from training.data.scan_table import SAME_NAME, Table

@@ -15,7 +15,8 @@ from app.spectra.readers.tables.fields import NAME, find_fields
 from app.spectra.spectrum import Spectrum
 from app.text.headers import header_key
 from app.text.lab_values import lab_number
-from app.text.names import listing, name_key, same_name, without_replicate
+from app.text.names import listing, name_key, same_name
+from app.text.sample_names import without_replicate
 
 MEASUREMENT = re.compile(r"-?\d*\.\d+%?")
 

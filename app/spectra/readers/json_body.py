@@ -37,6 +37,9 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, gc=F
     instrument_id: Name = None
     lot: Name = None
     measured_at: Annotated[datetime, Meta(tz=True)] | None = None
+    product: Name = None
+    claimed: Name = None
+    stream: Name = None
 
     def spectrum(self, values: Floats, axis: Floats | None = None) -> Spectrum:
         return Spectrum(
@@ -49,6 +52,9 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, gc=F
             None if self.instrument_id is None else str(self.instrument_id),
             None if self.lot is None else str(self.lot),
             None if self.measured_at is None else _in_utc(self.measured_at),
+            product=None if self.product is None else str(self.product),
+            claimed=None if self.claimed is None else str(self.claimed),
+            stream=None if self.stream is None else str(self.stream),
         )
 
 
