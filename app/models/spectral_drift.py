@@ -56,11 +56,12 @@ class DriftReference(BaseModel):
 class Drift:
     """`score` is above 1. `offsets` say how far each value may be off, in its own unit.
 
-    `to_lab` are sample numbers, the most telling first. `signature` is where the run lies: pass
-    it among the `normals` once the lab has shown that it does no harm.
+    `first` numbers the run's first sample, and `to_lab` the most telling ones. `signature` is
+    where the run lies: pass it among the `normals` once the lab has shown that it does no harm.
     """
 
     score: float
+    first: int
     bands: list[Band]
     offsets: dict[str, float]
     to_lab: list[int]
@@ -112,10 +113,13 @@ class RunJudge:
         samples: Indices,
         lots: Indices,
         normals: Sequence[Sequence[float]] = (),
+        *,
+        origin_is_normal: bool = True,
     ) -> Drift | None:
         """Judge one instrument's latest scans [n, points], aligned and after any transfer.
 
         `samples` [n] numbers their samples from 0, oldest first. `lots` [n] is equal within a lot.
+        For an instrument whose results are corrected, the calibration's origin is not normal.
         """
         shapes = sample_means(drift_shapes(spectra), samples)
         run = whiten(shapes, self._mean, self._directions) / self._reference.unit
@@ -127,7 +131,7 @@ class RunJudge:
         alike |= lot_of_sample == lot_of_sample[:, None]
 
         # A normal is itself the mean of a short run, and its error is shared by all that follow.
-        origins = [(np.zeros(len(self._mean)), 0.0)]
+        origins = [(np.zeros(len(self._mean)), 0.0)] if origin_is_normal or not normals else []
         origins += [(np.array(normal), 1 / SHORTEST_RUN) for normal in normals]
         for length, harmful in RUNS:
             if len(run) < min(length, RUNS[1][0]):
@@ -139,12 +143,14 @@ class RunJudge:
             )
             if score > 1:
                 moved = latest - origins[nearest][0]
+                first = len(run) - len(latest)
                 shift = moved.mean(axis=0)
                 return Drift(
                     score,
+                    first,
                     worst_bands(np.abs(shift / np.abs(shift).max()) * 2, self._reference.axis),
                     self._offsets(size),
-                    [len(run) - len(latest) + at for at in _most_telling(moved, batches)],
+                    [first + at for at in _most_telling(moved, batches)],
                     latest.mean(axis=0).round(5).tolist(),
                 )
         return None
