@@ -8,6 +8,8 @@ import numpy as np
 from app.models.manifest import TrainedOn
 from app.spectra.spectrum import AxisUnit, Floats, Indices, Quantity
 
+Mask = np.typing.NDArray[np.bool_]
+
 
 @dataclass(frozen=True)
 class Target:
@@ -47,6 +49,8 @@ class Dataset:
     """`spectra` is [scans, points] and `covariates` [scans, len(covariate_names)].
 
     Scans that share a number in `groups` are one sample, and stay on one side of every split.
+    `batches` numbers each scan's batch or day, where the table says. `added` marks the scans that
+    `--extend` brought this time, and `added_before` numbers those of earlier extensions from 1.
     """
 
     spectra: Floats
@@ -60,6 +64,9 @@ class Dataset:
     covariate_names: tuple[str, ...] = ()
     trained_on: TrainedOn = "measured"
     group_name: str | None = None
+    batches: Indices | None = None
+    added: Mask | None = None
+    added_before: Indices | None = None
 
     def __len__(self) -> int:
         return len(self.spectra)
@@ -70,6 +77,12 @@ class Dataset:
         (only,) = self.targets
         return only
 
+    @property
+    def additions(self) -> Indices:
+        """For each scan, the number of the extension that brought it, or 0."""
+        before = np.zeros(len(self), np.intp) if self.added_before is None else self.added_before
+        return before if self.added is None else np.where(self.added, before.max() + 1, before)
+
     def take(self, rows: Indices) -> "Dataset":
         return replace(
             self,
@@ -78,6 +91,9 @@ class Dataset:
             groups=self.groups[rows],
             targets=tuple(replace(each, values=each.values[rows]) for each in self.targets),
             covariates=self.covariates[rows],
+            batches=None if self.batches is None else self.batches[rows],
+            added=None if self.added is None else self.added[rows],
+            added_before=None if self.added_before is None else self.added_before[rows],
         )
 
     def as_served(self) -> "Dataset":
