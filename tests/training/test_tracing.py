@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import onnx
 import pytest
@@ -80,6 +82,25 @@ def test_an_inlined_model_runs_and_leaves_its_notes_behind():
     x = RNG.normal(size=(3, 12)).astype("f4")
     np.testing.assert_allclose(run(outer, x), np.tanh(2 * x @ TABLE) + 1, atol=1e-5)
     assert b"someone" not in outer.SerializeToString()
+
+
+def test_a_model_of_scikit_learns_operators_can_be_inlined():
+    make = partial(onnx.helper.make_node, domain="ai.onnx.ml")
+    nodes = [
+        make("Scaler", ["x"], ["scaled"], offset=[1.0], scale=[2.0]),
+        make("LinearRegressor", ["scaled"], ["y"], coefficients=TABLE[:, 0], intercepts=[3.0]),
+    ]
+    x, y = (
+        onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, width])
+        for name, width in (("x", 12), ("y", 1))
+    )
+    opsets = [onnx.helper.make_opsetid("", 18), onnx.helper.make_opsetid("ai.onnx.ml", 1)]
+    inner = onnx.helper.make_model(
+        onnx.helper.make_graph(nodes, "", [x], [y]), opset_imports=opsets
+    )
+    outer = trace(lambda x, c: {"y": x.inline(inner)[0][:, 0]}, 12)
+    x = RNG.normal(size=(3, 12)).astype("f4")
+    np.testing.assert_allclose(run(outer, x), 2 * (x - 1) @ TABLE[:, 0] + 3, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ def test_options_come_from_toml_and_are_recorded(tmp_path, store):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("fold = 3", "no option 'fold'. Did you mean folds"),
+        ("fold = 3", "no option 'fold'. Did you mean 'folds'"),
         ("[plz]\nfolds = 3", "no option 'plz'. The options are: max_components"),
         ("folds = 1", "folds is '1'.*greater than or equal to 2"),
         ("folds 3", "not valid TOML.*line 1"),

@@ -1,7 +1,7 @@
 """Collects ONNX nodes, merges the identical ones, and writes out those that the outputs need."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from onnx import helper, numpy_helper
 
 OPSET = 18
 IR_VERSION = 8
-OPSETS = [helper.make_opsetid("", OPSET)]
+# The second domain holds the operators that converters of scikit-learn models write.
+OPSETS = {"": OPSET, "ai.onnx.ml": 3}
 BATCH = -1  # Stands for the one length that is unknown until the graph runs.
 
 
@@ -48,14 +49,20 @@ class GraphBuilder:
         return self._known[key][0]
 
     def node(
-        self, op: str, inputs: Sequence[str], attributes: Mapping[str, Any], outputs: int = 1
+        self,
+        op: str,
+        inputs: Sequence[str],
+        attributes: Mapping[str, Any],
+        outputs: int = 1,
+        domain: str = "",
     ) -> list[str]:
         """Add an operator, unless it is already there, and name its results."""
-        node = helper.make_node(op, inputs, [""] * outputs, **attributes)
+        node = helper.make_node(op, inputs, [""] * outputs, domain=domain or None, **attributes)
         key = node.SerializeToString()
         if key not in self._known:
             node.output[:] = [self._fresh_name(offset) for offset in range(outputs)]
-            self._types.update(self._infer(node))
+            inferred = self._infer(node)
+            self._types |= {name: inferred.get(name, onnx.TypeProto()) for name in node.output}
             self._nodes.append(node)
             self._known[key] = list(node.output)
         return self._known[key]
@@ -65,13 +72,15 @@ class GraphBuilder:
         if any(each.domain == "" and each.version != OPSET for each in model.opset_import):
             model = onnx.version_converter.convert_version(model, OPSET)
         graph = model.graph
+        declared = {each.name: each.type for each in (*graph.value_info, *graph.output)}
         names = {
             each.name: self.constant(numpy_helper.to_array(each)) for each in graph.initializer
         }
         free = [each.name for each in graph.input if each.name not in names]
         names |= {"": "", **dict(zip(free, inputs, strict=True))}
         for node in graph.node:
-            if node.domain not in ("", "ai.onnx") or any(a.HasField("g") for a in node.attribute):
+            domain = "" if node.domain == "ai.onnx" else node.domain
+            if domain not in OPSETS or any(a.HasField("g") for a in node.attribute):
                 raise TypeError(f"{node.op_type} is not a plain, standard ONNX operator.")
             attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
             if node.op_type == "Constant":
@@ -79,8 +88,13 @@ class GraphBuilder:
                 results = [self.constant(_constant_array(value))]
             else:
                 operands = [names[name] for name in node.input]
-                results = self.node(node.op_type, operands, attributes, len(node.output))
-            names.update((old, new) for old, new in zip(node.output, results, strict=True) if old)
+                results = self.node(node.op_type, operands, attributes, len(node.output), domain)
+            for old, new in zip(node.output, results, strict=True):
+                names[old] = old and new
+                if not self._types[new].tensor_type.elem_type:
+                    # Some ai.onnx.ml operators have no inference. Their results are floats.
+                    floats = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, None)
+                    self._types[new] = declared.get(old, floats)
         for output in graph.output:
             # Shapes computed inside the model are hidden from node-by-node inference.
             if output.type.tensor_type.HasField("shape"):
@@ -110,7 +124,10 @@ class GraphBuilder:
             value_info=[self._describe(name, name) for name in resized],
         )
         return helper.make_model(
-            graph, opset_imports=OPSETS, ir_version=IR_VERSION, producer_name="overtone"
+            graph,
+            opset_imports=_imports({"", *(node.domain for node in nodes)}),
+            ir_version=IR_VERSION,
+            producer_name="overtone",
         )
 
     def _fresh_name(self, offset: int = 0) -> str:
@@ -124,12 +141,18 @@ class GraphBuilder:
             for name in types
             if name in self._constants and np.prod(self.shape(name)) <= 16
         }
-        schema = onnx.defs.get_schema(node.op_type, OPSET)
-        return onnx.shape_inference.infer_node_outputs(schema, node, types, small, None, OPSETS)
+        schema = onnx.defs.get_schema(node.op_type, OPSETS[node.domain], node.domain)
+        return onnx.shape_inference.infer_node_outputs(
+            schema, node, types, small, None, _imports(OPSETS)
+        )
 
     def _describe(self, name: str, value: str) -> onnx.ValueInfoProto:
         shape = ["batch" if length == BATCH else length for length in self.shape(value)]
         return helper.make_tensor_value_info(name, self._types[value].tensor_type.elem_type, shape)
+
+
+def _imports(domains: Collection[str]) -> list[onnx.OperatorSetIdProto]:
+    return [helper.make_opsetid(*each) for each in OPSETS.items() if each[0] in domains]
 
 
 def _constant_array(value: Any) -> NDArray[Any]:
