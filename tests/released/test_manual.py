@@ -56,7 +56,7 @@ keys list | line-2
 keys revoke line-2 | revoked
 backup today |
 restore today --store S --database-url sqlite:///restored.db |
-archive 2025.jsonl.gz --before 2999-01-01 --reason Retention | records
+archive 2025.jsonl.gz --before 2099-01-01 --reason Retention | records
 """
 TRAINING = """
 simulate tobacco --samples 60 --output lab.csv | simulated

@@ -36,6 +36,12 @@ def upgraded(frozen, receiver):
         yield running
 
 
+@pytest.fixture(scope="module")
+def local(upgraded):
+    """A key for the caller that sent everything, before any key existed."""
+    return upgraded.key("admin", name="local")
+
+
 def get(server, path):
     return server.client.get(f"/api/v1/{path}").raise_for_status().json()
 
@@ -150,20 +156,19 @@ def test_the_waiting_webhook_message_arrives_under_its_old_secret(upgraded, froz
     assert (event["type"], event["data"]["result"]["id"]) == ("fail", record_id)
 
 
-def test_the_watcher_sends_just_what_it_had_not_sent(upgraded, frozen):
+def test_the_watcher_sends_just_what_it_had_not_sent(upgraded, frozen, local):
     with (frozen.folder / "exports/log.csv").open("r+") as log:
         log.write(log.read().splitlines()[1].replace("watched-a", "watched-e") + "\n")
     options = ("--task=moisture", "--instrument-id=line-1", "--once", "--settle=0")
-    key = frozen.facts["keys"]["admin"]
+    key = local["Authorization"].split()[1]
     frozen.run("watch", "exports", *options, url=upgraded.url, key=key)
     names = [each["sample_id"] or "" for each in upgraded.records()]
     assert sorted(name for name in names if "watched" in name) == [f"watched-{n}" for n in "abcde"]
 
 
-def test_a_retry_from_before_the_upgrade_gets_its_first_answer(upgraded, frozen):
-    # It was sent before any key existed, by the caller that a key of this name also is.
-    local = upgraded.key("admin", name="local") | {"Idempotency-Key": "frozen"}
-    reply = upgraded.predict("moisture", frozen.facts["retried"], headers=local)
+def test_a_retry_from_before_the_upgrade_gets_its_first_answer(upgraded, frozen, local):
+    headers = local | {"Idempotency-Key": "frozen"}
+    reply = upgraded.predict("moisture", frozen.facts["retried"], headers=headers)
     (first,) = [each for each in frozen.facts["records"] if each["sample_id"] == "once"]
     assert reply.raise_for_status().json()["results"][0]["id"] == first["id"]
 
