@@ -1,1 +1,1 @@
-"""Ways in and out for other systems: exports, webhooks, watched folders, backups."""
+"""Ways in and out for other systems: exports, webhooks and watched folders."""

@@ -10,7 +10,7 @@ from app.history.scans import records_by_id
 from app.integrations.spreadsheet import csv_chunks
 from app.prediction.replay import as_measured
 from app.prediction.site import Site
-from app.quality.task_settings import get_monitoring
+from app.quality.monitoring_settings import get_monitoring
 from app.spectra.spectrum import Spectrum
 
 GROUP_COLUMN = "sample_group"
@@ -35,7 +35,7 @@ class TrainingTable:
         self._aligner = model.aligner
         self._targets = [target.name for target in model.manifest.targets]
         with site.database.read() as connection:
-            self._check_samples = get_monitoring(connection, task).check_names
+            self._monitoring = get_monitoring(connection, task)
         self.written = self.simulated = 0
         self.left_out: Counter[str] = Counter()
 
@@ -57,7 +57,7 @@ class TrainingTable:
             yield rows
 
     def _labelled(self) -> Iterator[list[tuple[Record, list[LabValue]]]]:
-        """Each scan once, met by way of its oldest lab value, which is listed first."""
+        """Each scan once, with its lab values oldest first, on the page of the oldest."""
         cursor = None
         while True:
             with self._site.database.read() as connection:
@@ -92,7 +92,7 @@ class TrainingTable:
             raise InvalidInputError("A cube has no single spectrum.")
         if spectrum is None:
             raise InvalidInputError(f"Version {record.model.version} is no longer in the store.")
-        if record.sample_id in self._check_samples:
+        if self._monitoring.is_check_sample(record.sample_id):
             raise InvalidInputError("It is a check sample.")
         # A simulated model rejects or doubts real spectra, so only an `ok` shows a simulated one.
         if status == "rejected" and not (self._rejected or by_simulated):

@@ -2,15 +2,16 @@
 
 import base64
 import secrets
-from typing import get_args
+from typing import Annotated, get_args
 
-from pydantic import BaseModel, Field, HttpUrl, JsonValue
+from pydantic import AnyUrl, BaseModel, Field, JsonValue, UrlConstraints
 from sqlalchemy import Connection
 
 from app.errors import InvalidInputError, NotFoundError, excerpt
 from app.history.audit import Author, advance_revision
 from app.history.outbox import backlog, discard_messages, hasten_messages
 from app.history.settings import Body, Slot, current_setting, current_settings, save_setting
+from app.integrations.connectors import MODULES_BY_SCHEME
 from app.models.store import TASK_NAME
 from app.prediction.announcements import WEBHOOK, EventType
 from app.prediction.site import Site
@@ -19,7 +20,7 @@ SECRET_PREFIX = "whsec_"
 
 
 class Webhook(BaseModel):
-    url: HttpUrl
+    url: Annotated[AnyUrl, UrlConstraints(2083, list(MODULES_BY_SCHEME), host_required=True)]
     events: list[EventType] = Field(default=list(get_args(EventType)), min_length=1, max_length=3)
     task: str | None = Field(default=None, description="Only this task's events.")
 
@@ -38,7 +39,7 @@ class WebhookState(Webhook):
 
 
 def set_webhook(site: Site, author: Author, name: str, webhook: Webhook) -> WebhookSecret:
-    """Setting one again keeps its secret, and retries its waiting messages at once."""
+    """Create or change a webhook. A change keeps its secret, and retries its messages at once."""
     if not TASK_NAME.fullmatch(name):
         raise InvalidInputError(
             f"{excerpt(name)} cannot name a webhook.", "Use letters and digits.", field="name"
@@ -58,7 +59,7 @@ def set_webhook(site: Site, author: Author, name: str, webhook: Webhook) -> Webh
 
 
 def remove_webhook(connection: Connection, author: Author, name: str) -> None:
-    """Its waiting messages go with it."""
+    """Remove a webhook, and discard the messages that wait for it."""
     slot = Slot(WEBHOOK, "", name)
     if current_setting(connection, slot) is None:
         raise NotFoundError(f"There is no webhook {excerpt(name)}.", field="name")
@@ -77,4 +78,4 @@ def list_webhooks(connection: Connection) -> list[WebhookState]:
 
 def _without_secrets(body: Body) -> JsonValue:
     # Viewers read the audit trail, and a receiver's path often holds a token.
-    return {"host": HttpUrl(body["url"]).host, "events": body["events"], "task": body["task"]}
+    return {"host": AnyUrl(body["url"]).host, "events": body["events"], "task": body["task"]}

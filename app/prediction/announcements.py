@@ -1,4 +1,4 @@
-"""Which webhooks hear of which results and alarms."""
+"""Turns results and alarms into outbox messages, for the webhooks that subscribe to them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ def result_messages(
 
 
 def announce_alarms(connection: Connection, alarms: Sequence[Alarm]) -> None:
-    """Call this in the transaction that stores them."""
+    """Queue messages for alarms, in the transaction that stores them."""
     events = (
         Event(f"{each.record_id}-alarm-{each.id}", "alarm", each.task, each.model_dump())
         for each in alarms

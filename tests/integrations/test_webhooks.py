@@ -1,37 +1,19 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
 
+from tests.integrations.receiver import receiving
 from tests.support.calibrations import AXIS, body
 from tests.support.server import eventually
 
 DARK = {"values": [0] * len(AXIS)}
 
 
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        content = self.rfile.read(int(self.headers["Content-Length"]))
-        status = self.server.status
-        self.server.heard.append((status, dict(self.headers), content))
-        self.send_response(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def receiver():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
-        server.status, server.heard = 204, []
-        server.url = f"http://127.0.0.1:{server.server_port}/hook/token"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+    with receiving() as running:
+        yield running
 
 
 def webhook_state(server):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psycopg
 
+from app.history.schema import open_database
+from app.integrations.webhooks import list_webhooks
 from tests.support.server import Server, overtone
 
 ARCHIVE = Path(__file__).with_name("0.1.0.tar.xz")
@@ -31,6 +33,8 @@ class Frozen:
     def server(self, receiver_url):
         """Its client is an admin. The webhook is first pointed at the test's own receiver."""
         self.run("webhooks", "set", "mes", receiver_url, "--reason", "The receiver has moved.")
+        with open_database(self.database_url) as database, database.read() as connection:
+            assert [str(each.url) for each in list_webhooks(connection)] == [receiver_url]
         server = Server(self.folder, self.store, self.database_url)
         server.client.headers["Authorization"] = f"Bearer {self.facts['keys']['admin']}"
         return server

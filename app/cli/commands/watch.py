@@ -63,9 +63,12 @@ def _client(url: str, key: str) -> httpx.Client:
     except httpx.InvalidURL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host or (address.port or 0) >= 2**16:
-        raise InvalidInputError(f"{excerpt(url)} is no address.", f"Write it like {LOCAL_URL}.")
+        raise InvalidInputError(f"{excerpt(url)} is not an address.", f"Write it like {LOCAL_URL}.")
     if not (key.isascii() and key.isprintable()):
-        raise InvalidInputError("That is no key.", "Give what overtone keys create printed.")
+        raise InvalidInputError(
+            "The API key contains characters that a key cannot have.",
+            "Give what overtone keys create printed.",
+        )
     return httpx.Client(
         base_url=address,
         headers={"Authorization": f"Bearer {key}"} if key else {},

@@ -33,9 +33,7 @@ def put(
 
 @command.command("list")
 @on_site
-def show(
-    site: Site,
-) -> None:
+def show(site: Site) -> None:
     """List the webhooks, and what waits to be sent to each."""
     with site.database.read() as connection:
         webhooks = list_webhooks(connection)
