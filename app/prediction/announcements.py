@@ -1,6 +1,6 @@
-"""Turns results and alarms into outbox messages, for the webhooks that subscribe to them."""
+"""Turns events into outbox messages, for the webhooks that subscribe to them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
@@ -8,22 +8,41 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from app.history.alarms import Alarm
-from app.history.outbox import Message, add_messages
-from app.history.settings import Setting, current_settings
+from app.history.outbox import Message, Queue, add_messages
+from app.history.settings import Body, Setting, current_settings
 from app.history.writing import encode_json
 from app.models.result import ModelIdentity, Result
 from app.spectra.spectrum import Spectrum
+from app.text.names import same_name
 
 WEBHOOK = "webhook"
-EventType = Literal["fail", "rejected", "alarm"]
+EventType = Literal["fail", "rejected", "alarm", "result", "lot_decision", "void"]
+ABOUT_A_SCAN = ("instrument_id", "lot", "product", "claimed", "stream", "measured_at")
 
 
 @dataclass(frozen=True)
 class Event:
+    """`id` is the same in every attempt to send it. `product` and `claimed` are for filters."""
+
     id: str
     type: EventType
     task: str
     data: object
+    product: str | None = None
+    claimed: str | None = None
+
+
+def announce(connection: Connection, events: Iterable[Event]) -> None:
+    """Queue messages for events, in the transaction that makes them so."""
+    add_messages(connection, _messages(current_settings(connection, kind=WEBHOOK), events))
+
+
+def announce_alarms(connection: Connection, alarms: Sequence[Alarm]) -> None:
+    events = [
+        Event(f"{each.record_id}-alarm-{each.id}", "alarm", each.task, each.model_dump())
+        for each in alarms
+    ]
+    announce(connection, events)
 
 
 def result_messages(
@@ -32,43 +51,42 @@ def result_messages(
     spectra: Sequence[Spectrum],
     results: Sequence[Result],
 ) -> list[Message]:
-    events = (
-        Event(
-            result.id,
-            "fail" if result.verdict == "fail" else "rejected",
-            model.task,
-            {
-                "model": model,
-                "instrument_id": sent.instrument_id,
-                "lot": sent.lot,
-                "result": result,
-            },
-        )
-        for sent, result in zip(spectra, results, strict=True)
-        if result.verdict == "fail" or result.status == "rejected"
-    )
-    return _messages(webhooks, events)
+    with_every_result = any("result" in each.body["events"] for each in webhooks if each.body)
+
+    def events() -> Iterator[Event]:
+        for sent, result in zip(spectra, results, strict=True):
+            # A stream fails by its averages, which are announced when their windows end.
+            trouble = None if sent.stream else trouble_with(result.status, result.verdict)
+            if trouble or with_every_result:
+                about = {name: getattr(sent, name) for name in ABOUT_A_SCAN}
+                told = (model.task, {"model": model, **about, "result": result})
+                if trouble:
+                    yield Event(result.id, trouble, *told, sent.product, sent.claimed)
+                yield Event(f"{result.id}-result", "result", *told, sent.product, sent.claimed)
+
+    return _messages(webhooks, events())
 
 
-def announce_alarms(connection: Connection, alarms: Sequence[Alarm]) -> None:
-    """Queue messages for alarms, in the transaction that stores them."""
-    events = (
-        Event(f"{each.record_id}-alarm-{each.id}", "alarm", each.task, each.model_dump())
-        for each in alarms
-    )
-    add_messages(connection, _messages(current_settings(connection, kind=WEBHOOK), events))
+def trouble_with(status: str, verdict: str | None) -> EventType | None:
+    return "fail" if verdict == "fail" else "rejected" if status == "rejected" else None
 
 
 def _messages(webhooks: Sequence[Setting], events: Iterable[Event]) -> list[Message]:
-    now = datetime.now(UTC)
-    return [
-        Message(
-            webhook.name,
-            event.id,
-            encode_json({"type": event.type, "timestamp": now, "data": event.data}).decode(),
-        )
-        for event in events
-        for webhook in webhooks
-        if (body := webhook.body) and event.type in body["events"]
-        if body["task"] in (None, event.task)
-    ]
+    now, messages = datetime.now(UTC), []
+    for event in events:
+        if names := [each.name for each in webhooks if each.body and _wants(each.body, event)]:
+            body = encode_json({"type": event.type, "timestamp": now, "data": event.data}).decode()
+            queue = Queue.ROUTINE if event.type in ("result", "rejected") else Queue.URGENT
+            messages += [Message(name, event.id, body, queue) for name in names]
+    return messages
+
+
+def _wants(webhook: Body, event: Event) -> bool:
+    if event.type not in webhook["events"] or webhook["task"] not in (None, event.task):
+        return False
+    # An alarm is about an instrument, and so about whatever that measures.
+    return event.type == "alarm" or all(
+        same_name(wanted, getattr(event, name) or "")
+        for name in ("product", "claimed")
+        if (wanted := webhook.get(name))
+    )

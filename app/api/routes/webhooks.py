@@ -1,4 +1,4 @@
-"""Where fails, rejections and alarms are announced."""
+"""Where results, alarms and decisions are announced."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel

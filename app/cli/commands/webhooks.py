@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
@@ -5,11 +6,20 @@ import typer
 from app.cli.context import author, on_site, validated
 from app.cli.options import ReasonOption
 from app.cli.terminal import print_table
-from app.integrations.webhooks import Webhook, list_webhooks, remove_webhook, set_webhook
+from app.integrations.tls import read_authority
+from app.integrations.webhooks import (
+    DEFAULT_EVENTS,
+    Webhook,
+    list_webhooks,
+    remove_webhook,
+    set_webhook,
+)
 from app.prediction.announcements import EventType
 from app.prediction.site import Site
 
-command = typer.Typer(help="Announce fails, rejections and alarms.", no_args_is_help=True)
+command = typer.Typer(
+    help="Tell other systems of results, alarms and decisions.", no_args_is_help=True
+)
 
 
 @command.command("set")
@@ -20,12 +30,24 @@ def put(
     url: str,
     reason: ReasonOption,
     event: Annotated[
-        list[str] | None, typer.Option(help="fail, rejected or alarm.", show_default="all")
+        list[str] | None,
+        typer.Option(help=", ".join(get_args(EventType)), show_default=", ".join(DEFAULT_EVENTS)),
     ] = None,
     task: Annotated[str | None, typer.Option(help="Only this one's events.")] = None,
+    product: Annotated[str | None, typer.Option(help="Only this one's, and alarms.")] = None,
+    claimed: Annotated[str | None, typer.Option(help="Only this material's, and alarms.")] = None,
+    ca_file: Annotated[Path | None, typer.Option(help="Your own authority's certificate.")] = None,
 ) -> None:
     """Set a webhook. A new one's signing secret is printed, once."""
-    webhook = validated(Webhook, url=url, task=task, events=event or get_args(EventType))
+    webhook = validated(
+        Webhook,
+        url=url,
+        events=event or DEFAULT_EVENTS,
+        task=task,
+        product=product,
+        claimed=claimed,
+        ca_certificate=read_authority(ca_file),
+    )
     secret = set_webhook(site, author(reason), name, webhook).secret
     if secret:
         typer.echo(secret)
@@ -38,9 +60,14 @@ def show(site: Site) -> None:
     with site.database.read() as connection:
         webhooks = list_webhooks(connection)
     print_table(
-        ["Name", "URL", "Events", "Task", "Waiting", "Error"],
+        ["Name", "URL", "Events", "Only", "Waiting", "Error"],
         [
-            (each.name, each.url, ", ".join(each.events), each.task, each.waiting, each.last_error)
+            (
+                *(each.name, each.url, ", ".join(each.events)),
+                ", ".join(filter(None, (each.task, each.product, each.claimed))),
+                each.waiting,
+                "Disabled by HTTP 410: set it again." if each.disabled else each.last_error,
+            )
             for each in webhooks
         ],
     )

@@ -1,6 +1,6 @@
-"""Webhook messages that have yet to reach their receiver."""
+"""Messages that have yet to reach their destination."""
 
-from sqlalchemy import Column, Index, Integer, Table, Text
+from sqlalchemy import Column, Index, Integer, SmallInteger, Table, Text
 
 from app.history.tables import Name, UtcTime, metadata
 
@@ -13,5 +13,6 @@ outbox = Table(
     Column("attempts", Integer, nullable=False),
     Column("last_error", Text),
     Column("body", Text, nullable=False),
-    Index("outbox_by_time", "webhook", "due_at"),
+    Column("queue", SmallInteger, nullable=False, server_default="0"),
+    Index("outbox_by_queue", "webhook", "queue", "due_at"),
 )

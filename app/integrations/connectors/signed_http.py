@@ -1,36 +1,62 @@
-"""Posts each message, signed as the Standard Webhooks specification says."""
+"""Posts each message, and reads the answer, as the Standard Webhooks specification says."""
 
 import asyncio
 import base64
 import hmac
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
 
 import httpx
 
 from app.history.outbox import Message
 from app.history.settings import Body
-from app.integrations.connectors import TIMEOUT_SECONDS
+from app.integrations.connectors import TIMEOUT_SECONDS, Failure, Send
+from app.integrations.tls import trusting
 from app.integrations.webhooks import SECRET_PREFIX
 
+OVERLOADED = (429, 502, 504)
+THROTTLE_SECONDS = 2
+MOST_REPLY_BYTES = 65_536
 
-async def send(webhook: Body, messages: Sequence[Message]) -> list[str | None]:
+
+@asynccontextmanager
+async def connect(webhook: Body) -> AsyncIterator[Send]:
     # Loading the certificates takes tens of milliseconds.
-    async with await asyncio.to_thread(httpx.AsyncClient, timeout=TIMEOUT_SECONDS) as client:
-        return await asyncio.gather(*(_post(client, webhook, message) for message in messages))
+    trusted = await asyncio.to_thread(trusting, webhook.get("ca_certificate"))
+    async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS, verify=trusted) as client:
+        yield partial(_post, client, webhook)
 
 
-async def _post(client: httpx.AsyncClient, webhook: Body, message: Message) -> str | None:
-    """No redirect is followed, and no reply's body is read."""
+async def _post(client: httpx.AsyncClient, webhook: Body, message: Message) -> Failure | None:
     headers = _signed_headers(webhook["secret"], message)
-    try:
-        async with (
-            asyncio.timeout(TIMEOUT_SECONDS),
-            client.stream("POST", webhook["url"], content=message.body, headers=headers) as reply,
-        ):
-            return None if reply.is_success else f"HTTP {reply.status_code}"
-    except Exception as error:  # Whatever a receiver does, its message is only postponed.
-        return type(error).__name__
+    async with client.stream(
+        "POST", webhook["url"], content=message.body, headers=headers
+    ) as reply:
+        await _skip_body(reply)
+    if reply.is_success:
+        return None
+    return Failure(f"HTTP {reply.status_code}", _pause(reply), gone=reply.status_code == 410)
+
+
+async def _skip_body(reply: httpx.Response) -> None:
+    """A short, prompt body is read, so that the connection can carry the next message."""
+    with suppress(httpx.HTTPError, TimeoutError):
+        async with asyncio.timeout(1):
+            async for _ in reply.aiter_raw():
+                if reply.num_bytes_downloaded > MOST_REPLY_BYTES:
+                    return
+
+
+def _pause(reply: httpx.Response) -> float:
+    asked = reply.headers.get("Retry-After", "")
+    if asked.isascii() and asked.isdigit():
+        return float(asked)
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(asked).timestamp() - time.time())
+    return THROTTLE_SECONDS if reply.status_code in OVERLOADED else 0
 
 
 def _signed_headers(secret: str, message: Message) -> dict[str, str]:

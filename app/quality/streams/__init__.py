@@ -1,0 +1,1 @@
+"""Continuous measurement: the scans of an in-line probe, averaged over time."""
