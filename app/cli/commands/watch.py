@@ -1,15 +1,14 @@
-import os
 import time
 from pathlib import Path
 from typing import Annotated
 
-import httpx
 import typer
 from filelock import FileLock, Timeout
 
+from app.cli.client import LOCAL_URL, CaFileOption, KeyOption, service_client
 from app.cli.options import CovariateOption
 from app.cli.terminal import say
-from app.errors import ConflictError, InvalidInputError, UnavailableError, excerpt
+from app.errors import ConflictError, UnavailableError
 from app.integrations.spool import Spool
 from app.integrations.watcher import Watcher
 from app.models.store import check_task_name
@@ -18,7 +17,6 @@ from app.spectra.given_fields import given_fields, parse_description
 command = typer.Typer()
 
 POLL_SECONDS = 0.5
-LOCAL_URL = f"http://127.0.0.1:{os.environ.get('OVERTONE_PORT', '8000')}"
 
 
 @command.command()
@@ -26,7 +24,8 @@ def watch(
     folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, metavar="DIR")],
     task: Annotated[str, typer.Option()],
     url: Annotated[str, typer.Option(envvar="OVERTONE_URL", help="The service.")] = LOCAL_URL,
-    key: Annotated[str | None, typer.Option(envvar="OVERTONE_KEY")] = None,
+    key: KeyOption = None,
+    ca_file: CaFileOption = None,
     instrument_id: str | None = None,
     lot: str | None = None,
     quantity: Annotated[str | None, typer.Option(help="Where the files do not say.")] = None,
@@ -51,31 +50,10 @@ def watch(
     state = state or folder / ".overtone" / task
     state.mkdir(parents=True, exist_ok=True)
     try:
-        with _client(url, (key or "").strip()) as client, FileLock(state / "lock", timeout=0):
+        with service_client(url, key, ca_file) as client, FileLock(state / "lock", timeout=0):
             _run(Watcher(folder, Spool(state), client, task, fields, say, pattern, settle), once)
     except Timeout as error:
         raise ConflictError(f"Another watcher is sending {folder} to {task}.") from error
-
-
-def _client(url: str, key: str) -> httpx.Client:
-    try:
-        address = httpx.URL(url)
-    except httpx.InvalidURL:
-        address = httpx.URL()
-    if address.scheme not in ("http", "https") or not address.host or (address.port or 0) >= 2**16:
-        raise InvalidInputError(f"{excerpt(url)} is not an address.", f"Write it like {LOCAL_URL}.")
-    if not (key.isascii() and key.isprintable()):
-        raise InvalidInputError(
-            "The API key contains characters that a key cannot have.",
-            "Give what overtone keys create printed.",
-        )
-    return httpx.Client(
-        base_url=address,
-        headers={"Authorization": f"Bearer {key}"} if key else {},
-        timeout=120,
-        # A proxy that is set for the internet must not get what is meant for this machine.
-        trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
-    )
 
 
 def _run(watcher: Watcher, once: bool) -> None:
