@@ -1,22 +1,27 @@
-"""Moves old records into a file. Nothing is deleted until that file is on the disk."""
+"""Moves old records into a file. Nothing is deleted until that file is on the disk.
+
+An archived record leaves history and loses its spectrum, which is most of its size. Its result
+stays, so that samples, lots, charts and baselines are the same afterwards.
+"""
 
 import gzip
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
 import msgspec
 from pydantic import JsonValue
-from sqlalchemy import exists, select, tuple_
+from sqlalchemy import Connection, exists, select, tuple_
 
 from app.durable import replacing
 from app.errors import ConflictError, NotFoundError
 from app.history.audit import Author, record_change
 from app.history.cube_maps import get_map
 from app.history.database import Database
+from app.history.marks import mark_archived
 from app.history.records import RecordFilter
-from app.history.tables.records import cube_maps, idempotency_keys, predictions
+from app.history.tables.records import idempotency_keys, predictions
 from app.history.whole_records import labelled_records, whole_record
 from app.history.writing import encode_json
 
@@ -33,16 +38,27 @@ def archive(
     wanted: RecordFilter,
     path: Path,
     moved: Callable[[int], object],
+    in_use: Callable[[Connection, list[str]], Collection[str]],
 ) -> int:
-    """Write the records as gzipped JSON Lines, delete those, and return how many they were."""
+    """Write the records as gzipped JSON Lines, mark those archived, and return how many they were.
+
+    `in_use` picks, from some of their ids, those whose spectra must stay in the database as well.
+    """
     if path.exists():
-        raise ConflictError(f"{path} exists, and may be all that is left of other records.")
+        raise ConflictError(
+            "{path} exists, and may be all that is left of other records.",
+            "Name a new file.",
+            code="archive_exists",
+            path=path,
+        )
     with replacing(path, private=True) as staging:
         with gzip.open(staging, "wb", compresslevel=1) as file:
             file.writelines(_lines(database, wanted))
         count = sum(1 for _ in _ids_in(staging))
         if not count:
-            raise NotFoundError("No record is that old, so nothing was archived.")
+            raise NotFoundError(
+                "No record is that old, so nothing was archived.", code="nothing_to_archive"
+            )
     with path.open("rb") as written:
         sha256 = hashlib.file_digest(written, "sha256").hexdigest()
     about: JsonValue = {"records": count, "before": str(wanted.until), "sha256": sha256}
@@ -53,9 +69,10 @@ def archive(
     # The ids are read back from the file, so that only what it holds can be deleted.
     ids = _ids_in(path)
     while part := list(islice(ids, RECORDS_A_COMMIT)):
+        with database.read() as connection:
+            keep = in_use(connection, part)
         with database.write() as connection:
-            connection.execute(cube_maps.delete().where(cube_maps.c.record_id.in_(part)))
-            connection.execute(predictions.delete().where(predictions.c.id.in_(part)))
+            mark_archived(connection, part, keep=keep)
         moved(len(part))
     _remove_spent_keys(database)
     return count
@@ -83,7 +100,7 @@ def _remove_spent_keys(database: Database) -> None:
     name = tuple_(columns.caller, columns.key)
     spent = (
         select(columns.caller, columns.key)
-        .where(~exists().where(predictions.c.id == columns.record_id))
+        .where(exists().where(predictions.c.id == columns.record_id, predictions.c.archived))
         .order_by(columns.caller, columns.key)
         .limit(RECORDS_A_COMMIT)
     )

@@ -1,16 +1,17 @@
 """A backup is a folder with the history as one SQLite file, and the user's models."""
 
 import shutil
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, func, select
 
 from app.durable import building_folder, replacing
 from app.errors import ConflictError, InvalidInputError
+from app.history.contexts import recorded_tasks
 from app.history.database import Database
-from app.history.records import recorded_tasks
 from app.history.schema import all_tables, open_database
 from app.history.sqlite import sqlite_url
 from app.history.tables.governance import revision
@@ -30,7 +31,12 @@ def back_up(
     Returns the tasks that have records but no model, as they would if the store is the wrong one.
     """
     if folder.exists() and any(folder.iterdir()):
-        raise ConflictError(f"{folder} is not empty.", "Name a new folder for each backup.")
+        raise ConflictError(
+            "{folder} is not empty.",
+            "Name a new folder for each backup.",
+            code="backup_exists",
+            folder=folder,
+        )
     with building_folder(folder, private=True) as staging, ExitStack() as reading:
         tasks = [task for task in store.tasks() if (store.root / task).is_dir()]
         with ExitStack() as no_promotions:
@@ -51,15 +57,25 @@ def restore(
 ) -> None:
     """Copy a backup into an empty database of either kind, and its models into a store."""
     if not (folder / HISTORY_FILE).is_file():
-        raise InvalidInputError(f"{folder} is not a backup: it has no {HISTORY_FILE}.")
+        raise InvalidInputError(
+            "{folder} is not a backup: it has no {file}.",
+            code="not_a_backup",
+            folder=folder,
+            file=HISTORY_FILE,
+        )
     models = folder / MODELS_FOLDER
     files = {path: store.root / path.relative_to(models) for path in models.rglob("*.*")}
     files = {source: target for source, target in files.items() if source.is_file()}
     for source, target in files.items():
         if target.exists() and target.read_bytes() != source.read_bytes():
-            raise ConflictError(f"{target} differs from the backup's.", "Restore into a new store.")
+            raise ConflictError(
+                "{file} differs from the backup's.",
+                "Restore into a new store.",
+                code="store_differs",
+                file=target,
+            )
     with (
-        open_database(sqlite_url(folder / HISTORY_FILE), create=False) as saved,
+        _working_copy(folder, store.root) as saved,
         saved.snapshot() as snapshot,
         database.write() as connection,
     ):
@@ -71,12 +87,26 @@ def restore(
                 shutil.copyfile(source, staging)
 
 
+@contextmanager
+def _working_copy(folder: Path, room: Path) -> Iterator[Database]:
+    """A backup's history, opened as a copy: it may be read-only, and must not be migrated."""
+    room.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".restoring-", dir=room) as staging:
+        for name in (HISTORY_FILE, f"{HISTORY_FILE}-wal"):
+            if (folder / name).exists():
+                shutil.copyfile(folder / name, Path(staging, name))
+        with open_database(sqlite_url(Path(staging, HISTORY_FILE)), create=False) as database:
+            yield database
+
+
 def copy_tables(source: Connection, target: Connection, copied: Callable[[int], object]) -> None:
     """Copy every row into an empty database, calling `copied` with each chunk's size."""
     every = all_tables().sorted_tables
     for table in every:
         if table is not revision and target.execute(select(table).limit(1)).first():
-            raise ConflictError("The database is not empty.", "Restore into a new one.")
+            raise ConflictError(
+                "The database is not empty.", "Restore into a new one.", code="database_not_empty"
+            )
     target.execute(revision.delete())
     for table in every:
         rows = source.execute(select(table).execution_options(yield_per=ROWS_AT_A_TIME))

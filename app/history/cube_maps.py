@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, insert, select
 
-from app.errors import NotFoundError, excerpt
+from app.errors import NotFoundError
 from app.history.tables.records import cube_maps
 
 
@@ -13,5 +13,7 @@ def add_map(connection: Connection, *, record_id: str, png: bytes) -> None:
 def get_map(connection: Connection, record_id: str) -> bytes:
     png: bytes | None = connection.scalar(select(cube_maps.c.png).filter_by(record_id=record_id))
     if png is None:
-        raise NotFoundError(f"There is no cube's record {excerpt(record_id)}.", field="id")
+        raise NotFoundError(
+            "There is no cube's record {id!r}.", code="no_cube_record", field="id", id=record_id
+        )
     return png

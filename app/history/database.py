@@ -16,7 +16,6 @@ from sqlalchemy import (
     exc,
     func,
     make_url,
-    select,
 )
 
 from app.errors import InvalidInputError, UnavailableError
@@ -26,7 +25,7 @@ WAIT_SECONDS = 4
 VALUES_A_QUERY = 500
 
 Value = TypeVar("Value")
-Row = tuple[str | int | bytes | bytearray | None, ...]
+Row = Sequence[str | int | bytes | bytearray | None]
 
 
 class Database(ABC):
@@ -71,15 +70,21 @@ class Database(ABC):
         except (exc.DBAPIError, driver.Error, exc.TimeoutError) as error:
             cause = getattr(error, "orig", error)
             if isinstance(cause, driver.DataError):
-                raise InvalidInputError("A value is too large, or has a NUL character.") from error
+                raise InvalidInputError(
+                    "A value is too large, or has a NUL character.", code="unstorable_value"
+                ) from error
             if isinstance(cause, driver.IntegrityError):
                 raise
             raise UnavailableError(
-                f"The history database is not available: {str(cause).splitlines()[0]}.",
+                "The history database is not available: {detail}.",
                 "Try again shortly; if this lasts, check the database and its disk.",
+                code="database_unavailable",
+                detail=str(cause).partition("\n")[0],
             ) from error
         except (UnicodeEncodeError, OverflowError) as error:
-            raise InvalidInputError("A value is too large, or is not valid Unicode.") from error
+            raise InvalidInputError(
+                "A value is too large, or is not valid Unicode.", code="unencodable_value"
+            ) from error
 
 
 def driver_of(connection: Connection) -> Any:
@@ -87,10 +92,19 @@ def driver_of(connection: Connection) -> Any:
     return connection.connection.driver_connection
 
 
+def run_directly(connection: Connection, statement: str, *values: object) -> list[Any]:
+    """The rows of a statement with a `?` for each value, without SQLAlchemy's overhead."""
+    if connection.dialect.name == "postgresql":
+        statement = statement.replace("?", "%s")
+    cursor = driver_of(connection).execute(statement, values)
+    return cursor.fetchall() if cursor.description else []
+
+
 def lock(connection: Connection, name: str) -> None:
     """Take the lock of this name until the transaction ends. SQLite has one writer anyway."""
     if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(int.from_bytes(name[:8].encode()))))
+        key = int.from_bytes(name[:8].encode())
+        driver_of(connection).execute(f"SELECT pg_advisory_xact_lock({key})")
 
 
 def insert_ignoring(connection: Connection, table: Table) -> Insert:
@@ -135,4 +149,5 @@ def _parse(url: str) -> URL:
     raise InvalidInputError(
         "The database URL is neither SQLite's nor Postgres's.",
         "Use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME.",
+        code="database_url",
     )

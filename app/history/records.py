@@ -1,46 +1,48 @@
 """Reading records back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import msgspec
 import numpy as np
-from sqlalchemy import Connection, RowMapping, Select, func, select, union_all
+from sqlalchemy import Connection, RowMapping, bindparam, select
 
-from app.errors import NotFoundError, excerpt
-from app.history.database import Database
-from app.history.database import unindexed as unindexed
-from app.history.ids import id_boundary
-from app.history.paging import Page, read_page
-from app.history.tables.records import NOT_OK, predictions
-from app.models.result import ModelIdentity, Result, Status, decode_result
-from app.models.targets import Verdict
+from app.errors import NotFoundError
+from app.history.database import Database, in_parts
+from app.history.filters import RecordFilter as RecordFilter
+from app.history.filters import matching_ids
+from app.history.packing import unpack_values
+from app.history.paging import Page
+from app.history.tables.records import axes, predictions
+from app.models.result import ModelIdentity, Result, decode_result
 from app.spectra.readers.json_body import spectrum_as_json
-from app.spectra.spectrum import Spectrum
+from app.spectra.spectrum import NAME_FIELDS, Floats, Spectrum
 
-BULKY = ("value_size", "spectrum", "axis")
-SUMMARY_COLUMNS = [column for column in predictions.columns if column.name not in BULKY]
+# What a spectrum says of itself, and has a column.
+SENT_NAMES = (*NAME_FIELDS, "measured_at")
+
+WHOLE = select(predictions).where(predictions.c.id.in_(bindparam("ids", expanding=True)))
+WITHOUT_SPECTRA = WHOLE.with_only_columns(
+    *(column for column in predictions.columns if column.name not in ("axis_id", "spectrum"))
+)
 
 
-@dataclass(frozen=True)
-class RecordFilter:
-    """`since` (included) and `until` (not) bound the time at which a record was received."""
+class Void(msgspec.Struct, frozen=True):
+    """The mark on a scan that was a mistake."""
 
-    task: str | None = None
-    instrument_id: str | None = None
-    lot: str | None = None
-    sample_id: str | None = None
-    status: Status | None = None
-    verdict: Verdict | None = None
-    since: datetime | None = None
-    until: datetime | None = None
+    at: datetime
+    by: str
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row of history. `spectrum` is None for a cube, and where it was not asked for."""
+    """One row of history. `sample` is the id of its sample.
+
+    `spectrum` is None for a cube, where it was not asked for, and where it is no longer kept.
+    """
 
     id: str
     received_at: datetime
@@ -50,7 +52,14 @@ class Record:
     sample_id: str | None
     instrument_id: str | None
     lot: str | None
+    product: str | None
+    claimed: str | None
+    stream: str | None
     measured_at: datetime | None
+    sample: str
+    linked_id: str | None
+    void: Void | None
+    archived: bool
     result_json: str
     other_fields: dict[str, Any]
     spectrum: Spectrum | None
@@ -61,12 +70,7 @@ class Record:
 
     def as_json(self) -> dict[str, Any]:
         """The result as it was sent back, with where it came from and its request."""
-        names = {
-            "sample_id": self.sample_id,
-            "instrument_id": self.instrument_id,
-            "lot": self.lot,
-            "measured_at": self.measured_at,
-        }
+        names = {name: getattr(self, name) for name in SENT_NAMES}
         if self.spectrum is None:
             request = {**self.other_fields, **{k: value for k, value in names.items() if value}}
         else:
@@ -79,36 +83,44 @@ class Record:
             "caller": self.caller,
             "source": self.source,
             **names,
+            "sample": self.sample,
+            "linked_id": self.linked_id,
+            "void": self.void,
             "request": request,
         }
 
-    @classmethod
-    def from_row(cls, row: RowMapping) -> "Record":
-        names = {name: row[name] for name in ("sample_id", "instrument_id", "lot", "measured_at")}
-        others = msgspec.json.decode(row["request"]) if row["request"] else {}
-        spectrum = None
-        if row.get("spectrum") is not None:
-            values = np.frombuffer(row["spectrum"], f"<f{row['value_size']}")
-            axis = None if row["axis"] is None else np.frombuffer(row["axis"], "<f8")
-            spectrum = Spectrum(values, axis, **names, **others)
-        return cls(
-            id=row["id"],
-            received_at=row["received_at"],
-            model=ModelIdentity(row["task"], str(row["version"]), row["sha256"], row["trained_on"]),
-            caller=row["caller"],
-            source=row["source"],
-            result_json=row["result"],
-            other_fields=others,
-            spectrum=spectrum,
-            **names,
-        )
-
 
 def get_record(connection: Connection, record_id: str) -> Record:
-    row = connection.execute(select(predictions).filter_by(id=record_id)).mappings().first()
-    if row is None:
-        raise NotFoundError(f"There is no record {excerpt(record_id)}.", field="id")
-    return Record.from_row(row)
+    record = records_by_id(connection, [record_id]).get(record_id)
+    if record is None:
+        raise NotFoundError(
+            "There is no record {id!r}.", code="no_record", field="id", id=record_id
+        )
+    if record.archived:
+        raise NotFoundError(
+            "The record {id!r} has been archived.",
+            "The audit trail names the archive's file.",
+            code="record_archived",
+            field="id",
+            id=record_id,
+        )
+    return record
+
+
+def records_by_id(
+    connection: Connection, ids: Collection[str], *, with_spectra: bool = True
+) -> dict[str, Record]:
+    """Voided and archived records too. An unknown id is left out."""
+    query = WHOLE if with_spectra else WITHOUT_SPECTRA
+    rows = [
+        row for part in in_parts(ids) for row in connection.execute(query, {"ids": part}).mappings()
+    ]
+    points = {
+        axis_id: np.frombuffer(stored, "<f8")
+        for part in in_parts({row.get("axis_id") for row in rows} - {None})
+        for axis_id, stored in connection.execute(select(axes).where(axes.c.id.in_(part)))
+    }
+    return {row["id"]: _record(row, points) for row in rows}
 
 
 def list_records(
@@ -119,13 +131,11 @@ def list_records(
     limit: int,
     with_spectra: bool = False,
 ) -> Page[Any]:
-    """A page of `Record`s, newest first."""
-    ids = _matching_ids(connection, wanted, before=cursor, limit=limit + 1)
-    columns = predictions.columns if with_spectra else SUMMARY_COLUMNS
-    query = select(*columns).where(predictions.c.id.in_(ids))
-    return read_page(
-        connection, query, predictions.c.id, cursor=None, limit=limit, item=Record.from_row
-    )
+    """A page of `Record`s, newest first, without archived ones."""
+    ids = matching_ids(connection, wanted, cursor=cursor, limit=limit + 1)
+    records = records_by_id(connection, ids[:limit], with_spectra=with_spectra)
+    following = ids[limit - 1] if len(ids) > limit else None
+    return Page(items=[records[each] for each in ids[:limit]], next=following)
 
 
 def scan_records(
@@ -144,63 +154,26 @@ def scan_records(
             return
 
 
-def recorded_tasks(connection: Connection) -> list[str]:
-    """The tasks that have records, found by hopping through the index rather than reading it."""
-    tasks: list[str] = []
-    first = select(func.min(predictions.c.task))
-    while task := connection.scalar(first.where(predictions.c.task > (tasks[-1] if tasks else ""))):
-        tasks.append(task)
-    return tasks
-
-
-def _matching_ids(
-    connection: Connection, wanted: RecordFilter, *, before: str | None, limit: int
-) -> list[str]:
-    """The newest matching ids, read through the index of the most selective filter."""
-    columns = predictions.c
-    query = select(columns.id).order_by(columns.id.desc()).limit(limit)
-    if wanted.since is not None:
-        query = query.where(columns.id >= id_boundary(wanted.since))
-    ends = [end for end in (before, wanted.until and id_boundary(wanted.until)) if end]
-    if ends:
-        query = query.where(columns.id < min(ends))
-
-    indexed = _indexed_columns(wanted)
-    for name in ("task", "instrument_id", "lot", "sample_id", "status", "verdict"):
-        if (value := getattr(wanted, name)) is not None:
-            query = query.where(
-                (columns[name] if name in indexed else unindexed(columns[name])) == value
-            )
-    # A partial index is used only by a query that repeats its condition.
-    if "status" in indexed:
-        query = query.where(NOT_OK)
-
-    if wanted.task is not None or "task" not in indexed:
-        return list(connection.scalars(query))
-    return _across_tasks(connection, query, limit)
-
-
-def _indexed_columns(wanted: RecordFilter) -> tuple[str, ...]:
-    if wanted.sample_id is not None:
-        return ("sample_id",)
-    if wanted.lot is not None:
-        return ("lot",)
-    if wanted.status not in (None, "ok"):
-        return ("status", "task")
-    # Most records pass, so an instrument narrows those down further.
-    if wanted.verdict is not None and not (wanted.verdict == "pass" and wanted.instrument_id):
-        return ("verdict", "task")
-    if wanted.instrument_id is not None:
-        return ("instrument_id", "task")
-    return () if wanted.task is None else ("task",)
-
-
-def _across_tasks(connection: Connection, query: Select[str], limit: int) -> list[str]:
-    parts = [
-        select(query.where(predictions.c.task == task).subquery())
-        for task in recorded_tasks(connection)
-    ]
-    ids: list[str] = []
-    for start in range(0, len(parts), 100):  # SQLite bounds the terms of a union.
-        ids += connection.scalars(union_all(*parts[start : start + 100]))
-    return sorted(ids, reverse=True)[:limit]
+def _record(row: RowMapping, points: dict[str, Floats]) -> Record:
+    names = {name: row[name] for name in SENT_NAMES}
+    others = msgspec.json.decode(row["request"]) if row["request"] else {}
+    spectrum = None
+    if row.get("spectrum") is not None:
+        values = unpack_values(row["spectrum"], row["value_size"], row["packing"])
+        axis = points[row["axis_id"]] if row["axis_id"] else None
+        spectrum = Spectrum(values, axis, **names, **others)
+    return Record(
+        id=row["id"],
+        received_at=row["received_at"],
+        model=ModelIdentity(row["task"], str(row["version"]), row["sha256"], row["trained_on"]),
+        caller=row["caller"],
+        source=row["source"],
+        sample=row["sample"] or row["id"],
+        linked_id=row["linked_id"],
+        void=msgspec.json.decode(row["void"], type=Void) if row["void"] else None,
+        archived=bool(row["archived"]),
+        result_json=row["result"],
+        other_fields=others,
+        spectrum=spectrum,
+        **names,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 from sqlalchemy import Connection, select
 
 from app.history.paging import Page, read_page
@@ -13,6 +13,8 @@ MAX_REFUSALS = 10_000
 
 
 class Refusal(BaseModel):
+    """The instrument, sample and lot are given as far as the request could be read."""
+
     id: str
     received_at: datetime
     task: str
@@ -21,6 +23,12 @@ class Refusal(BaseModel):
     http_status: int
     field: str | None
     cause: str
+    fix: str | None = None
+    code: str | None = None
+    parameters: dict[str, JsonValue] | None = None
+    instrument_id: str | None = None
+    sample_id: str | None = None
+    lot: str | None = None
 
 
 def add_refusals(connection: Connection, new: Sequence[Refusal], keep: int = MAX_REFUSALS) -> None:

@@ -1,49 +1,62 @@
-"""Bounded reads of a task's records by sample, lot and instrument, for quality control."""
+"""A task's results without their spectra, archived ones included, for quality control."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
+from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, func, select, union_all
+from sqlalchemy import Connection, Executable, Select, bindparam, func, select
 
-from app.history.database import in_parts as in_parts
-from app.history.database import unindexed
-from app.history.records import SUMMARY_COLUMNS, Record
-from app.history.tables.records import predictions
-from app.models.result import Result, decode_result
+from app.history.database import in_parts
+from app.history.filters import LAST_ID as LAST_ID
+from app.history.filters import Clock, Period, RecordFilter, matching_ids
+from app.history.ids import time_of
+from app.history.records import records_by_id as records_by_id
+from app.history.tables.records import contexts, predictions
+from app.models.result import Result, Status, decode_result
+from app.text.names import name_key
 
 columns = predictions.c
-WHEN = func.coalesce(columns.measured_at, columns.received_at)
-SCAN_COLUMNS = (
-    *(columns.id, columns.version, columns.sample_id, columns.instrument_id, columns.lot),
-    *(WHEN.label("measured_at"), columns.received_at, columns.result),
+SCANS: Select[*tuple[Any, ...]] = select(
+    *(columns.id, columns.task, columns.version, func.coalesce(columns.sample, columns.id)),
+    *(columns.sample_id, columns.instrument_id, columns.lot),
+    *(columns.product, columns.claimed, columns.stream, columns.source),
+    *(columns.scanned_at, columns.received_at, columns.void.is_not(None), columns.result),
 )
-LAST_ID = "g"  # Sorts above every record's id.
+NEXT_SAMPLE_KEY = (
+    select(columns.sample_key)
+    .where(columns.sample_key >= bindparam("start"), columns.sample_key < bindparam("stop"))
+    .where(columns.task == bindparam("task"), columns.void.is_(None))
+    .order_by(columns.sample_key)
+    .limit(1)
+)
+SCANS_BY_ID = SCANS.where(columns.id.in_(bindparam("ids", expanding=True)))
 
 
 @dataclass(frozen=True, slots=True)
 class Scan:
-    """A record without its spectrum. `measured_at` is the time of receipt where none was sent."""
+    """`sample` is its sample's id. `measured_at` is the time of receipt where none was sent."""
 
     id: str
+    task: str
     version: int
+    sample: str
     sample_id: str | None
     instrument_id: str | None
     lot: str | None
+    product: str | None
+    claimed: str | None
+    stream: str | None
+    source: str
     measured_at: datetime
     received_at: datetime
+    voided: bool
     result_json: str
 
     @property
     def result(self) -> Result:
         return decode_result(self.result_json)
-
-
-def spellings(name: str) -> list[str]:
-    """As given, in capitals and in small letters. Only A to Z change, as in SQL."""
-    raw = name.encode()
-    return list(dict.fromkeys([name, raw.upper().decode(), raw.lower().decode()]))
 
 
 def find_scans(
@@ -52,90 +65,106 @@ def find_scans(
     *,
     limit: int,
     oldest_first: bool = False,
-    ids: tuple[str, str] = ("", LAST_ID),
-    measured: tuple[datetime, datetime] | None = None,
-    **equal: str | int | None,
+    by: Clock = "received",
+    received: Period = (None, None),
+    measured: Period = (None, None),
+    version: int | None = None,
+    status: Status | None = None,
+    voided: bool | None = False,
+    sample_id: str | None = None,
+    lot: str | None = None,
+    instrument_id: str | None = None,
+    product: str | None = None,
+    stream: str | None = None,
+    ids: tuple[str, str] | None = None,
 ) -> list[Scan]:
-    """Newest first, within the ranges `ids` and `measured`, and with the columns in `equal`."""
-    equal = {name: value for name, value in equal.items() if value is not None}
-    query = _scans_query(tuple(equal), oldest_first, measured is not None)
-    bounds = dict(zip(("first", "last", "start", "end"), (*ids, *(measured or ())), strict=False))
-    rows = connection.execute(query, {"task": task, "limit": limit, **bounds, **equal})
-    return [Scan(*row) for row in rows]
+    """The newest scans that match. An instrument, product or stream of "" finds those without."""
+    measured = measured or (None, None)
+    if ids:
+        received = (time_of(ids[0]) if ids[0] else None, None if ids[1] == "g" else time_of(ids[1]))
+    wanted = RecordFilter(
+        *(task, instrument_id, lot, sample_id, status, None, *received, product, None, stream),
+        *(None, *measured, voided),
+    )
+    found = matching_ids(
+        connection,
+        wanted,
+        limit=limit,
+        by=by,
+        oldest_first=oldest_first,
+        version=version,
+        archived=None,
+    )
+    scans = {scan.id: scan for scan in scans_by_id(connection, found, voided_too=True)}
+    return [scans[each] for each in found]
+
+
+def scans_by_id(
+    connection: Connection, ids: Collection[str], *, voided_too: bool = False
+) -> list[Scan]:
+    rows = (row for part in in_parts(ids) for row in connection.execute(SCANS_BY_ID, {"ids": part}))
+    return [scan for row in rows if not (scan := Scan(*row)).voided or voided_too]
+
+
+def sample_keys_between(
+    connection: Connection, task: str, start: str, stop: str, *, limit: int
+) -> list[str]:
+    """The keys of the task's sample names from `start` until before `stop`, in order."""
+    keys: list[str] = []
+    while len(keys) < limit:
+        # The smallest text above the last key, so that a much-used name is passed in one step.
+        bounds = {"task": task, "start": keys[-1] + "\x01" if keys else start, "stop": stop}
+        if (key := connection.scalar(NEXT_SAMPLE_KEY, bounds)) is None:
+            break
+        keys.append(key)
+    return keys
+
+
+def latest_scan_ids(connection: Connection, task: str) -> dict[str, str]:
+    """The id of each instrument's newest scan, by its name as that scan has it ("" for none)."""
+    return _latest(connection, task, "instrument_id")
+
+
+def recorded_instruments(connection: Connection, task: str, limit: int = 0) -> list[str]:
+    return [name for name in _latest(connection, task, "instrument_id") if name]
+
+
+def recorded_products(connection: Connection, task: str) -> list[str]:
+    return [name for name in _latest(connection, task, "product") if name]
+
+
+def recorded_streams(connection: Connection, task: str) -> list[str]:
+    return [name for name in _latest(connection, task, "stream") if name]
+
+
+def _latest(connection: Connection, task: str, field: str) -> dict[str, str]:
+    rows = connection.execute(_latest_query(field), {"task": task})
+    newest = {name_key(name or ""): (name, record_id) for name, record_id in rows}
+    return {name if key else "": record_id for key, (name, record_id) in sorted(newest.items())}
+
+
+@cache
+def _latest_query(field: str) -> Executable:
+    """The name and id of the newest live record under each of the field's keys."""
+    own = select(columns.id).where(columns.context == contexts.c.id).limit(1).correlate(contexts)
+    timed = own.where(columns.measured_at.is_not(None))
+    head = func.coalesce(
+        timed.order_by(columns.received_at.desc(), columns.id.desc()).scalar_subquery(),
+        own.order_by(columns.scanned_at.desc(), columns.id.desc()).scalar_subquery(),
+    )
+    newest = (
+        select(func.max(head).label("id"))
+        .where(contexts.c.task == bindparam("task"), ~contexts.c.voided)
+        .group_by(contexts.c[field])
+        .subquery()
+    )
+    name = select(columns[field]).where(columns.id == newest.c.id).scalar_subquery()
+    return select(name, newest.c.id).where(newest.c.id.is_not(None))
+
+
+def spellings(name: str) -> list[str]:
+    return [name, name.upper(), name.lower()]
 
 
 def scans_named(connection: Connection, task: str, name: str, *, limit: int) -> list[Scan]:
-    """The newest `limit` scans under each of the name's spellings."""
-    names = spellings(name)
-    given = {f"name{index}": each for index, each in enumerate(names)}
-    rows = connection.execute(_named_query(len(names)), {"task": task, "limit": limit, **given})
-    return [Scan(*row) for row in rows]
-
-
-def scans_by_id(connection: Connection, ids: Collection[str]) -> list[Scan]:
-    return [
-        Scan(*row)
-        for part in in_parts(ids)
-        for row in connection.execute(select(*SCAN_COLUMNS).where(columns.id.in_(part)))
-    ]
-
-
-def records_by_id(
-    connection: Connection, ids: Collection[str], *, with_spectra: bool = True
-) -> dict[str, Record]:
-    """An id that is not there, as after archiving, is left out."""
-    query = select(*(predictions.columns if with_spectra else SUMMARY_COLUMNS))
-    return {
-        row["id"]: Record.from_row(row)
-        for part in in_parts(ids)
-        for row in connection.execute(query.where(columns.id.in_(part))).mappings()
-    }
-
-
-def recorded_instruments(connection: Connection, task: str, *, limit: int) -> list[str]:
-    """Those that have scanned for the task, found by hopping through the index."""
-    following = select(func.min(columns.instrument_id)).where(
-        columns.instrument_id > bindparam("after")
-    )
-    found: list[str] = []
-    name = ""
-    for _ in range(10 * limit):
-        name = connection.scalar(following, {"after": name})
-        if name is None or len(found) == limit:
-            break
-        if find_scans(connection, task, instrument_id=name, limit=1):
-            found.append(name)
-    return found
-
-
-# Building a statement costs more than running it, so each shape is built once.
-@cache
-def _scans_query(filters: tuple[str, ...], oldest_first: bool, timed: bool) -> Executable:
-    # A name may be reused for years, but a lot ends.
-    indexed = next(
-        ({name} for name in ("lot", "sample_id") if name in filters), {"task", "instrument_id"}
-    )
-    query = select(*SCAN_COLUMNS).where(
-        columns.id >= bindparam("first"),
-        columns.id < bindparam("last"),
-        *(
-            (columns[name] if name in indexed else unindexed(columns[name])) == bindparam(name)
-            for name in ("task", *filters)
-        ),
-    )
-    if timed:
-        query = query.where(WHEN.between(bindparam("start"), bindparam("end")))
-    order = columns.id if oldest_first else columns.id.desc()
-    return query.order_by(order).limit(bindparam("limit"))
-
-
-@cache
-def _named_query(count: int) -> Executable:
-    newest = (
-        select(*SCAN_COLUMNS)
-        .where(unindexed(columns.task) == bindparam("task"))
-        .order_by(columns.id.desc())
-        .limit(bindparam("limit"))
-    )
-    parts = (newest.where(columns.sample_id == bindparam(f"name{at}")) for at in range(count))
-    return union_all(*(select(part.subquery()) for part in parts))
+    return find_scans(connection, task, sample_id=name, limit=limit)

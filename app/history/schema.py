@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlalchemy import MetaData, inspect, text
 
-from app.errors import ConflictError, NotFoundError, excerpt
+from app.errors import ConflictError, NotFoundError
 from app.history import tables
 from app.history.database import Database, connect
 
@@ -20,7 +20,9 @@ def open_database(url: str, *, create: bool = True) -> Iterator[Database]:
     """Without `create`, a mistaken URL is an error rather than a new, empty history."""
     with closing(connect(url)) as database:
         if not create and _revision(database) is None:
-            raise NotFoundError("That database holds no history.", "Check --database-url.")
+            raise NotFoundError(
+                "That database holds no history.", "Check --database-url.", code="no_history"
+            )
         migrate(database)
         yield database
 
@@ -33,8 +35,10 @@ def migrate(database: Database) -> None:
         return  # Without importing Alembic, which would slow every command's start.
     if current is not None and current not in revisions:
         raise ConflictError(
-            f"The database has schema {excerpt(current)}, which this release does not know.",
+            "The database has schema {schema!r}, which this release does not know.",
             "Upgrade Overtone, or give it a database of its own.",
+            code="unknown_schema",
+            schema=current,
         )
 
     from alembic import command

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from itertools import chain, compress, cycle
+from itertools import accumulate
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,7 +28,9 @@ class Sqlite(Database):
     def __init__(self, url: URL) -> None:
         if url.database in (None, "", ":memory:"):
             raise InvalidInputError(
-                "History in memory would be lost.", "Name a file, as in sqlite:///overtone.db."
+                "History in memory would be lost.",
+                "Name a file, as in sqlite:///overtone.db.",
+                code="database_in_memory",
             )
         self.path = Path(str(url.database)).resolve()
         self._log = self.path.with_name(f"{self.path.name}-wal")
@@ -77,10 +79,19 @@ class Sqlite(Database):
         driver = driver_of(connection)
         for start in range(0, len(rows), ROWS_A_STATEMENT):
             part = rows[start : start + ROWS_A_STATEMENT]
-            # The driver binds None slowly, so columns that hold nothing else are not bound.
-            filled = tuple([column.count(None) < len(part) for column in zip(*part, strict=True)])
-            values = compress(chain.from_iterable(part), cycle(filled))
-            driver.execute(_insertion(table.name, filled, len(part)), list(values))
+            # Binding is slow, so a column that holds only None is not bound, and in a full
+            # statement, one that holds a single value is bound once.
+            size, shape = len(part), []
+            values: list[object] = []
+            for column in zip(*part, strict=True):
+                first = column[0]
+                same = first is column[-1] and (first is None or size == ROWS_A_STATEMENT)
+                bound = (
+                    (0 if first is None else 1) if same and column.count(first) == size else size
+                )
+                shape.append(bound)
+                values += column[:bound]
+            driver.execute(_insertion(table.name, tuple(shape), size), values)
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
@@ -113,10 +124,17 @@ def sqlite_url(path: Path) -> str:
 
 
 @lru_cache(maxsize=STATEMENTS_KEPT)
-def _insertion(table: str, filled: tuple[bool, ...], count: int) -> str:
-    places = f"({','.join('?' if each else 'NULL' for each in filled)})"
+def _insertion(table: str, shape: tuple[int, ...], size: int) -> str:
+    """An INSERT of `size` rows, whose columns have as many values each as `shape` says."""
+    starts = list(accumulate(shape, initial=1))
+    rows = (
+        ",".join(
+            f"?{start + row % n}" if n else "NULL" for start, n in zip(starts, shape, strict=False)
+        )
+        for row in range(size)
+    )
     # A failure undoes the whole transaction, so the statement needs no journal of its own.
-    return f"INSERT OR FAIL INTO {table} VALUES {','.join([places] * count)}"
+    return f"INSERT OR FAIL INTO {table} VALUES ({'),('.join(rows)})"
 
 
 def _configure(connection: sqlite3.Connection, record: object) -> None:

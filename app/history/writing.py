@@ -2,20 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 from sqlalchemy import Connection, select
 
 from app.errors import ConflictError, UnavailableError
 from app.history.audit import read_revision
-from app.history.database import Database, Row, insert_ignoring
-from app.history.tables.records import idempotency_keys, predictions
-from app.models.result import ModelIdentity, Result
+from app.history.contexts import add_contexts
+from app.history.database import Database, insert_ignoring
+from app.history.feed import add_to_feed
+from app.history.grouping import assign_samples, regroup
+from app.history.records import SENT_NAMES
+from app.history.rows import NewRecord, record_rows
+from app.history.rows import encode_json as encode_json
+from app.history.samples import note_scan_changes
+from app.history.tables.records import axes, idempotency_keys, predictions
+from app.models.result import ModelIdentity, Result, decode_result
 from app.spectra.spectrum import Spectrum
 
-encode_json = msgspec.json.Encoder().encode
+MOST_REMEMBERED = 20_000
 
 
 class OutdatedRulesError(UnavailableError):
@@ -30,9 +38,6 @@ class IdempotencyKey(NamedTuple):
     digest: str
 
 
-Claim = IdempotencyKey
-
-
 @dataclass(slots=True)
 class Entry:
     """One request's records and reply, which are stored whole or not at all.
@@ -40,15 +45,11 @@ class Entry:
     `revision` is that of the rules that were applied. `also` writes what else belongs with them.
     """
 
-    rows: list[Row]
+    rows: list[NewRecord]
     reply: bytes
     revision: int | None = None
     claim: IdempotencyKey | None = None
     also: Callable[[Connection], None] | None = None
-
-
-def stored_time(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(" ", "microseconds")[:-6]
 
 
 def spectrum_rows(
@@ -58,36 +59,13 @@ def spectrum_rows(
     source: str,
     spectra: Sequence[Spectrum],
     results: Sequence[Result],
-) -> tuple[list[Row], bytes]:
-    """Rows of `predictions`, in the order of its columns, and the reply that they make up."""
+    *,
+    linked_ids: Sequence[str | None] | None = None,
+) -> tuple[list[NewRecord], bytes]:
+    """The records, and the reply that they make up."""
     encoded = [encode_json(result) for result in results]
-    request = (
-        stored_time(received_at),
-        model.task,
-        int(model.version),
-        model.sha256,
-        model.trained_on,
-        caller,
-        source,
-    )
-    rows: list[Row] = [
-        (
-            result.id,
-            *request,
-            spectrum.sample_id,
-            spectrum.instrument_id,
-            spectrum.lot,
-            None if spectrum.measured_at is None else stored_time(spectrum.measured_at),
-            result.status,
-            result.verdict,
-            text.decode(),
-            _other_fields(spectrum),
-            spectrum.values.itemsize,
-            bytearray(spectrum.values),  # Which sqlite3 binds quicker than bytes.
-            None if spectrum.axis is None else spectrum.axis.astype("<f8", copy=False).tobytes(),
-        )
-        for spectrum, result, text in zip(spectra, results, encoded, strict=True)
-    ]
+    about = (received_at, model, caller, source)
+    rows = record_rows(*about, spectra, results, encoded, linked_ids=linked_ids)
     return rows, encode_json({"model": model, "results": list(map(msgspec.Raw, encoded))})
 
 
@@ -99,38 +77,16 @@ def other_row(
     *,
     result: dict[str, Any],
     request: dict[str, Any],
-) -> Row:
-    """A row of `predictions` for a measurement that is not one spectrum, such as a cube.
+) -> NewRecord:
+    """The record of a measurement that is not one spectrum, such as a cube.
 
-    `result` has the fields of a `Result`, and any more. `request` may name the sample, instrument,
-    lot and time of measurement, as a spectrum does.
+    `result` has the fields of a `Result`, and any more. `request` may have a spectrum's names.
     """
     others = dict(request)
-    measured_at = others.pop("measured_at", None)
-    row = {
-        **msgspec.structs.asdict(model),
-        **{name: others.pop(name, None) for name in ("sample_id", "instrument_id", "lot")},
-        **{name: result.get(name) for name in ("id", "status", "verdict")},
-        "version": int(model.version),
-        "received_at": stored_time(received_at),
-        "measured_at": measured_at and stored_time(measured_at),
-        "caller": caller,
-        "source": source,
-        "result": encode_json(result).decode(),
-        "request": encode_json(others).decode(),
-    }
-    return tuple(row.get(column.name) for column in predictions.columns)
-
-
-def _other_fields(spectrum: Spectrum) -> str | None:
-    if not (spectrum.axis_unit or spectrum.quantity or spectrum.covariates):
-        return None
-    fields = {
-        "axis_unit": spectrum.axis_unit,
-        "quantity": spectrum.quantity,
-        "covariates": spectrum.covariates,
-    }
-    return encode_json({name: value for name, value in fields.items() if value}).decode()
+    described = Spectrum(np.empty(0), **{name: others.pop(name, None) for name in SENT_NAMES})
+    encoded = encode_json(result)
+    about = (received_at, model, caller, source)
+    return record_rows(*about, [described], [decode_result(encoded)], [encoded], request=others)[0]
 
 
 def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | Exception]:
@@ -140,7 +96,14 @@ def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | 
     """
     try:
         with database.write() as connection:
-            return _write(database, connection, entries)
+            # The contexts and axes that this connection has seen committed.
+            known: set[int | str] = connection.info.setdefault("known", set())
+            outcomes, records = _settle(connection, entries)
+            added = _add_unknown(connection, records, known)
+            _insert(database, connection, records)
+            for index, entry in enumerate(entries):
+                if entry.also and index not in outcomes:
+                    entry.also(connection)
     except UnavailableError:
         raise
     except Exception as error:
@@ -148,6 +111,10 @@ def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | 
             return [error]
         # Whatever is wrong with one entry must not fail the others.
         return [write_entries(database, [entry])[0] for entry in entries]
+    if len(known) > MOST_REMEMBERED:
+        known.clear()
+    known |= added
+    return [outcomes.get(index, entry.reply) for index, entry in enumerate(entries)]
 
 
 def write_entry(database: Database, entry: Entry) -> bytes:
@@ -166,12 +133,15 @@ def first_reply(database: Database, key: IdempotencyKey) -> bytes | None:
     return first.reply if first else None
 
 
-def _write(
-    database: Database, connection: Connection, entries: Sequence[Entry]
-) -> list[bytes | Exception]:
+def _settle(
+    connection: Connection, entries: Sequence[Entry]
+) -> tuple[dict[int, bytes | Exception], list[NewRecord]]:
+    """The outcomes of the entries that are not to be stored, and the records of the others."""
     revision = read_revision(connection)
     outcomes: dict[int, bytes | Exception] = {
-        index: OutdatedRulesError("The settings keep changing.", "Try again.")
+        index: OutdatedRulesError(
+            "The settings keep changing.", "Try again.", code="rules_outdated"
+        )
         for index, entry in enumerate(entries)
         if entry.revision not in (None, revision)
     }
@@ -183,11 +153,32 @@ def _write(
     if keyed:
         outcomes |= _take_keys(connection, keyed)
     new = [entry for index, entry in enumerate(entries) if index not in outcomes]
-    database.insert_rows(connection, predictions, [row for entry in new for row in entry.rows])
-    for entry in new:
-        if entry.also:
-            entry.also(connection)
-    return [outcomes.get(index, entry.reply) for index, entry in enumerate(entries)]
+    return outcomes, [row for entry in new for row in entry.rows]
+
+
+def _add_unknown(
+    connection: Connection, records: Sequence[NewRecord], known: set[int | str]
+) -> set[int | str]:
+    """Store the records' contexts and axes that may be new, and return their ids."""
+    contexts = {each.context_id: each.context for each in records if each.context_id not in known}
+    points = dict(each.axis for each in records if each.axis and each.axis.id not in known)
+    add_contexts(connection, contexts.values())
+    if points:
+        rows = [{"id": axis_id, "points": points[axis_id]} for axis_id in sorted(points)]
+        connection.execute(insert_ignoring(connection, axes), rows)
+    return {*contexts, *points}
+
+
+def _insert(database: Database, connection: Connection, records: Sequence[NewRecord]) -> None:
+    """Store the records, each in its sample and lot."""
+    named = [each for each in records if each.sample_key or each.lot_key or each.context.stream]
+    upset = assign_samples(connection, named)
+    database.insert_rows(connection, predictions, [each.values for each in records])
+    for series, since in upset.items():
+        regroup(connection, series, since)
+    note_scan_changes(connection, named)
+    if records:
+        add_to_feed(connection, [each.id for each in records])
 
 
 def _take_keys(
@@ -196,7 +187,7 @@ def _take_keys(
     """Store each key that is new. Returns the outcomes of the entries whose key was not."""
     # In sorted order, so that two replicas cannot deadlock over the same keys.
     rows = [
-        {**key._asdict(), "record_id": entry.rows[0][0], "reply": entry.reply}
+        {**key._asdict(), "record_id": entry.rows[0].id, "reply": entry.reply}
         for key, entry in sorted(keyed.values(), key=lambda pair: pair[0][:2])
     ]
     taking = insert_ignoring(connection, idempotency_keys).execution_options(preserve_rowcount=True)
@@ -206,7 +197,7 @@ def _take_keys(
     return {
         index: first.reply if first.digest == key.digest else _reused_key()
         for index, (key, entry) in keyed.items()
-        if (first := firsts[key.caller, key.key]).record_id != entry.rows[0][0]
+        if (first := firsts[key.caller, key.key]).record_id != entry.rows[0].id
     }
 
 
@@ -225,5 +216,6 @@ def _reused_key() -> ConflictError:
     return ConflictError(
         "This Idempotency-Key was already used for a request with other content.",
         "Give each measurement a key of its own, and repeat it only in a retry.",
+        code="idempotency_key_reused",
         field="Idempotency-Key",
     )

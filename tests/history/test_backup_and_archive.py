@@ -2,11 +2,12 @@ import gzip
 import json
 
 from app.history.audit import Author
-from app.history.backups import copy_tables
+from app.history.backups import back_up, copy_tables, restore
 from app.history.keys import create_key, list_keys
 from app.history.records import RecordFilter, list_records
 from app.history.schema import open_database
 from app.history.writing import write_entry
+from app.models.store import ModelStore
 from app.roles import Role
 from tests.support.calibrations import body
 from tests.support.entries import entry
@@ -89,3 +90,23 @@ def test_a_backup_of_the_wrong_store_says_that_it_lacks_models(tmp_path):
     with open_database(url) as database:
         write_entry(database, entry())
     assert "no model in" in overtone("backup", "saved", cwd=tmp_path, database_url=url).stdout
+
+
+def test_a_restore_writes_nothing_to_the_backup(tmp_path):
+    folder = tmp_path / "saved"
+    with open_database(f"sqlite:///{tmp_path}/history.db") as database:
+        record_id = write_entry(database, entry()).decode()
+        back_up(ModelStore(tmp_path / "store"), database, folder, print)
+
+    def state():
+        return {path: path.stat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
+
+    before = state()
+    folder.chmod(0o500)
+    with open_database(f"sqlite:///{tmp_path}/new.db") as database:
+        restore(folder, ModelStore(tmp_path / "new"), database, print)
+        with database.read() as connection:
+            assert list_records(connection, RecordFilter(), limit=9).items[0].id == record_id
+    folder.chmod(0o700)
+    assert state() == before
+    assert list((tmp_path / "new").iterdir()) == []

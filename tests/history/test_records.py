@@ -1,23 +1,40 @@
 import random
 import uuid
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app.errors import InvalidInputError
+from app.history.filters import read_bound
 from app.history.ids import new_ids
-from app.history.records import RecordFilter, scan_records
+from app.history.marks import mark_archived, mark_void
+from app.history.records import RecordFilter, Void, scan_records
 from app.history.refusals import Refusal, add_refusals, list_refusals
 from app.history.writing import write_entries
+from app.text.names import name_key
 from tests.support.entries import entry
 
+START = datetime(2026, 3, 2, tzinfo=UTC)
+TIMES = [START + timedelta(days=day) for day in range(6)]
 CHOICES = {
     "task": ["corn", "wool"],
     "status": ["ok", "suspect", "rejected"],
     "verdict": [None, "pass", "fail"],
-    "instrument_id": [None, "line-1", "line-2"],
-    "lot": [None, "L%", "L1"],
-    "sample_id": [None, "1", "QC"],
+    "instrument_id": [None, "line-1", "LINE-1 ", "line-2"],
+    "lot": [None, "L%", "L1", "ｌ１"],
+    "sample_id": [None, "1", "12", "QC", "qc"],
+    "product": [None, "Feed A", "feed  a", "B"],
+    "claimed": [None, "Talc"],
+    "stream": [None, None, "belt"],
+}
+OTHER_FILTERS = {
+    "sample_prefix": ["1", "q", "%"],
+    "measured_since": TIMES,
+    "measured_until": TIMES,
+    "voided": [True, False],
 }
 
 
@@ -25,22 +42,55 @@ def found(database, wanted, chunk=500):
     return [record for part in scan_records(database, wanted, chunk=chunk) for record in part]
 
 
+def matches(fact, name, value):
+    match name:
+        case _ if value is None:
+            return True
+        case "sample_prefix":
+            return name_key(fact["sample_id"] or "").startswith(value)
+        case "measured_since":
+            return fact["measured_at"] >= value
+        case "measured_until":
+            return fact["measured_at"] < value
+        case "voided":
+            return fact["voided"] == value
+    return name_key(fact[name] or "") == name_key(value)
+
+
 def test_any_filter_pages_through_exactly_the_matching_records(database):
     draw = random.Random(0).choice
-    facts = [{name: draw(values) for name, values in CHOICES.items()} for _ in range(150)]
+    choices = CHOICES | {"measured_at": TIMES}
+    facts = [{name: draw(values) for name, values in choices.items()} for _ in range(200)]
     ids = write_entries(database, [entry(**fact) for fact in facts])
+    with database.write() as connection:
+        for row, (fact, record_id) in enumerate(zip(facts, ids, strict=True)):
+            fact |= {"id": record_id.decode(), "voided": row % 9 == 0}
+            if fact["voided"]:
+                mark_void(connection, fact["id"], Void(START, "ann", "A slip."))
+        mark_archived(connection, [fact["id"] for fact in facts[:20]], keep=())
+    options = [
+        (name, each) for name, values in (CHOICES | OTHER_FILTERS).items() for each in values
+    ]
 
     @settings(suppress_health_check=[HealthCheck.nested_given])
-    @given(st.fixed_dictionaries({}, optional={k: st.sampled_from(v) for k, v in CHOICES.items()}))
+    @given(st.lists(st.sampled_from(options), max_size=4).map(dict))
     def check(filters):
-        expected = [
-            record_id.decode()
-            for record_id, fact in zip(ids, facts, strict=True)
-            if all(value in (None, fact[name]) for name, value in filters.items())
-        ]
-        assert [r.id for r in found(database, RecordFilter(**filters), 17)] == expected[::-1]
+        expected = [f for f in facts[20:] if all(matches(f, *each) for each in filters.items())]
+        if filters.keys() & {"measured_since", "measured_until"}:
+            expected.sort(key=lambda fact: fact["measured_at"])
+        records = found(database, RecordFilter(**filters), 17)
+        assert [record.id for record in records] == [fact["id"] for fact in reversed(expected)]
 
     check()
+
+
+def test_a_plain_date_covers_its_whole_day_at_the_site(monkeypatch):
+    monkeypatch.setenv("OVERTONE_TIMEZONE", "Asia/Shanghai")
+    assert read_bound("2026-03-02", "since") == START - timedelta(hours=8)
+    assert read_bound("2026/3/2", "until", end=True) == START + timedelta(hours=16)
+    assert read_bound("2026-03-02T00:00:00Z", "until", end=True) == START
+    with pytest.raises(InvalidInputError, match="not a date"):
+        read_bound("yesterday", "since")
 
 
 def test_since_includes_its_microsecond_and_until_does_not(database):

@@ -39,6 +39,6 @@ def test_no_other_process_can_write_during_a_checkpoint_and_the_log_stays_small(
                     locked.append(True)
 
     for _ in range(20):
-        write_entries(sqlite, [entry(values=np.zeros(CHECKPOINT_BYTES // 8 // 8))])
+        write_entries(sqlite, [entry(values=np.full(CHECKPOINT_BYTES // 8 // 8, np.pi))])
     assert locked == [True, True]
     assert sqlite.path.with_name("history.db-wal").stat().st_size < 1.2 * CHECKPOINT_BYTES

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.dependencies import Cursor, Filter, Limit, Reader, TheService
+from app.api.dependencies import Cursor, Limit, Reader, TheService
 from app.api.openapi import json_response
+from app.api.record_filter import Filter
 from app.api.replies import json_reply
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.history.audit import Change, list_changes
 from app.history.paging import Page
-from app.history.records import RecordFilter, get_record, list_records
+from app.history.records import RecordFilter, Void, get_record, list_records
 from app.history.refusals import Refusal, list_refusals
 from app.models.result import ModelIdentity, Result
 
@@ -22,7 +23,10 @@ LIST_PARAMETERS = [*RecordFilter.__dataclass_fields__, "limit", "cursor"]
 
 
 class RecordBody(Result, kw_only=True, gc=False):
-    """A result with its request. In a list, the request leaves out the values and the axis."""
+    """A result with its request. In a list, the request leaves out the values and the axis.
+
+    `sample` is the id of its sample, and `linked_id` that of the identification that led to it.
+    """
 
     received_at: datetime
     task: str
@@ -31,7 +35,13 @@ class RecordBody(Result, kw_only=True, gc=False):
     source: str
     instrument_id: str | None
     lot: str | None
+    product: str | None
+    claimed: str | None
+    stream: str | None
     measured_at: datetime | None
+    sample: str
+    linked_id: str | None
+    void: Void | None
     request: dict[str, Any]
 
 
@@ -49,12 +59,14 @@ def list_predictions(
     limit: Limit = 100,
     cursor: Cursor = None,
 ) -> Response:
-    """Records, newest first."""
+    """Records, newest first: by time of measurement where that is filtered, else of receipt."""
     # A misspelt filter would otherwise answer with everything.
     if unknown := [name for name in request.query_params if name not in LIST_PARAMETERS]:
         raise InvalidInputError(
-            f"The parameter {excerpt(unknown[0])} is unknown.",
-            f"These can be given: {', '.join(LIST_PARAMETERS)}.",
+            "The parameter {field!r} is unknown.",
+            "These can be given: {known}.",
+            code="unknown_filter",
+            known=", ".join(LIST_PARAMETERS),
             field=unknown[0],
         )
     with service.database.read() as connection:

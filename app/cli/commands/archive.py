@@ -16,6 +16,7 @@ from app.cli.options import (
 from app.cli.terminal import counting, say
 from app.history import archiving
 from app.history.records import RecordFilter
+from app.quality.release.retention import spectra_in_use
 
 command = typer.Typer()
 
@@ -29,11 +30,13 @@ def archive(
     store: StoreOption = DEFAULT_STORE,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
-    """Move the records that were received before a time out of the database, into a file."""
+    """Move the records that were received before a time out of history, into a file."""
     wanted = RecordFilter(task=task, until=before)
     with (
         open_site(store, database_url, create=False) as site,
         counting("Records moved") as moved,
     ):
-        count = archiving.archive(site.database, author(reason), wanted, file, moved)
-    say(f"{count:,} records are now in {file}, and no longer in the database.")
+        count = archiving.archive(
+            site.database, author(reason), wanted, file, moved, spectra_in_use
+        )
+    say(f"{count:,} records are now in {file}, and no longer in history.")
