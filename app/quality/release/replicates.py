@@ -2,13 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
+from sqlalchemy import Connection
+
+from app.history.grouping import window_of
+from app.history.scans import Scan
+from app.history.streams import StreamSettings, past_stream_settings
 from app.models.result import Result, Status
 from app.models.targets import Prediction, ValuePrediction, mean_prediction, predictions_disagree
+from app.quality.streams.averaging import average
 
 # Plants reuse names such as "1" every shift, or every hour.
 REPLICATE_WINDOW = timedelta(minutes=30)
@@ -79,6 +85,23 @@ def spreads(predictions: Mapping[str, Sequence[Prediction]]) -> dict[str, Spread
         for target, found in predictions.items()
         if (values := [each.value for each in found if isinstance(each, ValuePrediction)])
     }
+
+
+def combine_scans(
+    connection: Connection,
+    scans: Sequence[Scan],
+    results: Sequence[Result] | None = None,
+    settings_at: Callable[[datetime], StreamSettings] | None = None,
+) -> Result:
+    """One sample's result: the average of a stream's window, or else its replicates combined.
+
+    A caller that already has the scans' results or the task's past stream settings may give them.
+    """
+    results = results or [scan.result for scan in scans]
+    if not window_of(scans[0].sample):
+        return combine(results)
+    settings_at = settings_at or past_stream_settings(connection, scans[0].task)
+    return average(results, settings_at(max(scan.received_at for scan in scans)).max_rejected)
 
 
 def combine(results: Sequence[Result]) -> Result:
