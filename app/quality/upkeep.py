@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from app.errors import UnavailableError
 from app.prediction.service import Service
+from app.prediction.site import Site
 from app.quality.monitoring.alarming import raise_all_alarms
 from app.quality.references.matching import match_due
 
@@ -14,6 +15,12 @@ MATCH_SECONDS = 2
 ROUNDS_BETWEEN_CHARTS = 15
 
 log = logging.getLogger(__name__)
+
+
+def catch_up(site: Site) -> None:
+    """Follow every scan that was stored before this call."""
+    with suppress(UnavailableError):
+        match_due(site)
 
 
 async def keep_up(service: Service) -> None:
