@@ -61,16 +61,19 @@ class Fit:
 
     `held_out` is shaped like `predict`'s answer for the training scans. Each row comes from a
     model whose fit and whose search never saw that sample, or is NaN. Intervals and the stated
-    error rest on it.
+    error rest on it. `outliers` are the rows left out of the fit for their reference values, and
+    `removed` those left out for other reasons. `notes` are sentences for the user.
     """
 
     predict: Predictor
     summary: str
     held_out: Floats | None = None
     removed: Mapping[int, str] = field(default_factory=dict)  # training row -> why
+    outliers: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     bands: Indices | None = None  # the points that were selected, if any
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
     tried: Sequence[Mapping[str, str | float]] = ()
+    notes: Sequence[str] = ()
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)

@@ -10,6 +10,7 @@ from app.models.graph import Graph
 from training.graph.tracing import trace
 from training.preprocessing import Crop, SavitzkyGolay, Standardise, Treatment, snv
 from training.preprocessing.treatment import points_between
+from training.preprocessing.wobble import BLUR, SHIFT, wobble_effects, wobbled
 
 X = 1 + np.random.default_rng(0).normal(size=(9, 60)).cumsum(axis=1) / 20
 
@@ -63,3 +64,21 @@ def test_a_band_is_found_on_a_descending_axis():
 def test_an_impossible_filter_is_refused(settings):
     with pytest.raises(InvalidInputError, match="window"):
         SavitzkyGolay(*settings)(X)
+
+
+def test_wobble_moves_and_widens_a_band_by_its_stated_sizes():
+    def band(centre=350, variance=400):
+        return np.exp(-((np.arange(700.0)[None] - centre) ** 2) / 2 / variance) / variance**0.5
+
+    shift, blur, *_ = wobble_effects(band())
+
+    np.testing.assert_allclose(shift, band(centre=350 - 700 * SHIFT) - band(), atol=1e-6)
+    np.testing.assert_allclose(blur, band(variance=400 + (700 * BLUR) ** 2) - band(), atol=1e-8)
+
+
+def test_each_scan_wobbles_its_own_way_in_proportion_to_the_strength():
+    alike = X[[0, 0]]
+    slight, strong = (wobbled(alike, np.random.default_rng(0), each) - alike for each in (1, 3))
+
+    np.testing.assert_allclose(strong, 3 * slight, atol=1e-12)
+    assert not np.allclose(slight[0], slight[1])
