@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: setup run test lint models constraints
+.PHONY: setup run test test-images lint models constraints
 
 # Everything: the service, training, and the tools for tests.
 setup: .venv/.complete
@@ -13,6 +13,9 @@ run: .venv/.serving
 
 test: .venv/.complete .venv/clients/.complete
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-images: .venv/.complete
+	$(BIN)/pytest -m images tests/deploy
 
 lint: .venv/.complete
 	$(BIN)/ruff check .
