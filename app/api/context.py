@@ -1,6 +1,6 @@
 """What the gateway knows about a request, for the routes behind it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from starlette.requests import Request
@@ -10,6 +10,7 @@ from app.api.access import FirstAccess, identify
 from app.errors import UnauthenticatedError
 from app.prediction.service import Service
 from app.roles import Caller
+from app.spectra.spectrum import Spectrum
 
 SCOPE_KEY = "overtone"
 
@@ -23,6 +24,7 @@ class Context:
     first_access: FirstAccess | None
     identified: Caller | None = None
     revision: int = -1
+    spectra: Sequence[Spectrum] = ()  # Once they are read, so that a refusal can name them.
 
     @property
     def caller(self) -> Caller:

@@ -3,13 +3,10 @@
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
-from pydantic import AwareDatetime
 from starlette.concurrency import run_in_threadpool
 
 from app.api.context import context_of
 from app.history.ids import ID_PATTERN
-from app.history.records import RecordFilter
-from app.models.result import Status, Verdict
 from app.prediction.service import Service
 from app.quality.references.matching import catch_up
 from app.roles import Caller, Permission
@@ -47,19 +44,3 @@ Version = Annotated[
 ]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Cursor = Annotated[str | None, Query(pattern=ID_PATTERN, description="The last page's `next`.")]
-
-
-async def _record_filter(
-    task: str | None = None,
-    instrument_id: str | None = None,
-    lot: str | None = None,
-    sample_id: str | None = None,
-    status: Status | None = None,
-    verdict: Verdict | None = None,
-    since: Annotated[AwareDatetime | None, Query(description="Received at or after.")] = None,
-    until: Annotated[AwareDatetime | None, Query(description="Received before.")] = None,
-) -> RecordFilter:
-    return RecordFilter(task, instrument_id, lot, sample_id, status, verdict, since, until)
-
-
-Filter = Annotated[RecordFilter, Depends(_record_filter)]

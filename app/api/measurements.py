@@ -57,7 +57,7 @@ async def submit(
 ) -> Answer:
     """Send a direct route's spectra down the prediction path."""
     context = context_of(request)
-    service = context.service
+    service, context.spectra = context.service, spectra
     if service.rules.revision != context.revision:
         # The key was checked before the body arrived, and may have been revoked since.
         raise OutdatedRulesError("The settings changed.")

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from app.api.dependencies import Filter, Reader, TaskName, TheService
+from app.api.dependencies import Reader, TaskName, TheService
+from app.api.record_filter import Filter
 from app.integrations.export import export_csv, export_json_lines
 from app.integrations.training_table import TrainingTable
 

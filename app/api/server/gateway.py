@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
@@ -20,7 +20,7 @@ from starlette.types import Message, Receive, Scope, Send
 from app import metrics
 from app.api.access import FirstAccess, is_loopback
 from app.api.context import SCOPE_KEY, Context, context_of
-from app.api.problems import describe
+from app.api.problems import Problem, describe
 from app.api.server.intake import Intake
 from app.errors import OvertoneError, UnauthenticatedError, UnavailableError
 from app.history.ids import new_ids
@@ -194,11 +194,28 @@ async def refuse(request: Request, error: Exception) -> Response:
             http_status=problem.status,
             field=problem.field,
             cause=problem.cause,
+            fix=problem.fix,
+            code=problem.code,
+            parameters=dict(problem.parameters),
+            **_names(request, problem),
         )
         await context.service.recorder.store_refusal(refusal)
     response = problem.response(scope["path"])
     response.headers.update(getattr(error, "headers", None) or {})
     return response
+
+
+def _names(request: Request, problem: Problem) -> dict[str, Any]:
+    """Whose measurement was refused, as far as the request could be read."""
+    context = context_of(request)
+    index = problem.parameters.get("spectrum", 0)
+    at_fault = context.spectra[index : index + 1] if isinstance(index, int) else ()
+    names = {"instrument_id": context.caller.instrument_id}
+    for field in ("instrument_id", "sample_id", "lot"):
+        given = [getattr(spectrum, field) for spectrum in at_fault]
+        name = next(filter(None, [names.get(field), *given, request.query_params.get(field)]), None)
+        names[field] = name and storable(name)
+    return names
 
 
 def _log_fields(scope: Scope) -> dict[str, object]:
