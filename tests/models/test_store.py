@@ -1,11 +1,13 @@
 import json
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError
-from app.models.store import ModelStore
+from app.models import store as store_module
+from app.models.store import ModelStore, Pointer
 
 
 @pytest.fixture
@@ -98,3 +100,39 @@ def test_a_model_that_misses_its_known_answers_does_not_load(store):
     path.write_text(json.dumps(manifest))
     with pytest.raises(BrokenModelError, match="known answers for moisture are off by"):
         ModelStore(store).load("moisture")
+
+
+def test_a_task_is_found_only_by_its_own_name_where_the_file_system_ignores_case(
+    shipped, files, monkeypatch
+):
+    shipped.publish("leaf", files())
+    subfolders = store_module._subfolders
+
+    def ignoring_case(parent, name):
+        return subfolders(parent.with_name(parent.name.lower()), name)
+
+    monkeypatch.setattr(store_module, "_subfolders", ignoring_case)
+    assert ignoring_case(shipped.root / "Leaf", store_module.VERSION_NAME)
+    with pytest.raises(NotFoundError, match=r"no task 'Leaf'. The tasks are: leaf"):
+        shipped.load("Leaf")
+    for task in ("Leaf", "WOOL"):
+        with pytest.raises(ConflictError, match="only in how it is written"):
+            shipped.publish(task, files())
+    assert shipped.versions("leaf") == [1]
+
+
+def test_a_folder_of_another_users_can_be_locked_and_says_why_it_cannot_change(shipped, files):
+    shipped.publish("corn", files())
+    (shipped.root / "corn").chmod(0o555)
+    if os.access(shipped.root / "corn", os.W_OK):
+        pytest.skip("permissions do not bind this user")
+    with shipped.lock("corn"):
+        assert shipped.load("corn")
+    for change in (
+        lambda: shipped.check_writable("corn"),
+        lambda: shipped.publish("corn", files()),
+        lambda: shipped.point("corn", Pointer(1)),
+    ):
+        with pytest.raises(ConflictError, match=r"Permission denied. Make the user"):
+            change()
+    (shipped.root / "corn").chmod(0o755)
