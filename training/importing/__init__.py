@@ -1,0 +1,1 @@
+"""Makes an ordinary version of a model that was fitted elsewhere."""
