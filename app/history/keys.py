@@ -11,7 +11,7 @@ from app.errors import ConflictError, InvalidInputError, NotFoundError, excerpt
 from app.history.audit import Author, advance_revision, record_change
 from app.history.tables.governance import api_keys
 from app.roles import Role
-from app.text.names import check_text
+from app.text.names import check_text, find_name
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ def revoke_key(connection: Connection, author: Author, name: str) -> None:
         api_keys.update().filter_by(digest=key.digest).values(revoked_at=datetime.now(UTC))
     )
     grant = {"role": key.role.value, "instrument_id": key.instrument_id}
-    record_change(connection, author, "key.revoke", subject=name, before={**grant})
+    record_change(connection, author, "key.revoke", subject=key.name, before={**grant})
 
 
 def _active(connection: Connection, name: str) -> Key | None:
-    keys = list_keys(connection)
-    return next((key for key in keys if key.name == name and key.revoked_at is None), None)
+    active = {key.name: key for key in list_keys(connection) if key.revoked_at is None}
+    return active.get(find_name(name, active) or "")

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import JsonValue
 from sqlalchemy import Connection, func, select, true
 
+from app.errors import ConflictError
 from app.history.audit import Author, advance_revision, record_change
 from app.history.tables.governance import settings
 
@@ -40,13 +41,24 @@ def save_setting(
     body: Body | None,
     *,
     audited: Callable[[Body], JsonValue] = dict,
+    based_on: int | None = None,
 ) -> int:
     """Put `body` in force, or withdraw the setting, and return the new version.
 
-    `audited` gives what the audit trail shows of a body: no secrets, and no bulk.
+    `audited` gives what the audit trail shows of a body: no secrets, and no bulk. `based_on` is the
+    version that the author saw in force, or 0 for none; if that has changed, nothing is saved.
     """
     advance_revision(connection)
     before = current_setting(connection, slot)
+    if based_on is not None and based_on != (before.version if before else 0):
+        raise ConflictError(
+            "Someone else has changed this setting since you read it.",
+            "Read it again, and make your change to what is now in force.",
+            code="setting_changed",
+            field="based_on",
+            based_on=based_on,
+            version=before.version if before else 0,
+        )
     latest = select(func.max(settings.c.version)).filter_by(kind=slot.kind, task=slot.task)
     version = (connection.scalar(latest) or 0) + 1
     connection.execute(

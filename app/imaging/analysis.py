@@ -157,7 +157,7 @@ def _finding(
         return None
     if not bulk.means:
         doubts = [*doubts, "The sample has too few pixels for a finding."]
-    if not model.manifest.fit_for_use:
+    if not model.manifest.is_fit(target):
         doubts = [*doubts, f"The validation of {model.name} found it unfit for use."]
     pure = target.classes.index(target.pure_class)
     found = judge_adulteration(

@@ -1,10 +1,12 @@
 """The result for one cube."""
 
+import math
 from typing import Literal
 
 import msgspec
 
 from app.models.result import ModelIdentity, Result
+from app.models.targets.value import NORMAL_95
 
 Finding = Literal["adulterated", "not_detected", "inconclusive"]
 
@@ -66,3 +68,25 @@ class CubeResult(Result, kw_only=True):
     cube: CubeSummary
     legend: dict[str, str]
     map: str | None = None
+
+    def share_interval(self, name: str) -> tuple[float, float]:
+        """The least and the most that a class's true share of the pixels may be.
+
+        It allows for the number of pixels, for false alarms, for the pixels of an adulterant that
+        go unnamed, and for unknown pixels, which may be of any class.
+        """
+        low, high = self._counted(name)
+        if self.adulteration and name == self.adulteration.pure_class:
+            others = sum(self._counted(each)[1] for each in self.adulteration.tests)
+            low = min(low, 1 - self.unknown_fraction - others)
+        return max(low, 0.0), min(high + self.unknown_fraction, 1.0)
+
+    def _counted(self, name: str) -> tuple[float, float]:
+        # Wilson's 95% score interval.
+        share, spread = self.fractions[name], NORMAL_95**2 / self.pixels.sample
+        margin = math.sqrt(spread * (share * (1 - share) + spread / 4))
+        low, high = ((share + spread / 2 + each) / (1 + spread) for each in (-margin, margin))
+        if self.adulteration and (test := self.adulteration.tests.get(name)):
+            missed = (test.detection_limit or test.false_alarm_limit) / test.false_alarm_limit
+            return low - test.false_alarm_limit, high * max(missed, 1.0)
+        return low, high

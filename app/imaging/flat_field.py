@@ -138,6 +138,3 @@ def _check_match(frame: Cube, cube: Cube, kind: str) -> None:
             raise InvalidInputError(
                 f"The {kind} frame's wavelengths are not the cube's.", fix, field=f"{kind}_header"
             )
-
-
-Correction = CorrectedCube

@@ -1,13 +1,14 @@
 """The model card: what a model takes and gives, and how it was validated."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.models.manifest import Check, Covariate, Envelope, TrainedOn
 from app.models.model import Model
-from app.models.targets import Target
+from app.models.targets import Target, ValueTarget
 from app.spectra.spectrum import AxisUnit, Quantity
 
 
@@ -26,6 +27,7 @@ class ModelSummary(BaseModel):
     quantity: Quantity
     covariates: list[Covariate]
     targets: list[Target]
+    calculated: list[ValueTarget] = Field(description="Values that formulas add to the results.")
 
 
 class ModelCard(ModelSummary):
@@ -37,10 +39,11 @@ class ModelCard(ModelSummary):
     envelope: Envelope
 
 
-def model_card(model: Model) -> ModelCard:
+def model_card(model: Model, calculated: Sequence[ValueTarget] = ()) -> ModelCard:
     manifest = model.manifest
     return ModelCard(
         **dict(manifest),
+        calculated=list(calculated),
         task=model.identity.task,
         version=model.identity.version,
         points=len(manifest.axis),

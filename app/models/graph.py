@@ -7,6 +7,9 @@ from app.spectra.spectrum import Floats
 
 Outputs = dict[str, Floats]
 
+# On Windows, onnxruntime ignores ORT_DISABLE_TELEMETRY and reports to the system's event tracing.
+onnxruntime.disable_telemetry_events()
+
 
 class Graph:
     """Callable from several threads at once. Inputs are float32."""

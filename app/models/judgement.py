@@ -1,5 +1,6 @@
 """Turns a graph's outputs into results: a status, its reasons, and the predictions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,10 @@ from app.models.manifest import DIAGNOSTICS_OUTPUT, Manifest
 from app.models.reasons import Explainer
 from app.models.result import Result
 from app.models.sentences import sentence
-from app.models.targets.base import UP, Reader, Rounding
+from app.models.targets.base import HIGHEST_SCORE, SCORE_ROUNDING, Reader
 from app.spectra.spectrum import Floats
 
-# Diagnostics stop here, which also stands for one that could not be computed.
-HIGHEST_SCORE = 1e6
 LARGEST = float(np.finfo(np.float32).max)
-SCORE_ROUNDING = Rounding(1e3, UP, 1e3)
 
 
 class Judge:
@@ -36,12 +34,10 @@ class Judge:
         self._steps, self._offsets, self._divisors = np.array(rounding).T[:, None].copy()
         self._targets = manifest.targets
 
-        # Any other column only has to be finite.
-        self._suspect_above, self._reject_above = np.full((2, 1, len(rounding)), LARGEST)
-        for column, check in enumerate(manifest.checks):
-            self._suspect_above[0, column] = check.suspect_above
-            if check.reject_above is not None:
-                self._reject_above[0, column] = check.reject_above
+        # A column without a limit only has to be finite.
+        ceilings = [ceiling for target in manifest.targets for ceiling in target.ceilings()]
+        self._suspect_above = _limits([check.suspect_above for check in manifest.checks], ceilings)
+        self._reject_above = _limits([check.reject_above for check in manifest.checks], ceilings)
 
     def __call__(self, outputs: Outputs, covariates: Floats) -> list[Result]:
         table = self._table(outputs)
@@ -95,3 +91,7 @@ class Judge:
             )
             for index, row in enumerate(rows)
         ]
+
+
+def _limits(of_checks: Sequence[float | None], of_targets: Sequence[float | None]) -> Floats:
+    return np.array([[LARGEST if each is None else each for each in (*of_checks, *of_targets)]])

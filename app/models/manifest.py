@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from app.models.pixel_manifest import PixelManifest
 from app.models.spectral_drift import DriftReference
 from app.models.targets import ClassTarget as ClassTarget
-from app.models.targets import Target
+from app.models.targets import IdentityTarget, Target
 from app.models.targets import ValueTarget as ValueTarget
 from app.models.targets import half_width_output as half_width_output
 from app.spectra.spectrum import AxisUnit, Quantity
@@ -20,6 +20,8 @@ from app.spectra.spectrum import AxisUnit, Quantity
 MODEL_FILE = "model.onnx"
 MANIFEST_FILE = "manifest.json"
 REPORT_FILE = "report.html"
+REPORT_FILES = {"en": REPORT_FILE, "zh": "report.zh.html"}
+CALIBRATION_FILE = "calibration.npz"  # Only training reads it.
 
 SPECTRA_INPUT = "spectra"  # [batch, points]
 COVARIATES_INPUT = "covariates"  # [batch, covariates], only where the model has any
@@ -79,6 +81,8 @@ class Provenance(Schema):
     sample_ids: list[str]
     scan_digests: list[str]
     reference_digests: list[str] = []
+    excluded: dict[str, str] = Field(default={}, description="Samples left out, with the reason.")
+    extends: str | None = Field(default=None, description="The SHA-256 of the model extended.")
 
 
 class Manifest(Schema):
@@ -105,8 +109,19 @@ class Manifest(Schema):
 
     @property
     def decides(self) -> bool:
-        """Whether the model's results may pass or fail a product."""
+        """Whether all of the model's results may pass or fail a product."""
         return self.trained_on == "measured" and self.fit_for_use
+
+    def is_fit(self, target: Target) -> bool:
+        return self.fit_for_use if target.fit_for_use is None else target.fit_for_use
+
+    def decides_on(self, target: Target) -> bool:
+        """Whether this target's predictions may pass or fail a product, whatever the others'."""
+        return self.trained_on == "measured" and self.is_fit(target)
+
+    @property
+    def identity_target(self) -> IdentityTarget | None:
+        return next((each for each in self.targets if isinstance(each, IdentityTarget)), None)
 
     @property
     def value_targets(self) -> list[ValueTarget]:

@@ -41,6 +41,7 @@ class Model:
             manifest.quantity,
             [covariate.name for covariate in manifest.covariates],
         )
+        self.library = manifest.identity_target
         self.judge = Judge(self.identity.task, manifest)
         try:
             self._graph = load_graph(folder / MODEL_FILE, manifest.sha256)
@@ -67,9 +68,10 @@ class Model:
         outputs = self.run(np.array([answer.values for answer in known], np.float32), covariates)
         for target in self.manifest.targets:
             expected = np.array([answer.outputs[target.name] for answer in known])
-            error = np.abs(outputs[target.name].reshape(expected.shape) - expected).max()
-            if not error <= KNOWN_ANSWER_TOLERANCE * target.span:
-                raise ValueError(f"its known answers for {target.name} are off by {error:.3g}.")
+            error = np.abs(outputs[target.name].reshape(expected.shape) - expected)
+            if not np.all(error <= KNOWN_ANSWER_TOLERANCE * target.known_answer_scale(expected)):
+                worst = error.max()
+                raise ValueError(f"its known answers for {target.name} are off by {worst:.3g}.")
         # A manifest that does not describe the graph's other outputs must fail now, not in use.
         self.judge(outputs, covariates)
 

@@ -60,7 +60,8 @@ class Explainer:
             reasons += self._untrained_covariates(covariates)
         unexplained = failed - EXPLAINED_CHECKS if reasons else failed
         reasons += [sentence("other_check", name=name) for name in sorted(unexplained)]
-        return reasons, bands
+        refused = (target.rejection_reason(outputs, row) for target in self._manifest.targets)
+        return reasons + [reason for reason in refused if reason], bands
 
     def _named(self, bands: list[Band]) -> str:
         digits = 0 if abs(self._axis[-1] - self._axis[0]) > 50 else 2

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from app.models.manifest import TrainedOn
 from app.models.targets import ClassPrediction as ClassPrediction
@@ -16,8 +17,10 @@ Status = Literal["ok", "suspect", "rejected"]
 class Result(msgspec.Struct, kw_only=True, gc=False):
     """`status` is about the spectrum, `verdict` about the product.
 
-    `bands_at_fault` are ranges on the model's axis. `correction` and `specification` are the
-    versions that were applied, if any.
+    `bands_at_fault` are ranges on the model's axis. `correction`, `specification`, `calculated`
+    and `drift` are the versions of the settings that were applied, if any. The last fields appear
+    only where they apply: the `covariates` that formulas read, the mark of a product without a
+    specification, and the result of the calibration that an identified material was routed to.
     """
 
     id: str = ""
@@ -30,6 +33,11 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
     verdict: Verdict | None = None
     correction: int | None = None
     specification: int | None = None
+    calculated: int | None = None
+    drift: int | None = None
+    covariates: dict[str, float] | UnsetType = UNSET
+    unknown_product: bool | UnsetType = UNSET
+    linked: "LinkedResult | UnsetType" = UNSET
 
     def text(self, target: str) -> str:
         """A target's prediction in a few words, or a dash where there is none."""
@@ -50,11 +58,17 @@ class ModelIdentity(msgspec.Struct, frozen=True):
     trained_on: TrainedOn
 
 
-class Reply(msgspec.Struct):
-    """One result a spectrum, in the order sent."""
+class LinkedResult(msgspec.Struct, gc=False):
+    model: ModelIdentity
+    result: Result
+
+
+class Reply(msgspec.Struct, omit_defaults=True):
+    """One result a spectrum, in the order sent. `notes` say how files were read."""
 
     model: ModelIdentity
     results: list[Result]
+    notes: list[str] = []
 
 
 decode_result = msgspec.json.Decoder(Result).decode

@@ -59,15 +59,42 @@ SENTENCES = {
         "Check it and its unit, or bring the sample into that range and scan again."
     ),
     "other_check": "The check {name} is past its limit. Scan again, or send the sample to the lab.",
-    "uncorrected": (
-        "This task corrects for each instrument, and has no correction for {instrument} under "
-        "this model. Check the id, or have the instrument standardised."
-    ),
-    "no_instrument": (
-        "This task corrects for each instrument, but the spectrum names none. "
-        "Send its instrument_id."
-    ),
     "uncorrected_cube": "This task corrects for each instrument, and a cube gets no correction.",
+    "too_wide": (
+        "The interval for {name} would be wider than the calibrated range, {low} to {high}, so "
+        "there is no result. Send the sample to the lab."
+    ),
+    "drift": (
+        "This instrument's recent spectra have drifted from the calibration's (alarm {alarm}), so "
+        "its results may be off. Send the samples that the alarm names to the lab."
+    ),
+    "unknown_product": (
+        "The product {product} has no specification, so it cannot pass. "
+        "Check its name, or have its specification set."
+    ),
+    "no_product": (
+        "This task has a specification for each product, but the spectrum names none. "
+        "Send its product."
+    ),
+    "mixed_products": "The scans of this sample name different products.",
+    "stale_bias": (
+        "The bias of {product} for {name} was set for version {version} of the model, and was not "
+        "applied. Check it against the lab, and set the product's specification again."
+    ),
+    "unfit": "The calibration of {name} was found unfit for use, so it cannot pass or fail.",
+    "simulated_verdict": "This model learned from simulated spectra, so it cannot pass or fail.",
+    "not_predicted": "The specification names {name}, which this version of the model lacks.",
+    "other_unit": "The limits of {name} are in {stated}, but this version gives it in {unit}.",
+    "shares_only": "The specification limits only the shares of cubes, and this is a spectrum.",
+    "no_shares": "The specification is written for spectra, and has no limits on a cube's shares.",
+    "model_gone": "Version {version} of the model is no longer in the store, so it cannot pass.",
+    "calculated_lacks": "There is no value for {name}, because {needed} is missing.",
+    "calculated_unit": (
+        "There is no value for {name}, because its formula is for {needed} in another unit."
+    ),
+    "calculated_undefined": (
+        "There is no value for {name}, because its formula divides by what may be zero."
+    ),
     "simulated": (
         "This model learned from simulated spectra, so it cannot judge real ones. "
         "Train it on your own samples: overtone train YOUR_DATA.csv --task {task}"
@@ -75,5 +102,5 @@ SENTENCES = {
 }
 
 
-def sentence(key: str, **fields: str) -> str:
+def sentence(key: str, **fields: object) -> str:
     return SENTENCES[key].format(**fields)

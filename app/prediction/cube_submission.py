@@ -22,12 +22,11 @@ from app.imaging.cube_result import CubeResult
 from app.imaging.envi import map_cube
 from app.imaging.flat_field import CorrectedCube
 from app.models.model import Model
-from app.models.result import Result
-from app.spectra.spectrum import Spectrum
+from app.spectra.spectrum import NAME_FIELDS, Spectrum
 from app.text.names import storable
 
 PARTS = ("header", "data", "white_header", "white_data", "dark_header", "dark_data")
-DESCRIBED = ("sample_id", "instrument_id", "lot", "measured_at", "quantity", "covariates")
+DESCRIBED = (*NAME_FIELDS, "measured_at", "quantity", "covariates")
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class CubeUpload:
         asked = msgspec.json.encode([task, version, self._fields, hashes], order="sorted")
         return hashlib.sha256(asked).hexdigest()
 
-    def analyse(self, model: Model) -> Result:
+    def analyse(self, model: Model) -> CubeResult:
         self.result, self.png = deepcopy(self._analysed(model))
         return self.result
 

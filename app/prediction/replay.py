@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 
 from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError
 from app.history.records import Record, get_record
-from app.history.settings import current_settings
 from app.models.model import Model
 from app.models.result import ModelIdentity, Result
-from app.prediction.pipeline import predict
-from app.prediction.rules import TaskRules, named_settings, task_rules
+from app.prediction.correction import instruments_of_record
+from app.prediction.pipeline import predict, prepare
+from app.prediction.rules import NO_RULES, TaskRules, named_settings, task_rules
 from app.prediction.site import Site
+from app.prediction.verdicts import link
 from app.spectra.spectrum import Spectrum
 
 # Processors and batch sizes round differently. As a share of half the interval, or of certainty.
@@ -38,14 +39,25 @@ def replay(site: Site, record_id: str) -> Replay:
         record = get_record(connection, record_id)
         task, recorded = record.model.task, record.result
         settings = named_settings(connection, task, recorded)
-        if recorded.correction is None:
-            # Other instruments' corrections at the time made this one unknown.
-            own = (record.model.sha256, record.instrument_id or "")
-            then = current_settings(connection, record.received_at, kind="correction", task=task)
-            settings += [each for each in then if (each.model, each.name) != own][:1]
-    if record.spectrum is None:
-        raise ConflictError("A cube's pixels are not kept, so its record cannot be replayed.")
-    (replayed,) = predict(model_of(site, record), [record.spectrum], task_rules(settings))
+        instruments = instruments_of_record(connection, record)
+    if (spectrum := record.spectrum) is None:
+        if record.source == "cube":
+            raise ConflictError(
+                "A cube's pixels are not kept, so its record cannot be replayed.",
+                code="cube_replay",
+            )
+        raise ConflictError(
+            "This record's spectrum is no longer kept, so it cannot be replayed.",
+            code="spectrum_not_kept",
+        )
+    if recorded.covariates:  # Those that came from a table's columns are kept only there.
+        covariates = {**recorded.covariates, **spectrum.covariates}
+        spectrum = msgspec.structs.replace(spectrum, covariates=covariates)
+    has_products = bool(recorded.unknown_product)
+    rules = replace(task_rules(settings), instruments=instruments, has_products=has_products)
+    (replayed,) = predict(model_of(site, record), [spectrum], rules)
+    if recorded.linked:  # That result has a record of its own to replay.
+        link(replayed, recorded.linked)
     replayed.id = recorded.id
     differences = _differences(recorded, replayed)
     return Replay(record.model, not differences, differences, recorded, replayed)
@@ -95,7 +107,7 @@ def predict_readable(
     readable, causes = {}, []
     for record_id, spectrum in spectra.items():
         try:
-            model.aligner([spectrum])
+            prepare(model, [spectrum], NO_RULES)
         except InvalidInputError as error:
             causes.append(error.cause)
         else:
@@ -105,7 +117,7 @@ def predict_readable(
 
 
 def _differences(recorded: Result, replayed: Result) -> list[str]:
-    fields = ("status", "verdict", "correction", "specification")
+    fields = ("status", "verdict", "correction", "specification", "calculated", "drift")
     before, after = recorded.predictions or {}, replayed.predictions or {}
     return [name for name in fields if getattr(recorded, name) != getattr(replayed, name)] + [
         target for target in before | after if not _alike(before.get(target), after.get(target))

@@ -3,33 +3,95 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import TypeVar
 
+from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from app.errors import excerpt
 from app.history.audit import read_revision
 from app.history.keys import list_keys
 from app.history.settings import Setting, current_settings, setting_version
-from app.models.result import Result
-from app.prediction.correction import Correction
-from app.prediction.specification import Specification
+from app.models.model import Model
+from app.models.result import ModelIdentity, Result
+from app.models.sentences import sentence
+from app.prediction.calculated import CALCULATED, NO_CALCULATIONS, Calculations
+from app.prediction.correction import CORRECTION, Instruments
+from app.prediction.correction import Versioned as Versioned
+from app.prediction.specification import SPECIFICATION, StoredSpecification
+from app.prediction.verdicts import Criteria
 from app.roles import Caller
+from app.text.names import name_key
 
-Rule = TypeVar("Rule")
+Body = TypeVar("Body", bound=BaseModel)
+
+SPECTRAL_DRIFT = "spectral_drift"
+ROUTING = "routing"
 
 
-@dataclass(frozen=True)
-class Versioned(Generic[Rule]):
-    version: int
-    rule: Rule
+class OpenDrift(BaseModel, frozen=True):
+    """An open `spectral_drift` alarm, and how far each value may be off meanwhile."""
+
+    alarm: int
+    offsets: dict[str, float]
 
 
 @dataclass(frozen=True)
 class TaskRules:
-    """`corrections` are by the model's SHA-256 and the instrument's id."""
+    """One task's settings, parsed.
 
-    specification: Versioned[Specification] | None = None
-    corrections: Mapping[tuple[str, str], Versioned[Correction]] = field(default_factory=dict)
+    `specifications` are by the key of the product's name, which is empty for the task's own.
+    `drifts` are by the model's SHA-256 and the key of the instrument's name. `routes` name the
+    task that quantifies each material. `has_products` stands in for specifications that are not
+    loaded, when a record of an unknown product is replayed.
+    """
+
+    specifications: Mapping[str, Versioned[StoredSpecification]] = field(default_factory=dict)
+    instruments: Instruments = field(default_factory=Instruments)
+    calculated: Versioned[Calculations] | None = None
+    drifts: Mapping[tuple[str, str], Versioned[OpenDrift]] = field(default_factory=dict)
+    routes: Mapping[str, str] = field(default_factory=dict)
+    has_products: bool = False
+    _criteria: dict[tuple[ModelIdentity, str], Criteria] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.instruments, dict):
+            own = {(sha, name_key(name)): each for (sha, name), each in self.instruments.items()}
+            vars(self)["instruments"] = Instruments(own, restricted=bool(own))
+        if not isinstance(self.specifications, dict):
+            vars(self)["specifications"] = {"": self.specifications} if self.specifications else {}
+
+    @property
+    def specification(self) -> Versioned[StoredSpecification] | None:
+        return self.specifications.get("")
+
+    @property
+    def is_specified(self) -> bool:
+        return bool(self.specifications) or self.has_products
+
+    @property
+    def calculations(self) -> Calculations:
+        return self.calculated.rule if self.calculated else NO_CALCULATIONS
+
+    def criteria(self, model: Model, product: str | None) -> Criteria:
+        """What a product is judged by. One without a specification never gets another's."""
+        key = name_key(product) if product and self.is_specified else ""
+        if (known := self._criteria.get((model.identity, key))) is not None:
+            return known
+        found = self.specifications.get(key)
+        if found is None and self.is_specified:
+            why = sentence("unknown_product" if key else "no_product", product=excerpt(product))
+            return Criteria(model.manifest, self.calculations, objection=why)
+        criteria = Criteria(model.manifest, self.calculations, found)
+        self._criteria[model.identity, key] = criteria
+        return criteria
+
+    def bias(self, product: str | None, model: Model) -> Mapping[str, float]:
+        """What is added to a product's values, after the instrument's correction."""
+        return self.criteria(model, product).bias
+
+    def drift(self, model: Model, instrument_id: str | None) -> Versioned[OpenDrift] | None:
+        return self.drifts.get((model.identity.sha256, name_key(instrument_id or "")))
 
 
 NO_RULES = TaskRules()
@@ -71,23 +133,39 @@ def load_rules(connection: Connection) -> Rules:
     )
 
 
+def load_task_rules(connection: Connection, task: str) -> TaskRules:
+    return task_rules(current_settings(connection, task=task))
+
+
 def named_settings(connection: Connection, task: str, result: Result) -> list[Setting]:
     """The versions of the settings that a stored result names."""
-    named = {"specification": result.specification, "correction": result.correction}
+    named = {
+        SPECIFICATION: result.specification,
+        CORRECTION: result.correction,
+        CALCULATED: result.calculated,
+        SPECTRAL_DRIFT: result.drift,
+    }
     found = (setting_version(connection, kind, task, n) for kind, n in named.items() if n)
     return [setting for setting in found if setting]
 
 
 def task_rules(settings: Sequence[Setting]) -> TaskRules:
     """Parse one task's settings into its rules."""
-    specifications = [
-        Versioned(each.version, Specification.model_validate(each.body))
-        for each in settings
-        if each.kind == "specification"
-    ]
-    corrections = {
-        (each.model, each.name): Versioned(each.version, Correction.model_validate(each.body))
-        for each in settings
-        if each.kind == "correction"
-    }
-    return TaskRules(specifications[0] if specifications else None, corrections)
+
+    def parsed(kind: str, schema: type[Body]) -> dict[tuple[str, str], Versioned[Body]]:
+        return {
+            (each.model, each.name): Versioned(each.version, schema.model_validate(each.body))
+            for each in settings
+            if each.kind == kind
+        }
+
+    specifications = parsed(SPECIFICATION, StoredSpecification)
+    return TaskRules(
+        specifications={product: each for (_, product), each in specifications.items()},
+        instruments=Instruments.of(settings),
+        calculated=next(iter(parsed(CALCULATED, Calculations).values()), None),
+        drifts=parsed(SPECTRAL_DRIFT, OpenDrift),
+        routes=next(
+            (each.body["routes"] for each in settings if each.kind == ROUTING and each.body), {}
+        ),
+    )

@@ -1,27 +1,48 @@
-"""What a product must meet, and the verdict that follows from a result."""
+"""What a product must meet."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Annotated, Self, assert_never
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.models.result import Result
-from app.models.targets import ClassPrediction, Limits, Prediction, ValuePrediction, Verdict
+from app.models.targets import (
+    ClassPrediction,
+    IdentityPrediction,
+    Limits,
+    Prediction,
+    ValuePrediction,
+    Verdict,
+)
+from app.text.lab_values import LARGEST
+
+SPECIFICATION = "specification"
+MOST_TARGETS = 200
 
 
 class Specification(BaseModel):
-    """Limits for value targets and allowed classes for class targets, by the target's name."""
+    """Limits on values, allowed classes or materials, and limits on a cube's shares of pixels."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    limits: dict[str, Limits] = Field(default={}, max_length=200)
-    classes: dict[str, list[str]] = Field(default={}, max_length=200)
+    limits: dict[str, Limits] = Field(default={}, max_length=MOST_TARGETS)
+    classes: dict[str, list[str]] = Field(default={}, max_length=MOST_TARGETS)
+    shares: dict[str, Limits] = Field(
+        default={}, max_length=MOST_TARGETS, description="For cubes: by class, from 0 to 1."
+    )
+    bias: dict[str, Annotated[float, Field(ge=-LARGEST, le=LARGEST, strict=True)]] = Field(
+        default={}, max_length=MOST_TARGETS, description="Added to a product's predicted values."
+    )
 
     @model_validator(mode="after")
     def _specify_something(self) -> Self:
-        if not self.limits and not self.classes:
+        if not (self.limits or self.classes or self.shares):
             raise ValueError("give limits or allowed classes for at least one target")
         if not all(self.classes.values()):
             raise ValueError("allow at least one class")
+        ends = (end for each in self.shares.values() for end in (each.low, each.high))
+        if not all(end is None or 0 <= end <= 1 for end in ends):
+            raise ValueError("a share lies between 0 and 1, so 1% is 0.01")
         return self
 
     @property
@@ -29,22 +50,30 @@ class Specification(BaseModel):
         return [*self.limits, *self.classes]
 
     def verdict(self, result: Result) -> Verdict:
-        """One failing target fails the product; otherwise one in doubt sends it to review."""
-        if result.status != "ok" or result.predictions is None:
+        found = {self.target_verdict(t, (result.predictions or {}).get(t)) for t in self.targets}
+        if result.status != "ok" or not found:
             return "review"
-        verdict: Verdict = "pass"
-        for target in self.targets:
-            each = self.target_verdict(target, result.predictions.get(target))
-            if each == "fail":
-                return each
-            if each == "review":
-                verdict = each
-        return verdict
+        return "fail" if "fail" in found else "review" if "review" in found else "pass"
 
     def target_verdict(self, target: str, prediction: Prediction | None) -> Verdict:
-        if isinstance(prediction, ValuePrediction) and target in self.limits:
-            return self.limits[target].verdict(prediction.interval)
-        if isinstance(prediction, ClassPrediction) and target in self.classes:
-            return prediction.verdict(self.classes[target])
-        # Also where a pinned version lacks the target: what was not measured has not passed.
-        return "review"
+        """`review` also where a version lacks the target, or has it as another kind."""
+        match prediction:
+            case None:
+                return "review"
+            case ValuePrediction():
+                limits = self.limits.get(target)
+                return limits.verdict(prediction.interval) if limits else "review"
+            case ClassPrediction() | IdentityPrediction():
+                allowed = self.classes.get(target)
+                return prediction.verdict(allowed) if allowed else "review"
+            case _:
+                assert_never(prediction)
+
+
+class StoredSpecification(Specification):
+    """With its product as spelled, the units of its limits, and the model that its bias is for."""
+
+    product: str | None = None
+    units: Mapping[str, str] = {}
+    bias_version: int | None = None
+    bias_sha256: str | None = None

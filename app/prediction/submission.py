@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -18,13 +19,14 @@ from app.prediction.announcements import WEBHOOK, result_messages
 from app.prediction.rules import Rules
 from app.roles import Caller
 from app.spectra.readers.json_body import MAX_SPECTRA
-from app.spectra.spectrum import Spectrum
-from app.text.names import check_text
+from app.spectra.spectrum import NAME_FIELDS, Spectrum
+from app.text.names import check_text, same_name
 
 if TYPE_CHECKING:  # Imaging is slow to import, and a command for spectra has no use for it.
     from app.prediction.cube_submission import CubeUpload
 
 MAX_COVARIATES = 100
+_names_of = attrgetter(*NAME_FIELDS)
 
 
 @dataclass(slots=True)
@@ -54,6 +56,8 @@ class Submission:
             names = (each.sample_id, each.instrument_id, each.lot, each.measured_at)
             about = (len(each.values), each.axis_unit, each.quantity, each.covariates, each.columns)
             digest.update(msgspec.json.encode([names, about], order="sorted"))
+            if any(newer := (each.product, each.claimed, each.stream)):
+                digest.update(encode_json(newer))  # Only then, so that stored digests still hold.
             for array in (each.values, each.axis):
                 digest.update(b"" if array is None else array.astype("<f8").tobytes())
         return IdempotencyKey(self.caller.name, self.idempotency_key, digest.hexdigest())
@@ -79,23 +83,21 @@ def _own_instrument(caller: Caller, instrument_id: str | None) -> str | None:
     """The instrument to record. Raises if the caller's key is tied to another."""
     if caller.instrument_id is None:
         return instrument_id
-    if instrument_id not in (None, caller.instrument_id):
+    if instrument_id is not None and not same_name(instrument_id, caller.instrument_id):
         raise ForbiddenError(
             f"This key is for the instrument {excerpt(caller.instrument_id)}, "
             f"not {excerpt(instrument_id)}.",
             "Send that id, or use the other instrument's own key.",
             field="instrument_id",
         )
-    return caller.instrument_id
+    return instrument_id or caller.instrument_id
 
 
 def _admit(spectrum: Spectrum, caller: Caller, model: Model) -> Spectrum:
-    if spectrum.sample_id:
-        check_text(spectrum.sample_id, "sample_id")
-    if spectrum.instrument_id:
-        check_text(spectrum.instrument_id, "instrument_id")
-    if spectrum.lot:
-        check_text(spectrum.lot, "lot")
+    if any(names := _names_of(spectrum)):
+        for field, name in zip(NAME_FIELDS, names, strict=True):
+            if name:
+                check_text(name, field)
     if spectrum.covariates:
         if len(spectrum.covariates) > MAX_COVARIATES:
             raise InvalidInputError(

@@ -35,6 +35,7 @@ OPENAPI = {
             parameter(name, "query", "For history.")
             for name in ("sample_id", "instrument_id", "lot")
         ),
+        parameter("product", "query", "Whose specification applies."),
         parameter("measured_at", "query", "With its zone.", format="date-time"),
         parameter("quantity", "query", "Of a cube with no white frame.", enum=get_args(Quantity)),
         IDEMPOTENCY_PARAMETER,

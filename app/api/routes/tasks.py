@@ -1,6 +1,6 @@
 """The tasks, and what their models take and give."""
 
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
@@ -9,7 +9,10 @@ from pydantic import BaseModel
 from app.api.dependencies import Anyone, Reader, TaskName, TheService, Version
 from app.errors import NotFoundError
 from app.models.card import ModelCard, ModelSummary, example_request, model_card
-from app.models.manifest import REPORT_FILE
+from app.models.manifest import REPORT_FILE, REPORT_FILES
+from app.models.model import Model
+from app.models.package import REPORT_POLICY
+from app.prediction.service import Service
 
 router = APIRouter(prefix="/api/v1/tasks", tags=["tasks"])
 
@@ -30,7 +33,7 @@ def list_tasks(service: TheService, caller: Anyone) -> Tasks:
     catalogue = service.catalogue
     catalogue.refresh()
     return Tasks(
-        tasks=[model_card(lane.model) for lane in catalogue.serving.values()],
+        tasks=[_card(service, lane.model) for lane in catalogue.serving.values()],
         broken=[BrokenTask(task=task, cause=cause) for task, cause in catalogue.broken.items()],
     )
 
@@ -39,7 +42,7 @@ def list_tasks(service: TheService, caller: Anyone) -> Tasks:
 def get_card(
     task: TaskName, service: TheService, caller: Anyone, version: Version = None
 ) -> ModelCard:
-    return model_card(service.model(task, version))
+    return _card(service, service.model(task, version))
 
 
 @router.get("/{task}/example")
@@ -52,10 +55,21 @@ def get_example(
 
 @router.get("/{task}/report", response_class=HTMLResponse)
 def get_report(
-    task: TaskName, service: TheService, caller: Reader, version: Version = None
+    task: TaskName,
+    service: TheService,
+    caller: Reader,
+    version: Version = None,
+    lang: Literal["en", "zh"] = "en",
 ) -> HTMLResponse:
-    """The report that training wrote."""
-    report = service.store.folder(task, version) / REPORT_FILE
-    if not report.is_file():
-        raise NotFoundError("This version's folder has no report.")
-    return HTMLResponse(report.read_bytes())
+    """The report that training wrote; in English where the version has none in `lang`."""
+    folder = service.store.folder(task, version)
+    for report in (folder / REPORT_FILES[lang], folder / REPORT_FILE):
+        if report.is_file():
+            headers = {"Content-Security-Policy": REPORT_POLICY}
+            return HTMLResponse(report.read_bytes(), headers=headers)
+    raise NotFoundError("This version's folder has no report.", code="no_report")
+
+
+def _card(service: Service, model: Model) -> ModelCard:
+    calculations = service.rules.for_task(model.identity.task).calculations
+    return model_card(model, calculations.as_targets(model.manifest))

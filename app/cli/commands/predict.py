@@ -47,6 +47,9 @@ def predict(
     sample_id: Text = None,
     instrument_id: Text = None,
     lot: Text = None,
+    product: Annotated[str | None, typer.Option(help="Whose specification applies.")] = None,
+    claimed: Annotated[str | None, typer.Option(help="The material that it is said to be.")] = None,
+    stream: Annotated[str | None, typer.Option(help="The stream that the scans belong to.")] = None,
     quantity: Unstated = None,
     axis_unit: Unstated = None,
     covariate: CovariateOption = None,
@@ -60,6 +63,7 @@ def predict(
     models = ModelStore(store)
     models.folder(task, version)  # An unknown task is refused before a database is created.
     names = {"sample_id": sample_id, "instrument_id": instrument_id, "lot": lot}
+    names |= {"product": product, "claimed": claimed, "stream": stream}
     fields = given_fields(covariate, **names, quantity=quantity, axis_unit=axis_unit)
     description = parse_description(fields, ())
     cubes = _are_cubes(files)

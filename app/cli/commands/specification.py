@@ -4,14 +4,25 @@ import typer
 
 from app.cli.context import assignments, author, number, on_site, print_json, validated
 from app.cli.options import JsonOption, ReasonOption
+from app.cli.setting_options import BasedOnOption, NamedVersionOption
 from app.cli.terminal import print_table, say
 from app.prediction.site import Site
 from app.prediction.specification import Specification
-from app.quality.task_settings import SpecificationInForce, get_specification, set_specification
+from app.quality.task_settings import (
+    SpecificationInForce,
+    get_specification,
+    list_products,
+    set_specification,
+)
+from app.text.names import find_name
 
-command = typer.Typer(help="Set what a task's product must meet.", no_args_is_help=True)
+command = typer.Typer(help="Set what a task's products must meet.", no_args_is_help=True)
 
-Bound = Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")]
+ByTarget = Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")]
+Share = Annotated[
+    list[str] | None, typer.Option(metavar="CLASS=SHARE", help="Of a cube's pixels, from 0 to 1.")
+]
+Product = Annotated[str | None, typer.Option(help="Left out: for spectra that name no product.")]
 
 
 @command.command()
@@ -19,14 +30,30 @@ Bound = Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")]
 def show(
     site: Site,
     task: str,
-    version: Annotated[int | None, typer.Option(min=1, help="One that a result names.")] = None,
+    product: Product = None,
+    version: NamedVersionOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the specification in force."""
+    site.store.versions(task)
     with site.database.read() as connection:
-        site.store.versions(task)
-        found = get_specification(connection, task, version)
+        found = get_specification(connection, task, version, product=product)
     print_json(found) if as_json else _print(found)
+
+
+@command.command()
+@on_site
+def products(site: Site, task: str, as_json: JsonOption = False) -> None:
+    """Show every product's specification."""
+    site.store.versions(task)
+    with site.database.read() as connection:
+        found = list_products(connection, task)
+    if as_json:
+        print_json(found)
+    elif not found.items:
+        say(f"{task} has no products.")
+    for each in () if as_json else found.items:
+        _print(each)
 
 
 @command.command("set")
@@ -35,36 +62,73 @@ def replace(
     site: Site,
     task: str,
     reason: ReasonOption,
-    low: Bound = None,
-    high: Bound = None,
+    product: Product = None,
+    low: ByTarget = None,
+    high: ByTarget = None,
     allow: Annotated[list[str] | None, typer.Option(metavar="TARGET=CLASS")] = None,
+    low_share: Share = None,
+    high_share: Share = None,
+    bias: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TARGET=NUMBER", help="Added to the product's values."),
+    ] = None,
+    based_on: BasedOnOption = None,
 ) -> None:
     """Replace the whole specification. Results already given keep their verdicts."""
-    limits: dict[str, dict[str, float]] = {}
-    for end, given in (("low", low), ("high", high)):
-        for target, text in assignments(given, f"--{end} TARGET=NUMBER"):
-            limits.setdefault(target, {})[end] = number(text)
     classes: dict[str, list[str]] = {}
     for target, label in assignments(allow, "--allow TARGET=CLASS"):
-        classes.setdefault(target, []).append(label)
-    specification = validated(Specification, limits=limits, classes=classes)
-    _print(set_specification(site, author(reason), task, specification))
+        classes.setdefault(find_name(target, classes) or target, []).append(label)
+    specification = validated(
+        Specification,
+        limits=_limits(low, high, "--{end} TARGET=NUMBER"),
+        classes=classes,
+        shares=_limits(low_share, high_share, "--{end}-share CLASS=SHARE"),
+        bias={name: number(text) for name, text in assignments(bias, "--bias TARGET=NUMBER")},
+    )
+    by = author(reason)
+    _print(set_specification(site, by, task, specification, product=product, based_on=based_on))
 
 
 @command.command()
 @on_site
-def withdraw(site: Site, task: str, reason: ReasonOption) -> None:
-    """Give no more verdicts for the task."""
-    _print(set_specification(site, author(reason), task, None))
+def withdraw(
+    site: Site,
+    task: str,
+    reason: ReasonOption,
+    product: Product = None,
+    based_on: BasedOnOption = None,
+) -> None:
+    """Take a specification out of force."""
+    _print(set_specification(site, author(reason), task, None, product=product, based_on=based_on))
+
+
+def _limits(
+    low: list[str] | None, high: list[str] | None, shape: str
+) -> dict[str, dict[str, float]]:
+    limits: dict[str, dict[str, float]] = {}
+    for end, given in (("low", low), ("high", high)):
+        for name, text in assignments(given, shape.format(end=end)):
+            limits.setdefault(find_name(name, limits) or name, {})[end] = number(text)
+    return limits
 
 
 def _print(found: SpecificationInForce) -> None:
+    subject = f"{found.task}, product {found.product}" if found.product else found.task
     if (specification := found.specification) is None:
-        say(f"{found.task} has no specification.")
+        say(f"{subject} has no specification.")
         return
-    say(f"{found.task}, specification {found.version}")
+    say(f"{subject}, specification {found.version}")
+    shares = {f"share of {name}": each for name, each in specification.shares.items()}
     print_table(
-        ["Target", "Low", "High", "Allowed"],
-        [(target, each.low, each.high, None) for target, each in specification.limits.items()]
-        + [(target, None, None, ", ".join(each)) for target, each in specification.classes.items()],
+        ["Target", "Low", "High", "Unit", "Allowed"],
+        [
+            (name, each.low, each.high, found.units.get(name), None)
+            for name, each in (specification.limits | shares).items()
+        ]
+        + [
+            (name, None, None, None, ", ".join(each))
+            for name, each in specification.classes.items()
+        ],
     )
+    for name, added in specification.bias.items():
+        say(f"Bias of {name}: {added:+g}, for version {found.bias_version} of the model")

@@ -7,16 +7,20 @@ from pydantic import Field
 
 from app.models.targets.base import Cells, Verdict
 from app.models.targets.classes import ClassPrediction, ClassTarget
+from app.models.targets.identity import IdentityPrediction, IdentityTarget, Material
 from app.models.targets.value import Limits, ValuePrediction, ValueTarget, half_width_output
 
-Target = Annotated[ValueTarget | ClassTarget, Field(discriminator="kind")]
-Prediction = ValuePrediction | ClassPrediction
+Target = Annotated[ValueTarget | ClassTarget | IdentityTarget, Field(discriminator="kind")]
+Prediction = ValuePrediction | ClassPrediction | IdentityPrediction
 
 __all__ = [
     "Cells",
     "ClassPrediction",
     "ClassTarget",
+    "IdentityPrediction",
+    "IdentityTarget",
     "Limits",
+    "Material",
     "Prediction",
     "Target",
     "ValuePrediction",

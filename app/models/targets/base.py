@@ -24,6 +24,9 @@ class Rounding(NamedTuple):
 
 # Offsets. Scores and half widths round up, so that one past its limit also reads so.
 NEAREST, UP = 0.5, 1 - 1e-6
+SCORE_ROUNDING = Rounding(1e3, UP, 1e3)
+# Scores and distances stop here, which also stands for one that could not be computed.
+HIGHEST_SCORE = 1e6
 
 
 class Cells(NamedTuple):
@@ -92,16 +95,17 @@ class BaseTarget(BaseModel, Generic[PredictionT]):
     name: str
     metrics: dict[str, float] = Field(default={}, description="On held-out training samples.")
     test_metrics: dict[str, float] = Field(default={}, description="On the test set, if any.")
-
-    @property
-    def span(self) -> float:
-        """The scale of the graph's output, by which a known answer's error is judged."""
-        return 1.0
+    fit_for_use: bool | None = Field(default=None, description="Null: as for the whole model.")
+    fitness: str | None = None
 
     @property
     def validated_error(self) -> float | None:
         """The RMSECV, where the kind has one."""
         return self.metrics.get("rmse") or None
+
+    def known_answer_scale(self, expected: Floats) -> Floats | float:
+        """The scale of the graph's output, by which a known answer's error is judged."""
+        return 1.0
 
     @abstractmethod
     def columns(self, outputs: Arrays) -> list[Floats]:
@@ -114,6 +118,14 @@ class BaseTarget(BaseModel, Generic[PredictionT]):
     @abstractmethod
     def reader(self, first: int) -> Reader[PredictionT]:
         """The function that builds a prediction from a row with those columns from `first` on."""
+
+    def ceilings(self) -> list[float | None]:
+        """For each of those columns, the size above which a scan is rejected, if there is one."""
+        return [None] * len(self.rounding())
+
+    def rejection_reason(self, outputs: Arrays, row: int) -> str | None:
+        """The sentence for a scan that is past one of the `ceilings`."""
+        return None
 
     def range_reason(self, outputs: Arrays, row: int) -> str | None:
         """The sentence for a prediction that lies outside the calibrated range."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.errors import InvalidInputError, excerpt
 from app.models.sentences import sentence
@@ -32,12 +32,13 @@ def half_width_output(target: str) -> str:
     return f"overtone.half_width.{target}"
 
 
-class ValuePrediction(BasePrediction, tag="value"):
-    """A value with its 95% interval."""
+class ValuePrediction(BasePrediction, tag="value", omit_defaults=True):
+    """A value with its 95% interval. A content that cannot be negative may be too low to detect."""
 
     value: float
     unit: str | None
     interval: tuple[float, float]
+    below_detection_limit: bool = False
 
     @property
     def estimate(self) -> float:
@@ -45,14 +46,16 @@ class ValuePrediction(BasePrediction, tag="value"):
 
     @property
     def half_width(self) -> float:
-        return (self.interval[1] - self.interval[0]) / 2
+        """The longer side of the interval, whose other side may have been cut off at zero."""
+        return max(self.interval[1] - self.value, self.value - self.interval[0])
 
     def covers(self, lab_value: float | str) -> bool:
         return not isinstance(lab_value, str) and self.interval[0] <= lab_value <= self.interval[1]
 
     def text(self) -> str:
         value = f"{self.value:.5g} {self.unit or ''}".strip()
-        return f"{value} ({self.interval[0]:.5g} to {self.interval[1]:.5g})"
+        remark = ", below the detection limit" if self.below_detection_limit else ""
+        return f"{value} ({self.interval[0]:.5g} to {self.interval[1]:.5g}){remark}"
 
     def cells(self) -> Cells:
         return Cells(self.value, self.unit, *self.interval)
@@ -71,7 +74,10 @@ class ValuePrediction(BasePrediction, tag="value"):
         half = max(
             math.fsum(scan.half_width for scan in scans) / n, NORMAL_95 * math.sqrt(variance / n)
         )
-        return cls(value, scans[0].unit, (value - half, value + half))
+        undetected = all(scan.below_detection_limit for scan in scans)
+        floor = 0.0 if any(scan.interval[0] == 0 for scan in scans) else -math.inf
+        low = max(value - half, min(floor, *(scan.interval[0] for scan in scans)))
+        return cls(value, scans[0].unit, (low, value + half), undetected)
 
     @classmethod
     def disagree(cls, scans: Sequence[Self]) -> bool:
@@ -113,6 +119,17 @@ class ValueTarget(BaseTarget[ValuePrediction]):
     unit: str | None = None
     low: float
     high: float
+    accept: float | None = Field(default=None, description="The RMSEP that the lab accepts.")
+    lab_error: float | None = Field(default=None, description="The lab's standard error (SEL).")
+    widest_half_width: float | None = Field(
+        default=None, description="A scan whose interval would be wider is rejected."
+    )
+    detection_limit: float | None = Field(
+        default=None, description="Set for a content that cannot be negative."
+    )
+    widening: dict[str, float] | None = Field(
+        default=None, description="By check: what each unit of score over 1 adds to a half width."
+    )
 
     @property
     def span(self) -> float:
@@ -123,6 +140,9 @@ class ValueTarget(BaseTarget[ValuePrediction]):
         """Enough for a ten-thousandth of the range, and a hundredth of a typical half width."""
         step = min(self.span / 1e4, self.metrics.get("half_width", math.inf) / 100)
         return min(max(0, math.ceil(-math.log10(step))), 22) if step > 0 else 6
+
+    def known_answer_scale(self, expected: Floats) -> float:
+        return self.span
 
     def columns(self, outputs: Arrays) -> list[Floats]:
         return [outputs[self.name][:, None], outputs[half_width_output(self.name)][:, None]]
@@ -139,7 +159,26 @@ class ValueTarget(BaseTarget[ValuePrediction]):
             interval = ((value - half) / steps, (value + half) / steps)
             return ValuePrediction(value / steps, unit, interval)
 
-        return read
+        def read_content(row: list[float], outputs: Arrays, index: int) -> ValuePrediction:
+            found = read(row, outputs, index)
+            if found.interval[0] < 0:
+                # A content near zero is as uncertain as any, so the interval keeps half its width.
+                found.interval = (0.0, max(found.interval[1], row[first + 1] / steps))
+                found.value = max(found.value, 0.0)
+            found.below_detection_limit = found.value < (self.detection_limit or 0)
+            return found
+
+        return read if self.detection_limit is None else read_content
+
+    def ceilings(self) -> list[float | None]:
+        return [None, self.widest_half_width]
+
+    def rejection_reason(self, outputs: Arrays, row: int) -> str | None:
+        if float(outputs[half_width_output(self.name)][row]) <= (
+            self.widest_half_width or math.inf
+        ):
+            return None
+        return sentence("too_wide", name=self.name, low=f"{self.low:.6g}", high=f"{self.high:.6g}")
 
     def range_reason(self, outputs: Arrays, row: int) -> str | None:
         value = float(outputs[self.name][row])
