@@ -38,7 +38,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.complete: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[train,dask,dev]"
+	$(INSTALL) --editable ".[train,bridge,dask,dev]"
 	touch $@ .venv/.serving
 
 # Triton's and KServe's clients pin other versions of our libraries, so they live apart.

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.context import context_of
 from app.history.ids import ID_PATTERN
 from app.prediction.service import Service
-from app.quality.references.matching import catch_up
+from app.quality.upkeep import catch_up
 from app.roles import Caller, Permission
 
 

@@ -7,6 +7,7 @@ Each module of `app.cli.commands`, and each `overtone.commands` entry point, is 
 import pkgutil
 import sys
 from importlib.metadata import EntryPoint, entry_points
+from io import TextIOWrapper
 
 import typer
 
@@ -44,8 +45,13 @@ def build_cli(wanted: str | None) -> typer.Typer:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # A name may lie outside the console's code page.
+            stream.reconfigure(errors="backslashreplace")
     try:
-        build_cli(sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="overtone")
+        cli = build_cli(sys.argv[1] if len(sys.argv) > 1 else None)
+        # On Windows, a pattern meant for another folder would be expanded against this one.
+        cli(prog_name="overtone", windows_expand_args=sys.argv[1:2] != ["watch"])
     except OvertoneError as error:
         sys.exit(plain(f"Error: {error}"))
     except ModuleNotFoundError as error:
