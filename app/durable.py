@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -42,6 +42,8 @@ def building_folder(path: Path, *, private: bool = False) -> Iterator[Path]:
         yield staging
         for each in (*staging.rglob("*"), staging):
             sync(each)
+        with suppress(FileNotFoundError):
+            path.rmdir()  # On Windows, renaming does not replace an empty folder.
         staging.rename(path)
         sync(path.parent)
     finally:

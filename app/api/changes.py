@@ -25,6 +25,15 @@ class Reasoned(BaseModel):
         return Author(caller.name, self.reason)
 
 
+class SettingChange(Reasoned):
+    based_on: int | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_VERSION,
+        description="The version that you read, or 0 for none. If it has changed since: 409.",
+    )
+
+
 def example(**body: Any) -> ConfigDict:
     """A request model's `model_config`, for a body that shows how it is used."""
     return ConfigDict(json_schema_extra={"examples": [body]})

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from app.api.changes import Reasoned, ValueTask, example
+from app.api.changes import SettingChange, ValueTask, example
 from app.api.dependencies import MAX_VERSION, Admin, Anyone, TaskName, TheService
 from app.prediction.calculated import CalculatedValue
 from app.prediction.specification import Specification
@@ -28,15 +28,6 @@ router = APIRouter(prefix="/api/v1/tasks/{task}", tags=["specifications"])
 NamedVersion = Annotated[
     int | None, Query(ge=1, le=MAX_VERSION, description="One that a result names.")
 ]
-
-
-class SettingChange(Reasoned):
-    based_on: int | None = Field(
-        default=None,
-        ge=0,
-        le=MAX_VERSION,
-        description="The version that you read, or 0 for none. If it has changed since: 409.",
-    )
 
 
 class ProductChange(SettingChange):
