@@ -11,9 +11,10 @@ from app.history.scans import find_scans, records_by_id
 from app.models.result import ModelIdentity
 from app.models.targets import Prediction, Verdict
 from app.prediction.site import Site
+from app.quality.monitoring_settings import get_monitoring
 from app.quality.release.replicates import Spread, spreads
 from app.quality.release.samples import SampleResult, combine_samples
-from app.quality.task_settings import get_monitoring, get_specification
+from app.quality.task_settings import get_specification
 
 MOST_SCANS = 50_000
 MOST_SHOWN = 500
