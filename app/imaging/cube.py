@@ -33,6 +33,9 @@ class Cube:
     ignored_value: float | None = None
     bad_bands: tuple[int, ...] = ()
     simulated: bool = False
+    # For each band, or None for both: the quantity is the stored value times gain, plus offset.
+    gains: Floats | None = None
+    offsets: Floats | None = None
 
     @property
     def lines(self) -> int:
@@ -67,4 +70,8 @@ class Cube:
                     values[stored == top] = np.nan
             if self.scale != 1:
                 values /= np.float32(self.scale)
+            if self.gains is not None and self.offsets is not None:
+                by_band = bands[:, None] if samples is None else bands
+                values *= self.gains[by_band]
+                values += self.offsets[by_band]
         return values

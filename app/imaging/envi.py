@@ -30,6 +30,7 @@ INTERLEAVES = {
     "bsq": ("bands", "lines", "samples"),
 }
 DATA_SUFFIXES = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".cube", ".hyspex")
+REFLECTANCE_GAINS = "data reflectance gain values"
 
 Fields = Mapping[str, str]
 
@@ -57,6 +58,8 @@ def read_cube_spectra(header: Path) -> list[Spectrum]:
         )
     with np.errstate(all="ignore"):
         pixels = cube.stored.transpose(0, 2, 1).astype(np.float64, order="C") / cube.scale
+        if cube.gains is not None and cube.offsets is not None:
+            pixels = pixels * cube.gains + cube.offsets
     return [
         Spectrum(
             pixels[line, sample],
@@ -78,7 +81,10 @@ def map_cube(header: IO[bytes], data: IO[bytes], name: str, *, field: str | None
         scale = _optional_number(fields, "reflectance scale factor")
         if scale is not None and not 0 < scale < math.inf:
             raise InvalidInputError(f"The reflectance scale factor is {scale:g}.")
-        usable = _per_band(fields, "bbl", stored.shape[1])
+        gains, offsets = _calibration(fields, stored.shape[1])
+        usable = np.ones(stored.shape[1], bool) if gains is None else gains != 0
+        if (listed := _per_band(fields, "bbl", stored.shape[1])) is not None:
+            usable &= listed != 0
         return Cube(
             stored,
             axis,
@@ -86,8 +92,10 @@ def map_cube(header: IO[bytes], data: IO[bytes], name: str, *, field: str | None
             _quantity(fields, stored.dtype),
             scale or 1.0,
             _optional_number(fields, "data ignore value"),
-            () if usable is None else tuple(np.flatnonzero(usable == 0).tolist()),
+            tuple(np.flatnonzero(~usable).tolist()),
             fields.get("origin") == "simulated",
+            gains,
+            offsets,
         )
     except (InvalidInputError, TooLargeError) as error:
         raise type(error)(f"{name}: {error.cause}", error.fix, field=field) from error
@@ -137,6 +145,12 @@ def find_data_file(header: Path) -> Path:
 
 
 def _map_data(fields: Fields, data: IO[bytes]) -> np.ndarray[Any, Any]:
+    for key in ("major frame offsets", "minor frame offsets", "file compression"):
+        if any(_number(key, item) for item in fields.get(key, "").replace(",", " ").split()):
+            raise InvalidInputError(
+                f'The header has "{key}", which Overtone does not apply.',
+                "Save the cube again as a plain ENVI file.",
+            )
     sizes = _sizes(fields)
     order = INTERLEAVES.get(_required(fields, "interleave").lower())
     if order is None:
@@ -210,8 +224,26 @@ def _axis(fields: Fields, bands: int) -> tuple[Floats | None, AxisUnit]:
     )
 
 
-def _quantity(fields: Fields, dtype: np.dtype[Any]) -> Quantity | None:
+def _calibration(fields: Fields, bands: int) -> tuple[Floats | None, Floats | None]:
+    """Each band's gain and offset, or None for both. Those for reflectance come first."""
+    kind = "data reflectance" if REFLECTANCE_GAINS in fields else "data"
+    gains, offsets = (
+        _per_band(fields, f"{kind} {each} values", bands) for each in ("gain", "offset")
+    )
+    gains = np.ones(bands) if gains is None else gains
+    offsets = np.zeros(bands) if offsets is None else offsets
+    if (gains == 1).all() and not offsets.any():
+        return None, None
     if "reflectance scale factor" in fields:
+        raise InvalidInputError(
+            "The header has gains or offsets, and a reflectance scale factor too.",
+            "Remove the one that does not apply.",
+        )
+    return gains, offsets
+
+
+def _quantity(fields: Fields, dtype: np.dtype[Any]) -> Quantity | None:
+    if "reflectance scale factor" in fields or REFLECTANCE_GAINS in fields:
         return "reflectance"
     if (stated := fields.get("quantity", "").lower()) in get_args(Quantity):
         return cast(Quantity, stated)

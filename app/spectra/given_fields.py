@@ -1,17 +1,33 @@
 """Fields that are given beside a file, in a query or on the command line."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import Literal, TypeVar, get_args
 
 import msgspec
 import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.json_body import Description, invalid_field
-from app.spectra.spectrum import Spectrum
-from app.text.names import name_key
+from app.spectra.readers.scan_names import is_named_after_file
+from app.spectra.spectrum import NAME_FIELDS, Spectrum
+from app.text.headers import headers_of
+from app.text.lab_values import lab_number
+from app.text.names import name_key, same_name
 from app.text.numbers import parse_number
 
 COVARIATE_PREFIX = "covariates."
+
+# What holds when a given field contradicts the file's own: neither, the given one, or the file's.
+OnConflict = Literal["refuse", "given", "file"]
+USUAL_WINNERS: dict[str, OnConflict] = {
+    "sample_id": "given",
+    "instrument_id": "given",
+    "lot": "given",
+    "measured_at": "file",
+}
+
+Value = TypeVar("Value")
 
 
 def parse_description(fields: Mapping[str, str], covariate_names: Sequence[str]) -> Spectrum:
@@ -49,8 +65,23 @@ def given_fields(covariates: Sequence[str] | None, **options: str | None) -> dic
     return {name: value for name, value in options.items() if value} | dict(pairs)
 
 
-def described(spectrum: Spectrum, description: Spectrum) -> Spectrum:
-    """Given names replace a file's own. A time, unit or quantity that it states stands."""
+def parse_on_conflict(text: str | None) -> OnConflict | None:
+    choices: dict[str | None, OnConflict] = {each: each for each in get_args(OnConflict)}
+    if text is not None and text not in choices:
+        raise InvalidInputError(
+            f"on_conflict is {excerpt(text)}.", "Use refuse, given or file.", field="on_conflict"
+        )
+    return choices.get(text)
+
+
+def described(
+    spectrum: Spectrum, description: Spectrum, on_conflict: OnConflict | None = None
+) -> Spectrum:
+    """`spectrum` with the fields of `description`.
+
+    Without `on_conflict`, a contradiction is refused unless its field is among `USUAL_WINNERS`.
+    A unit or quantity that the file states is never overruled.
+    """
     for name in ("axis_unit", "quantity"):
         stated, given = getattr(spectrum, name), getattr(description, name)
         if given and stated not in (None, "unspecified", given):
@@ -60,9 +91,40 @@ def described(spectrum: Spectrum, description: Spectrum) -> Spectrum:
                 field=name,
             )
     changes = {name: getattr(description, name) for name in Description.__struct_fields__}
-    changes["measured_at"] = spectrum.measured_at or description.measured_at
-    changes["covariates"] = {**spectrum.covariates, **description.covariates}
+    for name in (*NAME_FIELDS, "measured_at"):
+        own, given = getattr(spectrum, name), changes[name]
+        if not own or not given or (name == "sample_id" and is_named_after_file(spectrum)):
+            continue
+        if not (own == given if name == "measured_at" else same_name(own, given)):
+            changes[name] = _settle(name, own, given, on_conflict or USUAL_WINNERS.get(name))
+    changes["covariates"] = _covariates(spectrum, description.covariates, on_conflict)
     return msgspec.structs.replace(spectrum, **{n: value for n, value in changes.items() if value})
+
+
+def _covariates(
+    spectrum: Spectrum, given: Mapping[str, float], on_conflict: OnConflict | None
+) -> dict[str, float]:
+    """A file's own covariate may be in a column, under any spelling of its name."""
+    stated: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
+    covariates = dict(spectrum.covariates)
+    for name, value in given.items():
+        for header in headers_of(name, stated):
+            covariates.pop(header, None)
+            if (own := lab_number(stated[header])) is not None and not math.isclose(own, value):
+                value = _settle(f"{COVARIATE_PREFIX}{name}", own, value, on_conflict)
+        covariates[name] = value
+    return covariates
+
+
+def _settle(field: str, own: Value, given: Value, winner: OnConflict | None) -> Value:
+    if winner in ("given", "file"):
+        return given if winner == "given" else own
+    name = field.removeprefix(COVARIATE_PREFIX)
+    raise InvalidInputError(
+        f"{excerpt(name)} is given as {excerpt(given)}, but the file says {excerpt(own)}.",
+        "Leave it out, or correct the file.",
+        field=field,
+    )
 
 
 def _number(name: str, text: str) -> float:

@@ -63,16 +63,27 @@ def parse_time(text: str, field: str = "The time") -> datetime:
     return typed.moment
 
 
+def stated_time(text: str) -> datetime | None:
+    """The time that an instrument's file states. None if it is unclear, or is only a date."""
+    readings = set(_readings(text)) - {None}
+    typed = readings.pop() if len(readings) == 1 else None
+    return typed.moment if typed and not typed.whole_day else None
+
+
 def read_times(column: Sequence[str], locate: Locate) -> list[TypedTime | None]:
     """A column's times, None where it is blank. Day and month have one order throughout."""
-    readings = {text: (_read(text, True), _read(text, False)) for text in set(column) if text}
+    readings = {text: _readings(text) for text in set(column) if text}
     orders = {0, 1}
     for index, text in enumerate(column):
         if text and not (orders := {order for order in orders if readings[text][order]}):
-            fault = "has day and month in another order than the dates before it"
-            fault = fault if any(readings[text]) else "is not a date"
+            if any(readings[text]):
+                raise InvalidInputError(
+                    f"{locate(index)} holds {excerpt(text)}, which has day and month in another "
+                    "order than the dates before it.",
+                    HOW_TO_WRITE,
+                )
             raise InvalidInputError(
-                f"{locate(index)} holds {excerpt(text)}, which {fault}.", HOW_TO_WRITE
+                f"{locate(index)} holds {excerpt(text)}, which is not a date.", HOW_TO_WRITE
             )
     for index, text in enumerate(column):
         if text and len({readings[text][order] for order in orders}) > 1:
@@ -84,9 +95,15 @@ def read_times(column: Sequence[str], locate: Locate) -> list[TypedTime | None]:
     return [readings[text][min(orders)] if text else None for text in column]
 
 
+def _readings(text: str) -> tuple[TypedTime | None, TypedTime | None]:
+    """With the day first, and with the month first."""
+    day_first = _read(text, True)
+    return day_first, day_first if text[:4].isdigit() else _read(text, False)
+
+
 def _read(text: str, day_first: bool) -> TypedTime | None:
     try:
-        if match := _TYPED.fullmatch(name_key(text[:80])):
+        if len(text) < 80 and (match := _TYPED.fullmatch(name_key(text))):
             moment, whole_day = _from_parts(match, day_first), match["hour"] is None
         else:
             moment, whole_day = datetime.fromisoformat(text.strip()), len(text.strip()) <= 10

@@ -134,9 +134,37 @@ def test_public_cubes_read_to_their_expected_rows(public_formats):
     for row in rows:
         spectra = read_cube_spectra(public_formats / row["file"])
         values, axis = spectra[0].values, spectra[0].axis
+        if (cube := open_cube(public_formats / row["file"])).gains is not None:
+            # The expected values are those that are stored.
+            np.testing.assert_allclose(values, cube.stored[0, :, 0] * cube.gains)
+            values = cube.stored[0, :, 0]
         read = [len(spectra), len(axis), axis[0], axis[-1], values[0], values[-1], values.mean()]
         names = ["n_spectra", "points", "first_x", "last_x"]
         names += [f"{part}_y_spectrum1" for part in ("first", "last", "mean")]
         assert read == pytest.approx([float(row[name]) for name in names], rel=1e-6)
         assert spectra[0].axis_unit == row["x_unit"].split()[0]
         assert spectra[0].quantity in ("counts", "unspecified", None)
+
+
+def test_gains_and_offsets_are_applied_and_a_band_without_gain_is_bad(header):
+    lines = "data gain values = {2, 0, 1, 1, 0.5}\ndata offset values = {0, 0, 0, 1, 0}\n"
+    header.write_text(header.read_text() + lines)
+    cube, expected = open_cube(header), PIXELS * [2, 0, 1, 1, 0.5] + [0, 0, 0, 1, 0]
+    bands, samples = np.array([4, 3, 0]), np.array([1, 1, 2])
+    np.testing.assert_array_equal(
+        cube.read(slice(None), bands), expected[..., bands].swapaxes(1, 2)
+    )
+    np.testing.assert_array_equal(
+        cube.read(slice(None), bands, samples), expected[:, samples, bands]
+    )
+    np.testing.assert_array_equal(read_cube_spectra(header)[-1].values, expected[-1, -1])
+    assert cube.bad_bands == (1,)
+
+
+def test_frame_offsets_are_refused_unless_they_are_zero(header):
+    plain = header.read_text()
+    header.write_text(plain + "major frame offsets = {0, 0}\n")
+    assert_is_the_cube(open_cube(header))
+    header.write_text(plain + "major frame offsets = {0, 2}\n")
+    with pytest.raises(InvalidInputError, match="major frame offsets"):
+        open_cube(header)

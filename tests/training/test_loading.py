@@ -24,15 +24,16 @@ def test_blank_and_missing_lab_values_are_left_out_and_counted(column):
     assert "Left out 4 scans that have no reference value" in notes
 
 
-@pytest.mark.parametrize("odd", ["<0.1", "1O.5", "n.d.", "inf", "1e99", "3-4"])
+@pytest.mark.parametrize("odd", ["1O.5", "inf", "1e99", "3-4"])
 def test_one_odd_cell_never_turns_numbers_into_classes(column, odd):
     with pytest.raises(InvalidInputError, match=r"holds numbers, but 't\.csv scan 3' has"):
         column(["1.5", "2.5", odd, "4.5"])
 
 
 def test_a_column_mostly_below_the_detection_limit_is_still_numbers(column):
-    with pytest.raises(InvalidInputError, match="holds numbers"):
-        column(["<0.1"] * 6 + ["0.2", "0.2"])
+    target, notes = column(["<0.1"] * 3 + ["n.d."] * 3 + ["0.2", "0.3%"])
+    assert target.values.tolist() == [0.2, 0.3]
+    assert "'<0.1', 'n.d.' is no measured value, and was taken as blank for 't.csv scan 1'" in notes
 
 
 def test_small_codes_are_classes_unless_a_unit_or_kind_says_otherwise(column):

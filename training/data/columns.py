@@ -34,17 +34,26 @@ class Columns:
         matches = headers_of(name, self.headers)
         if name in matches and any(sum(each in row for each in matches) > 1 for row in self._rows):
             matches = [name]
+        # One file may add a unit that another leaves out.
+        with_unit = [
+            each for each in self.headers if header_key(split_unit(each)[0]) == header_key(name)
+        ]
+        every = list(dict.fromkeys(matches + with_unit))
+        if not any(sum(each in row for each in every) > 1 for row in self._rows):
+            matches = every
         if not matches:
             return None
         found = [[row[header] for header in matches if header in row] for row in self._rows]
         # The files of a folder may each spell a header in their own way, but not give two units.
-        units = {split_unit(header)[1] for header in matches}
+        units = {unit for header in matches if (unit := split_unit(header)[1])}
         if len(units) > 1 or any(len(cells) > 1 for cells in found):
             raise InvalidInputError(
                 f"In {self.source}, {excerpt(name)} could be any of {listing(matches)}.",
                 "Spell it exactly as its header does.",
             )
-        return Column(matches[0], [cells[0] if cells else None for cells in found], units.pop())
+        return Column(
+            matches[0], [cells[0] if cells else None for cells in found], min(units, default=None)
+        )
 
     def require(self, name: str, fix: str = "") -> Column:
         if column := self.find(name):

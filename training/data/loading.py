@@ -14,23 +14,24 @@ from training.data.common_axis import align, settle_axis, settle_quantity
 from training.data.dataset import Dataset, Target
 from training.data.grouping import Labels, find_samples, group_scans, reference_ties
 from training.data.scan_table import Table
+from training.data.sources import Paths
 from training.data.table_layout import Layout
 from training.data.targets import Kind, class_key
 
 
 def load_dataset(
-    path: Path, *, references: Path | None = None, **layout: Any
+    paths: Paths, *, references: Path | None = None, **layout: Any
 ) -> tuple[Dataset, list[str]]:
-    """One file or folder. The other keywords are the fields of `Layout`."""
-    data, _, notes = load_with_test(path, Layout(**layout), references=references)
+    """Files and folders as one table. The other keywords are the fields of `Layout`."""
+    data, _, notes = load_with_test(paths, Layout(**layout), references=references)
     return data, notes
 
 
 def load_with_test(
-    path: Path, layout: Layout, *, references: Path | None = None, test: Path | None = None
+    paths: Paths, layout: Layout, *, references: Path | None = None, test: Path | None = None
 ) -> tuple[Dataset, Dataset | None, list[str]]:
     """Training data, and test data on its axis and classes. The test rows decide nothing."""
-    table = Table(path, references, layout)
+    table = Table(paths, references, layout)
     targets = table.targets()
     axis, unit, axis_notes = settle_axis(table.spectra, layout.axis_unit)
     quantity, quantity_notes = settle_quantity(
@@ -57,6 +58,14 @@ def load_with_test(
             "the training data, so the test figures are too good. Test on other samples."
         )
     return data, test_data, table.notes + notes
+
+
+def load_like(
+    paths: Paths, layout: Layout, aligner: Aligner, *, references: Path | None = None
+) -> tuple[Dataset, list[str]]:
+    """Data on `aligner`'s axis and quantity. A target that the files lack is blank throughout."""
+    table = Table(paths, references, layout)
+    return _assemble(table, table.targets(optional=True), aligner)[0], table.notes
 
 
 def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tuple[Dataset, Labels]:
@@ -88,7 +97,7 @@ def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tupl
         table.group,
     ).take(rows)
     groups, labels = find_samples(table, data, rows)
-    return replace(data, groups=groups), labels
+    return replace(data, groups=groups, batches=table.batches(rows, groups)), labels
 
 
 def _test_table(path: Path, references: Path | None, layout: Layout, data: Dataset) -> Table:
@@ -103,6 +112,7 @@ def _test_table(path: Path, references: Path | None, layout: Layout, data: Datas
         group=None,
         usual_group=data.group_name,
         pure_class=None,
+        join_in_order=False,
     )
     table = Table(path, None, like_training)
     if references and not all(map(table.columns.find, layout.targets)):

@@ -22,6 +22,7 @@ class Layout:
     units: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     pure_class: str | None = None
+    join_in_order: bool = False
     grading: Grading | None = None
     usual_group: str | None = None
     usual_kinds: Mapping[str, Kind] = field(default_factory=dict)

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import Floats
-from app.text.lab_values import BLANK_CODES, class_label, is_blank_code, is_limit, lab_number
+from app.text.lab_values import BLANK_CODES, class_label, is_blank_code, lab_number, why_no_number
 from app.text.names import listing, name_key
 from training.data.columns import Column
 from training.data.dataset import Target
@@ -46,8 +46,8 @@ def read_target(
     notes = []
     if kind is None:
         numbers = [number for cell in filled if (number := lab_number(cell)) is not None]
-        # Detection limits count as numbers, so that a column of them never turns into classes.
-        limits = sum(map(is_limit, filled)) if numbers else 0
+        # <0.1 and n.d. count as numbers, so that a column of them never turns into classes.
+        limits = sum(map(bool, map(why_no_number, filled))) if numbers else 0
         mostly_numbers = 2 * (len(numbers) + limits) >= len(filled)
         kind = "number" if mostly_numbers or len(set(numbers)) > MOST_CODES else "class"
         if len(numbers) == len(filled) and unit is None and _are_codes(numbers):
@@ -65,6 +65,12 @@ def read_target(
     if kind == "number":
         values = [_number(cell, scan, name) for cell, scan in zip(column.cells, scans, strict=True)]
         measured, blanked = _without_blank_codes(name, np.array(values))
+        pairs = zip(scans, column.cells, strict=True)
+        if skipped := {scan: cell for scan, cell in pairs if cell and why_no_number(cell)}:
+            notes.append(
+                f"In {excerpt(name)}, {listing(dict.fromkeys(skipped.values()), 5)} is no measured "
+                f"value, and was taken as blank for {listing(skipped)}."
+            )
         return Target(name, measured, unit=unit), notes + blanked
     target, merged = _read_classes(name, column.cells)
     return target, notes + merged
@@ -118,7 +124,7 @@ def _without_blank_codes(name: str, values: Floats) -> tuple[Floats, list[str]]:
 
 
 def _number(cell: str | None, scan: str, name: str) -> float:
-    if not cell:
+    if not cell or why_no_number(cell):
         return np.nan
     if (number := lab_number(cell)) is None:
         raise InvalidInputError(

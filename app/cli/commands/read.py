@@ -22,12 +22,19 @@ def read(
     as_json: JsonOption = False,
 ) -> None:
     """Show the spectra in a file. With --json, print them as a request body."""
+    from app.cli.terminal import plain
     from app.imaging.envi import is_header, read_cube_spectra
     from app.spectra.readers import read_spectra
 
     content = file.read_bytes()
-    spectra = read_cube_spectra(file) if is_header(content) else read_spectra(content, file.name)
+    notes: list[str] = []
+    if is_header(content):
+        spectra = read_cube_spectra(file)
+    else:
+        spectra = read_spectra(content, file.name, notes=notes)
     (_print_json if as_json else _print_summary)(spectra)
+    for note in notes:
+        print(plain(note), file=sys.stderr if as_json else sys.stdout)
 
 
 def _print_json(spectra: "list[Spectrum]") -> None:

@@ -1,46 +1,55 @@
 """A table of lab values: a column for each target, or the columns `target` and `value`."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.errors import InvalidInputError, OvertoneError, TooLargeError, excerpt
-from app.models.manifest import ValueTarget
-from app.models.model import Model
+from app.models.targets import Target
 from app.prediction.site import Site
 from app.quality.references.lab_input import (
     Located,
     NamedRecords,
     Reference,
+    Skipped,
     check_count,
     located,
     no_task,
 )
-from app.spectra.readers import TableRow, read_records
-from app.spectra.readers.tables.fields import FIELD_HEADERS, find_fields, zoned_time
+from app.spectra.readers import LabSheet, TableRow, read_lab_sheets
+from app.spectra.readers.tables.fields import FIELD_HEADERS, find_fields
+from app.spectra.readers.tables.records import RECORD_HEADERS
 from app.text.headers import header_key, split_unit
+from app.text.lab_values import lab_number
 from app.text.names import find_name, listing, same_name
 from app.text.numbers import is_numeral
+from app.text.times import TypedTime
 
 MAX_BYTES = 8 * 2**20
+NAMES = ("sample_id", "lot", "instrument_id", "stream")
 # Headers as `header_key` gives them, the surest first.
 LAB_HEADERS = {
-    **{field: FIELD_HEADERS[field] for field in ("sample_id", "lot", "measured_at")},
-    "prediction_id": ("predictionid", "recordid"),
+    **{name: FIELD_HEADERS[name] for name in (*NAMES, "measured_at", "date", "time")},
+    "prediction_id": RECORD_HEADERS,
     "task": ("task",),
-    "target": ("target", "analyte", "parameter", "constituent"),
-    "value": ("value", "labvalue", "referencevalue", "result"),
-    "unit": ("unit", "units"),
+    "target": ("target", "analyte", "parameter", "constituent", "项目", "检测项目", "指标"),
+    "value": ("value", "labvalue", "referencevalue", "result", "结果", "检测结果", "化验值"),
+    "unit": ("unit", "units", "单位"),
 }
-# What a spreadsheet's closing rows are called, where a sample's name would be.
-TOTALS = re.compile("total|sum|mean|average|median|sd|stdev|min|max|合计|平均值")
 
 
-@dataclass(frozen=True)
+@dataclass
 class LabTable:
-    references: list[Located]
-    ignored_columns: list[str]
-    skipped_rows: list[int]
+    """Each of the `rows` gave a reference, or is among the `skipped`."""
+
+    references: list[Located] = field(default_factory=list)
+    ignored_columns: list[str] = field(default_factory=list)
+    rows: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def skipped_rows(self) -> list[int]:
+        return [each.row for each in self.skipped if each.row]
 
 
 def read_lab_files(
@@ -50,78 +59,107 @@ def read_lab_files(
     task: str | None = None,
     target: str | None = None,
 ) -> LabTable:
-    """`task` and `target` stand in for columns that a table lacks. Blank values are skipped."""
+    """Every visible sheet's values. `task` and `target` stand in for columns that a table lacks."""
     if sum(len(content) for content, _ in files) > MAX_BYTES:
         raise TooLargeError(f"There are over {MAX_BYTES:,} bytes.", "Send them in several parts.")
     if task:
         site.store.versions(task)
-    references: list[Located] = []
-    ignored: dict[str, None] = {}
-    skipped: list[int] = []
+    table = LabTable()
     for content, name in files:
-        table = _read_table(site, content, name, task, target)
-        references += table.references
-        ignored |= dict.fromkeys(table.ignored_columns)
-        skipped += table.skipped_rows
-        check_count(len(references))
-    return LabTable(references, list(ignored), skipped)
+        sheets = read_lab_sheets(content, name, table.notes)
+        readers = [_SheetReader(site, sheet, name, task, target) for sheet in sheets]
+        unused = [reader.sheet for reader in readers if not reader.add_to(table)]
+        if len(unused) == len(sheets):
+            raise InvalidInputError(
+                f"No column holds lab values; the headers are {listing(sheets[0].headers)}.",
+                "Head each with its target's name, or use the columns target and value.",
+            )
+        table.notes += [
+            f"The sheet {excerpt(sheet.name)} was passed over: no column is named after a target."
+            for sheet in unused
+        ]
+    table.ignored_columns = list(dict.fromkeys(table.ignored_columns))
+    return table
 
 
-def _read_table(
-    site: Site, content: bytes, name: str, task: str | None, target: str | None
-) -> LabTable:
-    rows = read_records(content, name)
-    headers = list(dict.fromkeys(header for row in rows for header in row.cells))
-    fields = find_fields(headers, LAB_HEADERS)
-    if not fields.keys() & {"sample_id", "prediction_id"}:
-        raise InvalidInputError(
-            f"No column names the samples; the headers are {listing(headers)}.",
-            "Head one sample_id or prediction_id.",
-        )
-    others = [header for header in headers if header not in fields.values()]
-    ids = (row.cells.get(fields.get("prediction_id", "")) for row in rows)
-    reader = _RowReader(site, fields, others, task, target, NamedRecords(site, () if task else ids))
-    last, naming = len(rows), fields.get("sample_id", "")
-    while last and TOTALS.fullmatch(header_key(rows[last - 1].cells.get(naming, ""))):
-        last -= 1
-    references: list[Located] = []
-    skipped: list[int] = []
-    for row in rows[:last]:
-        where = f"{excerpt(name)}, row {row.row}" if name else f"Row {row.row}"
-        try:
-            found = [Located(where, reference) for reference in reader(row)]
-        except OvertoneError as error:
-            raise located(error, where) from error
-        references += found
-        skipped += [] if found else [row.row]
-        check_count(len(references))
-    if not references:
-        raise InvalidInputError(
-            f"No column holds lab values; the headers are {listing(headers)}.",
-            "Head each with its target's name, or use the columns target and value.",
-        )
-    # A file of spectra may serve, and its axis is no news.
-    ignored = [each for each in others if each not in reader.used and not is_numeral(each)]
-    return LabTable(references, ignored, skipped + [row.row for row in rows[last:]])
-
-
-class _RowReader:
+class _SheetReader:
     def __init__(
-        self,
-        site: Site,
-        fields: Mapping[str, str],
-        others: Sequence[str],
-        task: str | None,
-        target: str | None,
-        records: NamedRecords,
+        self, site: Site, sheet: LabSheet, file: str, task: str | None, target: str | None
     ) -> None:
-        self._site, self._fields, self._others = site, fields, others
-        self._task, self._target, self._records = task, target, records
-        self._by_task: dict[str, tuple[Model, dict[str, str]]] = {}
-        self.used: set[str] = set()
+        self.sheet = sheet
+        self._site, self._file, self._task, self._target = site, file, task, target
+        self._fields = find_fields(sheet.headers, LAB_HEADERS)
+        if not self._fields.keys() & {"sample_id", "prediction_id", "stream"}:
+            raise InvalidInputError(
+                f"No column names the samples; the headers are {listing(sheet.headers)}.",
+                "Head one sample_id or prediction_id.",
+            )
+        ids = (row.cells.get(self._fields.get("prediction_id", "")) for row in sheet.rows)
+        self._records = NamedRecords(site, () if task else ids)
+        self._by_task: dict[str, tuple[str, Sequence[Target], dict[str, str]]] = {}
 
-    def __call__(self, row: TableRow) -> Iterator[Reference]:
+    def add_to(self, table: LabTable) -> bool:
+        """False, with nothing added, if no column holds lab values."""
+        skipped = []
+        for row, time in zip(self.sheet.rows, self.sheet.times, strict=True):
+            where = self._where(row)
+            try:
+                found = [Located(where, each, row.row) for each in self._references(row, time)]
+            except OvertoneError as error:
+                raise located(error, where) from error
+            table.references += found
+            check_count(len(table.references))
+            if not found:
+                skipped.append(Skipped(where, row.row, "The row holds no lab value."))
+        used = {header for _, _, columns in self._by_task.values() for header in columns}
+        if not used and "value" not in self._fields:
+            return False
+        table.rows += len(self.sheet.rows) + len(self.sheet.summaries)
+        table.skipped += skipped + [
+            Skipped(self._where(row), row.row, "The row sums up the rows above it.")
+            for row in self.sheet.summaries
+        ]
+        used |= set(self._fields.values())
+        # A file of spectra may serve, and its axis is no news.
+        table.ignored_columns += [
+            header for header in self.sheet.headers if header not in used and not is_numeral(header)
+        ]
+        return True
+
+    def _where(self, row: TableRow) -> str:
+        if self.sheet.name:
+            file = f"{excerpt(self._file)}, " if self._file else ""
+            return f"{file}sheet {excerpt(self.sheet.name)}, row {row.row}"
+        return f"{excerpt(self._file)}, row {row.row}" if self._file else f"Row {row.row}"
+
+    def _references(self, row: TableRow, time: TypedTime | None) -> Iterator[Reference]:
         given = {f: row.cells[header] for f, header in self._fields.items() if header in row.cells}
+        task, targets, columns = (
+            self._columns(task) if (task := self._task_of(given)) else (None, (), {})
+        )
+        if "value" in self._fields and ("target" in self._fields or not columns):
+            values = [(given.get("target", self._target), given.get("value"))]
+        elif task is None:
+            raise no_task()
+        else:
+            values = [(target, row.cells.get(header)) for header, target in columns.items()]
+        for target, value in values:
+            if value is None:
+                continue
+            if value.endswith("%") and lab_number(value) is not None:
+                _check_unit(targets, target, "%")
+            if "unit" in given and len(values) == 1:
+                _check_unit(targets, target, given["unit"])
+            yield Reference(
+                task=task,
+                target=target,
+                value=value,
+                measured_at=time.moment if time else None,
+                whole_day=bool(time and time.whole_day),
+                **{name: given.get(name) for name in (*NAMES, "prediction_id")},
+            )
+
+    def _task_of(self, given: Mapping[str, str]) -> str | None:
         if self._task and not same_name(given.get("task", self._task), self._task):
             raise InvalidInputError(
                 f"The task is {excerpt(given['task'])}, not {excerpt(self._task)}.",
@@ -129,35 +167,17 @@ class _RowReader:
             )
         task = self._task or given.get("task")
         if not task and "prediction_id" in given:
-            task = self._records[given["prediction_id"]].model.task
-        when = zoned_time(given["measured_at"]) if "measured_at" in given else None
-        if "measured_at" in given and when is None:
-            raise InvalidInputError(
-                f"measured_at is {excerpt(given['measured_at'])}.",
-                "Write times with their zone, as in 2027-01-02T08:30:00Z.",
-            )
-        names = {name: given.get(name) for name in ("sample_id", "prediction_id", "lot")}
-        model, columns = self._model(task) if task else (None, {})
-        task = model.identity.task if model else None
-        if "value" in self._fields and ("target" in self._fields or not columns):
-            target = given.get("target", self._target)
-            if model and "unit" in given:
-                _check_unit(model, target, given["unit"])
-            values = [(target, given.get("value"))]
-        elif model is None:
-            raise no_task()
-        else:
-            values = [(target, row.cells.get(header)) for header, target in columns.items()]
-        for target, value in values:
-            if value is not None:
-                yield Reference(task=task, target=target, value=value, measured_at=when, **names)
+            return self._records[given["prediction_id"]].model.task
+        return task
 
-    def _model(self, task: str) -> tuple[Model, dict[str, str]]:
-        """The task's model, and the target of each column that is named after one."""
+    def _columns(self, task: str) -> tuple[str, Sequence[Target], dict[str, str]]:
+        """The task's own spelling, its targets, and the target of each column named after one."""
         if task not in self._by_task:
             model = self._site.model(find_name(task, self._site.store.tasks()) or task)
-            headers = [*self._others, *([self._fields["value"]] if "value" in self._fields else [])]
-            columns = {header: found for header in headers if (found := _target(model, header))}
+            targets = model.manifest.targets
+            taken = {header for name, header in self._fields.items() if name != "value"}
+            headers = (header for header in self.sheet.headers if header not in taken)
+            columns = {header: found for header in headers if (found := _target(targets, header))}
             first = {target: header for header, target in reversed(columns.items())}
             for header, target in columns.items():
                 if header != first[target]:
@@ -165,28 +185,26 @@ class _RowReader:
                         f"The columns {listing([first[target], header])} both hold {target}.",
                         "Rename the one that is not the lab's.",
                     )
-            self._by_task[task] = model, columns
-            self.used |= columns.keys()
+            self._by_task[task] = model.identity.task, targets, columns
         return self._by_task[task]
 
 
-def _target(model: Model, header: str) -> str | None:
+def _target(targets: Sequence[Target], header: str) -> str | None:
     """The target that a header such as "Oil (%)" names."""
-    targets = {header_key(target.name): target.name for target in model.manifest.targets}
-    if exact := find_name(header, (target.name for target in model.manifest.targets)):
+    if exact := find_name(header, (target.name for target in targets)):
         return exact
+    by_key = {header_key(target.name): target.name for target in targets}
     name, unit = split_unit(header)
-    if (target := targets.get(header_key(name))) and unit:
-        _check_unit(model, target, unit)
-    return target or targets.get(header_key(header))
+    if (target := by_key.get(header_key(name))) and unit:
+        _check_unit(targets, target, unit)
+    return target or by_key.get(header_key(header))
 
 
-def _check_unit(model: Model, name: str | None, unit: str) -> None:
-    targets = model.manifest.targets
+def _check_unit(targets: Sequence[Target], name: str | None, unit: str) -> None:
     for target in targets:
-        meant = same_name(name, target.name) if name else len(targets) == 1
-        own = target.unit if isinstance(target, ValueTarget) else None
-        if meant and own and not same_name(unit.replace(" ", ""), own.replace(" ", "")):
+        is_meant = same_name(name, target.name) if name else len(targets) == 1
+        own = target.unit
+        if is_meant and own and not same_name(unit.replace(" ", ""), own.replace(" ", "")):
             raise InvalidInputError(
                 f"{target.name} is given in {excerpt(unit)}, but the model gives {excerpt(own)}.",
                 "Convert the values or, if the two mean the same, write the model's unit.",

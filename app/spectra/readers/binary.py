@@ -7,6 +7,7 @@ import numpy as np
 
 from app.spectra.readers.faults import damaged
 from app.spectra.spectrum import Floats
+from app.text.encodings import encoding_of
 
 
 def check_within(content: bytes, start: int, size: int) -> None:
@@ -25,5 +26,6 @@ def read_array(content: bytes, dtype: str, start: int, count: int) -> Floats:
 
 
 def instrument_text(raw: bytes) -> str | None:
-    """Instruments do not name their code page, so a byte that is not UTF-8 shows as `\\xe9`."""
-    return raw.partition(b"\0")[0].decode("utf-8", "backslashreplace").strip() or None
+    """Text up to its NUL. Instruments do not name their code page."""
+    text = raw.partition(b"\0")[0]
+    return text.decode(encoding_of(text), "backslashreplace").strip() or None

@@ -1,6 +1,6 @@
 """Failures that several formats share."""
 
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, excerpt
 
 
 class NoSpectraError(InvalidInputError):
@@ -11,8 +11,17 @@ def damaged(cause: str) -> InvalidInputError:
     return InvalidInputError(cause, "The file is cut short or damaged: copy or export it again.")
 
 
-def not_a_spectrum(holds: str) -> InvalidInputError:
+def not_a_spectrum(cause: str) -> InvalidInputError:
     return InvalidInputError(
-        f"The file holds {holds}, not a spectrum over wavelength or wavenumber.",
-        "Export it as absorbance or reflectance from the instrument's software.",
+        cause, "Export it as absorbance or reflectance from the instrument's software."
+    )
+
+
+def interferogram() -> InvalidInputError:
+    return not_a_spectrum("The file holds an interferogram, not a spectrum.")
+
+
+def other_axis(label: object) -> InvalidInputError:
+    return not_a_spectrum(
+        f"The file holds values over {excerpt(label)}, not over wavelength or wavenumber."
     )

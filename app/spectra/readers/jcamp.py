@@ -2,30 +2,33 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 import numpy as np
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
 from app.spectra.readers.captions import in_contract_unit, stated_quantity, stated_unit
-from app.spectra.readers.faults import damaged, not_a_spectrum
+from app.spectra.readers.detector_signals import without_signals
+from app.spectra.readers.faults import damaged, interferogram, not_a_spectrum, other_axis
 from app.spectra.readers.jcamp_values import decode_ordinates
-from app.spectra.readers.limits import (
+from app.spectra.readers.reading import (
     MAX_LINE_LENGTH,
     MAX_OTHER_COLUMNS,
     MAX_SPECTRA,
     SPLIT_THE_FILE,
-    Allowance,
+    Reading,
 )
 from app.spectra.readers.tables.cells import read_numbers
-from app.spectra.readers.tables.fields import zoned_time
 from app.spectra.spectrum import Floats, Spectrum
+from app.text.encodings import encoding_of
 from app.text.headers import header_key
 from app.text.numbers import parse_number
+from app.text.times import stated_time
 
 MAX_NESTING = 8
 MAX_RECORDS = 50 * MAX_SPECTRA
 LABELS = {
-    *("title", "end", "datatype", "blocks", "longdate", "concentrations"),
+    *("title", "end", "datatype", "blocks", "longdate", "date", "time", "concentrations"),
     *("xunits", "yunits", "xfactor", "yfactor", "firstx", "lastx", "firsty", "maxy", "npoints"),
     *("xydata", "xypoints", "ntuples"),
 }
@@ -33,14 +36,15 @@ LABELS = {
 _RECORD_START = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*##")
 _COMMENT = re.compile(r"\$\$[^\r\n]*")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_BETWEEN_GROUPS = re.compile(r"[\r\n;]|\)[ ,]*\(|(?<=>) +(?=<)")
 _CONCENTRATION = re.compile(
-    r"\(?(<[^>]+>|[^,]+), *(-?\d+(?:[.,]\d+)?(?:[Ee][+-]?\d+)?) *(?:[,)]|$)"
+    r"\(?(<[^>]+>|[^,]+), *([+-]?(?:\d+(?:\.\d*|,\d+)?|\.\d+)(?:[Ee][+-]?\d+)?) *(?:[,)]|$)"
 )
 
 Block = dict[str, str]
 
 
-def read_jcamp(content: bytes, allowance: Allowance) -> list[Spectrum]:
+def read_jcamp(content: bytes, reading: Reading) -> list[Spectrum]:
     spectra = []
     for block in _blocks(content):
         if "ntuples" in block:
@@ -48,15 +52,18 @@ def read_jcamp(content: bytes, allowance: Allowance) -> list[Spectrum]:
                 "The file holds its data as NTUPLES.", "Export each spectrum as XYDATA."
             )
         if "xydata" in block or "xypoints" in block:
-            spectra.append(_read_block(block, allowance))
+            spectra.append(_read_block(block, reading))
     if not spectra:
-        raise not_a_spectrum("only peak tables, structures or notes")
-    return spectra
+        raise not_a_spectrum("The file holds only peak tables, structures or notes.")
+    # SpectraSuite writes the dark and the reference as blocks, titled "...: DARK SPECTRUM".
+    titles = [[(each.sample_id or "").rpartition(": ")[2]] for each in spectra]
+    measured = without_signals(spectra, titles, reading)
+    return list(measured.values()) if measured else spectra
 
 
 def _records(content: bytes) -> Iterator[tuple[str, str]]:
     """Those of LABELS, which are compared without case, spaces or punctuation."""
-    match = _RECORD_START.search(content)
+    match, encoding = _RECORD_START.search(content), encoding_of(content)
     for _ in range(MAX_RECORDS):
         if match is None:
             return
@@ -64,7 +71,7 @@ def _records(content: bytes) -> Iterator[tuple[str, str]]:
         end = match.start() if match else len(content)
         if end - start > 2 * MAX_LINE_LENGTH:
             raise TooLargeError(f"A record is longer than {2 * MAX_LINE_LENGTH:,} bytes.")
-        record = content[start:end].decode("utf-8", "backslashreplace")
+        record = content[start:end].decode(encoding, "backslashreplace")
         label, equals, value = _COMMENT.sub("", record).partition("=")
         if match is None and not equals and header_key(label) != "end":
             raise damaged("The file stops in the middle of a label.")
@@ -87,7 +94,10 @@ def _blocks(content: bytes) -> Iterator[Block]:
                 nested[-1][1].append(value)
             nested.append(({label: value}, []))
         elif not nested:
-            if label != "end":
+            if label in ("datatype", "blocks"):
+                # FOSS leaves out the title of the link block.
+                nested.append(({"title": "", label: value}, []))
+            elif label != "end":
                 raise damaged("A block does not start with ##TITLE=.")
         elif label == "end":
             block, inner = nested.pop()
@@ -114,17 +124,17 @@ def _check_link(block: Block, inner: list[str]) -> None:
         raise damaged(f"The file has {len(inner)} of its {declared:g} blocks.")
 
 
-def _read_block(block: Block, allowance: Allowance) -> Spectrum:
+def _read_block(block: Block, reading: Reading) -> Spectrum:
     x_units = block.get("xunits", "")
     unit = stated_unit(x_units)
     if "interferogram" in block.get("datatype", "").lower():
-        raise not_a_spectrum("an interferogram")
+        raise interferogram()
     if unit is None and x_units and "arbitrary" not in x_units.lower():
-        raise not_a_spectrum(f"values over {excerpt(x_units)}")
+        raise other_axis(x_units)
     points = int(_number(block, "npoints"))
     if points < 2:
         raise damaged(f"NPOINTS is {points}.")
-    allowance.take_spectra(1, points)
+    reading.take_spectra(1, points)
 
     record = block.get("xydata") or block.get("xypoints", "")
     form, _, table = record.replace("\r", "\n").partition("\n")
@@ -137,7 +147,7 @@ def _read_block(block: Block, allowance: Allowance) -> Spectrum:
         *in_contract_unit(axis, unit),
         stated_quantity(block.get("yunits", ""), values),
         sample_id=" ".join(block["title"].split()) or None,
-        measured_at=zoned_time(block.get("longdate", "")),
+        measured_at=_measured_at(block),
         columns=_concentrations(block.get("concentrations", "")),
     )
 
@@ -174,8 +184,16 @@ def _number(block: Block, label: str, default: float | None = None) -> float:
     return number
 
 
+def _measured_at(block: Block) -> datetime | None:
+    """A DATE with a two-digit year is not used, since writers disagree on its order."""
+    date = block.get("longdate") or block.get("date", "")
+    if not re.search(r"\d{4}", date):
+        return None
+    return stated_time(date if ":" in date else f"{date} {block.get('time', '')}")
+
+
 def _concentrations(record: str) -> dict[str, str]:
-    """Lab values, from lines of `(<name>, value, unit)` under the form `(NCU)`."""
-    lines = record.splitlines()[1:MAX_OTHER_COLUMNS]
-    matches = (_CONCENTRATION.match(line.strip()) for line in lines)
+    """Lab values, from the groups `(<name>, value, unit)` that follow the form `(NCU)`."""
+    groups = _BETWEEN_GROUPS.split(record, 2 * MAX_OTHER_COLUMNS)
+    matches = (_CONCENTRATION.match(group.strip()[:500]) for group in groups)
     return {match[1].strip(" <>"): match[2].replace(",", ".") for match in matches if match}

@@ -8,12 +8,11 @@ import numpy as np
 from app.errors import InvalidInputError, TooLargeError
 from app.spectra.readers.binary import check_within, instrument_text, read_array, unpack
 from app.spectra.readers.captions import StatedUnit, in_contract_unit
-from app.spectra.readers.faults import damaged, not_a_spectrum
-from app.spectra.readers.limits import Allowance
-from app.spectra.readers.tables.fields import zoned_time
+from app.spectra.readers.faults import damaged, not_a_spectrum, other_axis
+from app.spectra.readers.reading import MAX_BLOCKS, Reading
 from app.spectra.spectrum import Quantity, Spectrum
+from app.text.times import stated_time
 
-MAX_BLOCKS = 10_000
 MAX_PARAMETERS = 1_000
 
 # Bits of a block's type.
@@ -41,18 +40,18 @@ Blocks = dict[int, tuple[int, int]]
 Parameters = dict[str, float | str]
 
 
-def read_opus(content: bytes, allowance: Allowance) -> list[Spectrum]:
+def read_opus(content: bytes, reading: Reading) -> list[Spectrum]:
     blocks = _read_directory(content)
     kind, quantity = _choose_result(blocks)
     about = _read_parameters(content, blocks, kind | PARAMETERS_OF)
     if about.get("DXU") not in UNITS:
-        raise not_a_spectrum("values over another kind of axis")
+        raise other_axis(about.get("DXU", ""))
     points, first, last, factor = (_number(about, key) for key in ("NPT", "FXV", "LXV", "CSF"))
     start, size = blocks[kind]
     if not 0 < points <= size // 4:
         raise damaged(f"The spectrum has {size // 4} of its {points:g} points.")
     count = int(points)
-    allowance.take_spectra(1, count)
+    reading.take_spectra(1, count)
     if kind & COMPACT:
         start += size - 4 * count
     values = read_array(content, "<i4" if about.get("DPF") == 2 else "<f4", start, count) * factor
@@ -92,7 +91,7 @@ def _choose_result(blocks: Blocks) -> tuple[int, Quantity]:
             for kind in blocks:
                 if kind & ~(COMPACT | DERIVATIVE) == result | age:
                     return kind, "unspecified" if kind & DERIVATIVE else quantity
-    raise not_a_spectrum("only interferograms, references or reports")
+    raise not_a_spectrum("The file holds only interferograms, references or reports.")
 
 
 def _read_parameters(content: bytes, blocks: Blocks, kind: int) -> Parameters:
@@ -128,4 +127,4 @@ def _measured_at(about: Parameters) -> datetime | None:
     if time is None:
         return None
     day = "-".join(date if len(date[0]) == 4 else reversed(date))
-    return zoned_time(f"{day}T{time[1]}{time[2]}{time[3]:0>2}:00")
+    return stated_time(f"{day}T{time[1]}{time[2]}{time[3]:0>2}:00")

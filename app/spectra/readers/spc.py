@@ -1,20 +1,29 @@
 """GRAMS SPC: a header, perhaps an axis, then a short header and the values of each spectrum."""
 
+import re
+
 import numpy as np
 
-from app.spectra.readers.binary import check_within, read_array, unpack
-from app.spectra.readers.captions import StatedUnit, in_contract_unit, stated_quantity
-from app.spectra.readers.faults import damaged, not_a_spectrum
-from app.spectra.readers.limits import Allowance, check_points
+from app.spectra.readers.binary import check_within, instrument_text, read_array, unpack
+from app.spectra.readers.captions import (
+    SYMBOLS,
+    StatedUnit,
+    in_contract_unit,
+    stated_quantity,
+    stated_unit,
+)
+from app.spectra.readers.faults import damaged, interferogram, other_axis
+from app.spectra.readers.reading import Reading, check_points
 from app.spectra.spectrum import Floats, Spectrum
 
-SHORT_VALUES, SEVERAL_SPECTRA, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x40, 0x80
+SHORT_VALUES, SEVERAL_SPECTRA, TEXT_LABELS, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x20, 0x40, 0x80
 BIG_ENDIAN, OLD_FORMAT = 0x4C, 0x4D
 FLOAT_EXPONENT = -128
 HEADER_SIZE, OLD_HEADER_SIZE, SUBHEADER_SIZE = 512, 224, 32
 
 UNITS: dict[int, StatedUnit | None] = {0: None, 1: "cm-1", 2: "um", 3: "nm"}
 INTERFEROGRAM = 1
+_OTHER_AXIS = re.compile(r"raman|time|second|minute|pixel|m/z|ppm", re.I)
 CAPTIONS = {
     2: "absorbance",
     3: "Kubelka-Munk",
@@ -27,31 +36,40 @@ CAPTIONS = {
 }
 
 
-def read_spc(content: bytes, allowance: Allowance) -> list[Spectrum]:
+def read_spc(content: bytes, reading: Reading) -> list[Spectrum]:
     old = content[1] == OLD_FORMAT
     x_kind, y_kind = unpack("BB", content, 16 if old else 28)
-    if y_kind == INTERFEROGRAM:
-        raise not_a_spectrum("an interferogram")
-    if x_kind not in UNITS:
-        raise not_a_spectrum(f"values over an axis of SPC type {x_kind}")
-    scans = _read_old(content, allowance) if old else _read_new(content, allowance)
+    x_label, y_label = _labels(content, 194 if old else 218)
+    if "interferogram" in y_label.lower() or (y_kind == INTERFEROGRAM and not y_label):
+        raise interferogram()
+    if _OTHER_AXIS.search(x_label):
+        raise other_axis(x_label)
+    if not (unit := stated_unit(x_label)) and x_kind not in UNITS:
+        raise other_axis(f"SPC type {x_kind}")
+    scans = _read_old(content, reading) if old else _read_new(content, reading)
     if not scans:
         return []
     sample = np.concatenate([values for _, values in scans[:100]])
-    quantity = stated_quantity(CAPTIONS.get(y_kind, ""), sample)
-    return [
-        Spectrum(values, *in_contract_unit(axis, UNITS[x_kind]), quantity) for axis, values in scans
-    ]
+    caption = SYMBOLS.get(y_label, y_label) or CAPTIONS.get(y_kind, "")
+    quantity, unit = stated_quantity(caption, sample), unit or UNITS[x_kind]
+    return [Spectrum(values, *in_contract_unit(axis, unit), quantity) for axis, values in scans]
 
 
-def _read_new(content: bytes, allowance: Allowance) -> list[tuple[Floats, Floats]]:
+def _labels(content: bytes, at: int) -> tuple[str, str]:
+    """The texts for x and y, which stand in place of the type codes unless they are empty."""
+    texts = unpack("30s", content, at)[0] if content[0] & TEXT_LABELS else b""
+    x_label, _, y_label = texts.partition(b"\0")
+    return instrument_text(x_label) or "", instrument_text(y_label) or ""
+
+
+def _read_new(content: bytes, reading: Reading) -> list[tuple[Floats, Floats]]:
     order = ">" if content[1] == BIG_ENDIAN else "<"
     flags, exponent, points, first, last, count = unpack(order + "BxxbIddI", content, 0)
     (log,) = unpack(order + "I", content, 248)
     if log:
         check_within(content, log, *unpack(order + "I", content, log))
     count = count if flags & SEVERAL_SPECTRA else 1
-    allowance.take_spectra(count, 0 if flags & OWN_AXES else points)
+    reading.take_spectra(count, 0 if flags & OWN_AXES else points)
 
     at = HEADER_SIZE
     if not flags & OWN_AXES:
@@ -68,7 +86,7 @@ def _read_new(content: bytes, allowance: Allowance) -> list[tuple[Floats, Floats
         if flags & OWN_AXES:
             points = own_points
             check_points(points)
-            allowance.take_values(points)
+            reading.take_values(points)
             axis = read_array(content, order + "f4", at, points)
             at += 4 * points
         size = 2 if flags & SHORT_VALUES and scale != FLOAT_EXPONENT else 4
@@ -81,7 +99,7 @@ def _read_new(content: bytes, allowance: Allowance) -> list[tuple[Floats, Floats
     return scans
 
 
-def _read_old(content: bytes, allowance: Allowance) -> list[tuple[Floats, Floats]]:
+def _read_old(content: bytes, reading: Reading) -> list[tuple[Floats, Floats]]:
     """The format before 1996, which leaves the count of spectra to the file's size."""
     flags, exponent, stated_points, first, last = unpack("<Bxhfff", content, 0)
     if not 2 <= stated_points < 2**31 or abs(exponent) > 127:
@@ -92,7 +110,7 @@ def _read_old(content: bytes, allowance: Allowance) -> list[tuple[Floats, Floats
     if count < 1 or (rest and flags & SEVERAL_SPECTRA):
         raise damaged("The file stops in the middle of a spectrum.")
     count = count if flags & SEVERAL_SPECTRA else 1
-    allowance.take_spectra(count, points)
+    reading.take_spectra(count, points)
 
     axis = np.linspace(first, last, points)
     scans = []

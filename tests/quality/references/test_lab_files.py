@@ -37,7 +37,10 @@ def test_classes_take_the_models_spelling_and_unknown_ones_are_kept(small_plant)
         ("sample_id,moisture\nA,12\n,13\n", "row 3: The value names no sample"),
         ("sample_id,target,value\nA,moisture,12\nA,fat,3\n", "row 3: .* no target 'fat'"),
         ("sample_id,moisture (g/kg)\nA,120\n", "given in 'g/kg'"),
-        ("sample_id,moisture,measured_at\nA,12,01/02/2027\n", "row 2: measured_at"),
+        (
+            "sample_id,moisture,measured_at\nA,12,01/02/2027\n",
+            "Row 2, column 'measured_at' .* could be the month",
+        ),
         ("task,sample_id,value\noven,A,12\n", "row 2: The task is 'oven'"),
         ("sample_id,fat\nA,3\n", "No column holds lab values"),
         ("sample_id,moisture,Moisture (%)\nA,12,13\n", "both hold moisture"),

@@ -68,8 +68,8 @@ def test_nirscan_gives_its_result_and_none_of_its_settings(content):
 
 
 @pytest.mark.parametrize("content", [opus(name="blé"), omnic("blé".encode("cp1252"))])
-def test_a_title_in_an_unknown_code_page_shows_its_bytes(content):
-    assert read_spectra(content)[0].sample_id == "bl\\xe9"
+def test_a_title_in_an_unknown_code_page_is_decoded(content):
+    assert read_spectra(content)[0].sample_id == "blé"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_title_in_an_unknown_code_page_shows_its_bytes(content):
         (opus({0x0807: VALUES}), "only interferograms"),
         (opus({0x10_100F: VALUES}), "a series"),
         (opus(points=5), "4 of its 5 points"),
-        (ocean("XAxis mode: Pixels\r\n"), "values over pixels"),
+        (ocean("XAxis mode: Pixels\r\n"), "values over 'pixels'"),
         (ocean().replace(b"0,2", b"x"), "Row 7, column 2 holds 'x'"),
         (b"ENVI\nsamples = 3\n", "/api/v1/tasks/TASK/cubes"),
     ],

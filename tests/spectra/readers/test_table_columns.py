@@ -122,7 +122,7 @@ def test_a_few_numbered_samples_are_not_taken_for_the_axis(
         (PAIRS + "926.7,\n", "Row 4, column 2 is empty"),
         (PAIRS + "92", "Row 4 .* has 1 cells"),
         (PAIRS + "oops,0.4\n932.9,0.4\n", "Row 4 has 'oops' in place of a wavelength"),
-        ("nm,a\nNaN,0.4\n" + PAIRS, "Row 2 has 'NaN' in place of a wavelength"),
+        ("nm,a\nNaN,0.4\n" + PAIRS, "Row 2.* 'NaN' is not a position"),
         ("nm,a\n" + PAIRS + PAIRS, "out of order"),
         ("nm,a,b\n908.1,0.41,\n914.3,0.42,\n", "Row 2, column 3 is empty"),
         (PAIRS.replace(".", ","), "could be decimal marks"),

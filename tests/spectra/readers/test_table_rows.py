@@ -202,7 +202,7 @@ def test_rows_may_stop_before_blank_remarks():
             "Row 4, column 'fat' holds '1,234', which could be 1.234 or 1234",
         ),
         ('"b,2,0.1,0.2,0.3', "Row 4 cannot be split"),
-        ("Mean,2,0.1,0.2,0.3", "sums up the rows above"),
+        ("Mean,2,0.1,0.2,0.3", "named like a summary"),
         ("sample_id,fat,908.2,914.4,920.6", "Row 4 is a second header"),
         ("b" * 201 + ",2,0.1,0.2,0.3", "sample_id has 201 characters"),
     ],
@@ -222,7 +222,7 @@ def test_one_bad_row_fails_the_file_and_is_named(row, message):
         ("id,1100,1102,notes\na,1,2,wet\nb,3,0.4", "has 3 cells"),
         ("quantity,1100,1102\nshiny,1,2\n", "column 'quantity' holds 'shiny'"),
         ("axis_unit,1100 nm,1102 nm\ncm-1,1,2\n", "column 'axis_unit' holds 'cm-1'"),
-        ("measured_at,1100,1102\n2027-01-02 08:30,1,2\n", "with their zone"),
+        ("measured_at,1100,1102\n01/02/2027 08:30,1,2\n", "could be the month"),
         ("id\t1100\t1102\na\t1,234\t2,345\n", "could be 1.234 or 1234"),
     ],
 )
@@ -247,10 +247,21 @@ def test_a_file_without_an_axis_holds_no_spectra(text):
         read(text)
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
-def test_another_encoding_is_refused_rather_than_mangled(encoding):
-    with pytest.raises(InvalidInputError, match='Save a table as "CSV UTF-8"'):
-        read_spectra(CLEAN.encode(encoding))
+@pytest.mark.parametrize(
+    ("name", "encoding", "said"),
+    [("小麦", "gbk", "GB18030"), ("小麦", "utf-16", "UTF-16"), ("Blé", "cp1252", "Windows-1252")],
+)
+def test_excels_other_encodings_are_read_and_named(name, encoding, said):
+    notes = []
+    text = f"{HEADER}\r\n" + f"{name},1.5,0.41,0.42,0.43\r\n" * 50
+    spectra = read_spectra(text.encode(encoding), notes=notes)
+    assert [each.sample_id for each in spectra] == [name] * 50
+    assert notes == [f"The text was read as {said}."]
+
+
+def test_a_picture_is_no_table():
+    with pytest.raises(NoSpectraError):
+        read_spectra(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + np.random.default_rng(0).bytes(900))
 
 
 @pytest.mark.parametrize(("header", "unit"), [("{}纳米", "nm"), ("波长{}", None)])

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -29,7 +29,17 @@ def as_text(cell: Cell) -> str:
 
 
 def is_number(cell: Cell) -> bool:
-    return not isinstance(cell, str) or is_numeral(cell) or is_numeral(as_text(cell))
+    return (
+        not isinstance(cell, str) or is_numeral(cell) or is_numeral(as_text(cell).removesuffix("%"))
+    )
+
+
+def is_percentage(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell.rstrip().endswith("%")
+
+
+def without_percent_signs(cells: Iterable[Cell]) -> list[Cell]:
+    return [cell.rstrip().removesuffix("%") if isinstance(cell, str) else cell for cell in cells]
 
 
 def read_numbers(cells: Sequence[Cell], mark: DecimalMark, locate: Locate) -> Floats:
@@ -39,10 +49,13 @@ def read_numbers(cells: Sequence[Cell], mark: DecimalMark, locate: Locate) -> Fl
     spelled = _spell(cells, mark, locate)
     for index, text in enumerate(spelled):
         if text is None or not math.isfinite(float(text)):
-            held = as_text(cells[index])
-            fault = f"holds {excerpt(held)}, which is not a finite number" if held else "is empty"
+            if held := as_text(cells[index]):
+                raise InvalidInputError(
+                    f"{locate(index)} holds {excerpt(held)}, which is not a finite number.",
+                    "A spectrum needs a number at every point.",
+                )
             raise InvalidInputError(
-                f"{locate(index)} {fault}.", "A spectrum needs a number at every point."
+                f"{locate(index)} is empty.", "A spectrum needs a number at every point."
             )
     return np.array(spelled, np.float64)
 
@@ -50,7 +63,7 @@ def read_numbers(cells: Sequence[Cell], mark: DecimalMark, locate: Locate) -> Fl
 def read_column(cells: Sequence[Cell], mark: DecimalMark, locate: Locate) -> list[str]:
     """A column of lab values or labels as text: numbers with a decimal point, '' where missing."""
     texts = ["" if (text := as_text(cell)) in MISSING else text for cell in cells]
-    units = ["%" if text.endswith("%") else "" for text in texts]
+    units = ["%" if text.endswith(("%", "％")) else "" for text in texts]
     bare = [
         text[:-1] if unit else cell for cell, text, unit in zip(cells, texts, units, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""CSV and its relatives: UTF-8 text split by commas, semicolons, tabs, bars or spaces."""
+"""CSV and its relatives: text split by commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import io
@@ -7,34 +7,39 @@ from collections.abc import Iterator
 
 from app.errors import TooLargeError
 from app.spectra.readers.faults import NoSpectraError
-from app.spectra.readers.limits import MAX_LINE_LENGTH
+from app.spectra.readers.reading import MAX_LINE_LENGTH, Reading
 from app.spectra.readers.tables.cells import is_number
 from app.spectra.readers.tables.sheet import Sheet
+from app.text.encodings import encoding_of
 
 # In order of preference: a comma may be a decimal mark.
 SEPARATORS = "\t;| ,"
 
 
-def open_delimited(content: bytes) -> Sheet:
-    separator = _find_separator(content)
-    return Sheet(
-        _split(content, separator),
+def open_delimited(content: bytes, reading: Reading) -> Sheet:
+    encoding = encoding_of(content)
+    separator = _find_separator(content[:200_000].decode(encoding, "replace"))
+    sheet = Sheet(
+        _split(content, encoding, separator),
         separator=separator,
-        ends_abruptly=not content.endswith((b"\n", b"\r")),
+        ends_abruptly=not content[-2:].rstrip(b"\0").endswith((b"\n", b"\r")),
     )
+    if not encoding.upper().startswith("UTF-8"):
+        reading.note(f"The text was read as {encoding}.")
+    return sheet
 
 
-def _split(content: bytes, separator: str) -> Iterator[list[str]]:
+def _split(content: bytes, encoding: str, separator: str) -> Iterator[list[str]]:
     count = 0
     try:
         for cells in csv.reader(
-            _lines(content), delimiter=separator, skipinitialspace=True, strict=True
+            _lines(content, encoding), delimiter=separator, skipinitialspace=True, strict=True
         ):
             count += 1
             yield cells
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise NoSpectraError(
-            "The file is neither UTF-8 text nor in a known instrument format.",
+            "The file is neither text nor in a known instrument format.",
             'Save a table as "CSV UTF-8" or as an Excel workbook; '
             "export other files as JCAMP-DX or SPC.",
         ) from None
@@ -45,19 +50,20 @@ def _split(content: bytes, separator: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _lines(content: bytes) -> Iterator[str]:
-    with io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="") as text:
+def _lines(content: bytes, encoding: str) -> Iterator[str]:
+    with io.TextIOWrapper(io.BytesIO(content), encoding, newline="") as text:
         while line := text.readline(MAX_LINE_LENGTH + 1):
             if len(line) > MAX_LINE_LENGTH:
                 raise TooLargeError(f"A line is longer than {MAX_LINE_LENGTH:,} characters.")
             yield line
 
 
-def _find_separator(content: bytes) -> str:
+def _find_separator(start: str) -> str:
     """The one that frees the most numbers in a sample of lines, then the most regular one."""
-    lines = [line for line in content[:200_000].splitlines()[:200] if line.strip()]
-    # Only the ASCII signs matter here, so a character that the cut splits does no harm.
-    sample = [line[:400].decode("ascii", "replace") for line in lines[:: 1 + len(lines) // 12]]
+    lines = [line for line in start.replace("\r", "\n").split("\n", 400)[:400] if line.strip()][
+        :200
+    ]
+    sample = [line[:400] for line in lines[:: 1 + len(lines) // 12]]
     present = [sign for sign in SEPARATORS if any(sign in line for line in sample)] or [","]
     if len(present) == 1:
         return present[0]

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import partial
 from typing import get_args
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.captions import in_contract_unit, stated_unit
+from app.spectra.readers.reading import Reading
 from app.spectra.readers.tables.cells import Cell, as_text, read_column
-from app.spectra.spectrum import Quantity, Spectrum
+from app.spectra.readers.tables.row_times import TIME_HEADERS, read_row_times
+from app.spectra.spectrum import NAME_FIELDS, Quantity, Spectrum
 from app.text.headers import header_key
 from app.text.numbers import DecimalMark
 
@@ -20,15 +21,21 @@ SAMPLE_HEADERS = (
     *("样品编号", "样品名称", "样品名", "样品号", "样品", "样本编号", "样本名称", "样本"),
     *("probenname", "probennummer", "échantillon", "muestra", "specimen", "specimenid"),
 )
+MICRONIR_SERIALS = ("instrumentserialnumber", "numérodesérieinstrument", "仪器序列号")
 FIELD_HEADERS = {
     NAME: (
         *SAMPLE_HEADERS,
         *("id", "name", "编号", "名称", "spectrum", "spectrumname", "filename", "file"),
     ),
-    "instrument_id": ("instrumentid", "instrumentserialnumber"),
-    "lot": ("lot", "lotid", "lotno", "lotnumber", "批号"),
-    "measured_at": ("measuredat",),
-    "timestamp": ("timestamp",),
+    "instrument_id": ("instrumentid", *MICRONIR_SERIALS),
+    "lot": (
+        *("lot", "lotid", "lotno", "lotnumber", "批号"),
+        *("batch", "batchid", "batchno", "batchnumber", "批次", "批次号", "生产批号"),
+    ),
+    "product": ("product", "productname", "产品", "产品名称"),
+    "claimed": ("claimed", "claimedmaterial"),
+    "stream": ("stream",),
+    **TIME_HEADERS,
     "quantity": ("quantity",),
     "axis_unit": ("axisunit",),
 }
@@ -68,7 +75,7 @@ def find_fields(
 def read_cells(columns: Sequence[Column], count: int, mark: DecimalMark) -> list[dict[str, str]]:
     """Each sample's filled cells by header. Names are never taken for numbers or for NA."""
     fields = find_fields([column.header for column in columns])
-    names = {fields.get(field) for field in (NAME, "instrument_id", "lot")}
+    names = {fields.get(field) for field in NAME_FIELDS}
     samples: list[dict[str, str]] = [{} for _ in range(count)]
     for column in columns:
         if column.header in names:
@@ -86,11 +93,14 @@ def read_cells(columns: Sequence[Column], count: int, mark: DecimalMark) -> list
 
 
 def add_fields(
-    scans: Sequence[Spectrum], columns: Sequence[Column], mark: DecimalMark
+    scans: Sequence[Spectrum], columns: Sequence[Column], mark: DecimalMark, reading: Reading
 ) -> list[Spectrum]:
     """The bare scans of a table, with what its other columns say of each."""
     fields = find_fields([column.header for column in columns])
     locate = {column.header: column.locate for column in columns}
+
+    rows = read_cells(columns, len(scans), mark)
+    times = read_row_times(rows, fields, lambda header, index: locate[header](index), reading)
 
     def describe(index: int, scan: Spectrum, cells: Mapping[str, str]) -> Spectrum:
         given = {field: cells[header] for field, header in fields.items() if header in cells}
@@ -109,22 +119,15 @@ def add_fields(
             sample_id=given.get(NAME),
             instrument_id=given.get("instrument_id"),
             lot=given.get("lot"),
-            measured_at=_measured_at(given, refuse),
+            measured_at=time.moment if (time := times[index]) else None,
             columns=cells,
+            product=given.get("product"),
+            claimed=given.get("claimed"),
+            stream=given.get("stream"),
         )
 
-    samples = zip(scans, read_cells(columns, len(scans), mark), strict=True)
+    samples = zip(scans, rows, strict=True)
     return [describe(index, scan, cells) for index, (scan, cells) in enumerate(samples)]
-
-
-def zoned_time(text: str) -> datetime | None:
-    """A time in UTC, from ISO 8601 or with slashes after the year. None without its zone."""
-    try:
-        time = datetime.fromisoformat(text.replace("/", "-"))
-    except ValueError:
-        return None
-    # A clock that was never set gives its epoch.
-    return time.astimezone(UTC) if time.tzinfo and 1901 < time.year < 2999 else None
 
 
 Refuse = Callable[[str, str], InvalidInputError]
@@ -145,14 +148,3 @@ def _quantity(given: Mapping[str, str], refuse: Refuse) -> Quantity | None:
     if plain not in QUANTITIES:
         raise refuse("quantity", f"Write one of {', '.join(QUANTITIES.values())}.")
     return QUANTITIES[plain]
-
-
-def _measured_at(given: Mapping[str, str], refuse: Refuse) -> datetime | None:
-    if "measured_at" not in given:
-        return zoned_time(given.get("timestamp", ""))
-    if (time := zoned_time(given["measured_at"])) is None:
-        raise refuse(
-            "measured_at",
-            "Write times with their zone, as in 2027-01-02T08:30:00Z, or rename the column.",
-        )
-    return time

@@ -8,19 +8,32 @@ import numpy as np
 from app.errors import InvalidInputError, excerpt
 from app.spectra.axes import check_axis
 from app.spectra.readers.captions import (
+    SYMBOLS,
+    caption_stated_above,
     in_contract_unit,
     names_an_axis,
     names_the_values,
     stated_quantity,
     stated_unit,
+    unit_stated_above,
 )
-from app.spectra.readers.limits import Allowance, check_points
-from app.spectra.readers.tables.cells import MISSING, as_text, is_number, read_numbers
+from app.spectra.readers.detector_signals import without_signals
+from app.spectra.readers.reading import Reading, check_points
+from app.spectra.readers.scan_names import is_placeholder
+from app.spectra.readers.tables.cells import (
+    MISSING,
+    as_text,
+    is_number,
+    is_percentage,
+    read_numbers,
+    without_percent_signs,
+)
 from app.spectra.readers.tables.fields import NAME, Column, add_fields, is_name_header, is_unnamed
 from app.spectra.readers.tables.layout import InColumns
 from app.spectra.readers.tables.lost_points import check_not_a_point
 from app.spectra.readers.tables.other_columns import check_other_columns, rename_micronir
 from app.spectra.readers.tables.sheet import Row, Sheet
+from app.spectra.readers.tables.summaries import without_summaries
 from app.spectra.spectrum import Floats, Spectrum
 from app.text.numbers import DecimalMark, Locate
 
@@ -28,7 +41,9 @@ from app.text.numbers import DecimalMark, Locate
 BATCH_CELLS = 4_000
 
 
-def read_columns(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[Spectrum]:
+def read_columns(
+    sheet: Sheet, layout: InColumns, reading: Reading, *, keep_signals: bool = False
+) -> list[Spectrum]:
     first = layout.column
     above = [row for row in sheet.head[: layout.start] if row.width > 1]
     body = sheet.head[layout.start : layout.start + layout.length]
@@ -40,9 +55,9 @@ def read_columns(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[
     columns = [first, *(c for c in range(width) if c != first and _is_scan(c, body, header, first))]
     if len(columns) < 2:
         return []
-    allowance.take_spectra(len(columns) - 1, 0)
+    reading.take_spectra(len(columns) - 1, 0)
     mark = sheet.decimal_mark(layout.start)
-    block, below = _read_block(sheet, layout.start, columns, width, mark, allowance)
+    block, below = _read_block(sheet, layout.start, columns, width, mark, reading)
     if header is None or header.width < width:
         _check_commas(sheet, block)
 
@@ -50,26 +65,59 @@ def read_columns(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[
         captions = [[" ".join(header.texts())]] * 2
     else:
         captions = [[row.text(column) for row in above[-2:]] for column in columns]
-    stated = stated_unit(" ".join(captions[0]))
-    scans, scanned = [], []
+    lines = sheet.lines(layout.start)
+    stated = stated_unit(" ".join(captions[0])) or unit_stated_above(lines, block[0])
+    if layout.in_micrometres:
+        stated = "um"
+        reading.note("The positions have no unit, and were taken as µm.")
+    symbol = _symbol(header, columns)
+    # The quantity may be stated for all columns at once, and a percent sign in the cells.
+    shared = [
+        *captions[0],
+        symbol,
+        caption_stated_above(lines),
+        "%" * is_percentage(body[0].cells[columns[1]]),
+    ]
+    scans, scanned, headings = [], [], []
     for column, caption, values in zip(columns, captions, block, strict=True):
         # Some software repeats the axis before each spectrum.
         if column == first or np.array_equal(values, block[0]) or _repeats(header, first, column):
             check_axis(values)
             axis, unit = in_contract_unit(values, stated)
         else:
-            label = " ".join([*filter(names_the_values, caption), *captions[0]])
+            label = " ".join([*filter(names_the_values, caption), *shared])
             scans.append(Spectrum(values, axis, unit, stated_quantity(label, values)))
             scanned.append(column)
+            headings.append([row.text(column) for row in above[-2:] if _heads(row, header, first)])
     if not scans:
         return []
+    if not keep_signals and (measured := without_signals(scans, headings, reading)):
+        if len(measured) == 1:
+            return list(measured.values())
+        scans, scanned = list(measured.values()), [scanned[at] for at in measured]
     labelled = [row for row in (*above, *below) if 1 < row.width <= width]
-    allowance.take_values(len(labelled) * len(scanned))
+    reading.take_values(len(labelled) * len(scanned))
     for rows, point in ((above[-1:], 0), (below[:1], block.shape[1] - 1)):
         for row in rows:
             beside = Column(row.text(first), list(map(row.text, scanned)), _locator(row, scanned))
             check_not_a_point(beside, [scan.values for scan in scans], point)
-    return add_fields(scans, _label_rows(labelled, header, first, scanned), mark)
+    labels = _label_rows(labelled, header, first, scanned, unnamed=bool(symbol))
+    spectra = add_fields(scans, labels, mark, reading)
+    blank = [""] * len(spectra)
+    return without_summaries(spectra, blank, lambda at: f"Column {scanned[at] + 1}", reading)
+
+
+def _heads(row: Row, header: Row | None, first: int) -> bool:
+    """Whether `row` is part of the header, which may have a row of words and one of units."""
+    return row is header or names_an_axis(row.text(first))
+
+
+def _symbol(header: Row | None, columns: list[int]) -> str:
+    """The quantity that `A` or the like stands for, if it heads every column beside an axis's."""
+    if header is None or not names_an_axis(corner := header.text(columns[0])):
+        return ""
+    texts = {header.text(column) for column in columns} - {corner}
+    return SYMBOLS.get(texts.pop(), "") if len(texts) == 1 else ""
 
 
 def _header_row(above: list[Row], first: int, width: int) -> Row | None:
@@ -102,7 +150,7 @@ def _read_block(
     columns: list[int],
     width: int,
     mark: DecimalMark,
-    allowance: Allowance,
+    reading: Reading,
 ) -> tuple[Floats, list[Row]]:
     """The numbers as [columns, points], and the rows of text below them."""
     batches: list[Floats] = []
@@ -113,7 +161,7 @@ def _read_block(
         if row.width <= first or not is_number(row.cells[first]):
             below.append(row)
             check_other_columns(len(below))
-            allowance.take_values(len(row.cells))
+            reading.take_values(len(row.cells))
             continue
         for stray in below:
             if not stray.is_comment():
@@ -122,7 +170,7 @@ def _read_block(
         row.check_fits(width)
         points += 1
         check_points(points)
-        allowance.take_values(width - 1)
+        reading.take_values(width - 1)
         if len(batch) * width > BATCH_CELLS:
             batches.append(_read_batch(batch, columns, mark))
             batch = []
@@ -133,8 +181,9 @@ def _read_block(
 
 def _read_batch(rows: list[Row], columns: list[int], mark: DecimalMark) -> Floats:
     count, pick = len(columns), itemgetter(*columns)
+    cells = [cell for row in rows for cell in pick(row.cells)]
     numbers = read_numbers(
-        [cell for row in rows for cell in pick(row.cells)],
+        without_percent_signs(cells) if is_percentage(cells[1]) else cells,
         mark,
         lambda at: f"Row {rows[at // count].number}, column {columns[at % count] + 1}",
     )
@@ -158,7 +207,7 @@ def _check_commas(sheet: Sheet, block: Floats) -> None:
 
 
 def _label_rows(
-    rows: list[Row], header: Row | None, first: int, columns: Sequence[int]
+    rows: list[Row], header: Row | None, first: int, columns: Sequence[int], *, unnamed: bool
 ) -> list[Column]:
     """Rows of text above and below the numbers play the part of a table's other columns."""
     named = any(is_name_header(row.text(first)) for row in rows)
@@ -172,7 +221,8 @@ def _label_rows(
             raise _no_position(row, first)
         if row is header and not named:
             label = NAME
-            cells = ["" if names_the_values(as_text(cell)) else cell for cell in cells]
+            is_caption = is_placeholder if len(set(cells)) == 1 else names_the_values
+            cells = ["" if unnamed or is_caption(as_text(cell)) else cell for cell in cells]
         elif not label or names_an_axis(label) or row.is_comment():
             continue
         labels.append(label)

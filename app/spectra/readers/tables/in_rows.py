@@ -6,35 +6,40 @@ from operator import itemgetter
 
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.axes import check_axis
 from app.spectra.readers.captions import (
+    caption_stated_above,
     in_contract_unit,
     names_an_axis,
     names_the_values,
     stated_quantity,
     stated_unit,
+    unit_stated_above,
 )
 from app.spectra.readers.faults import damaged
-from app.spectra.readers.limits import Allowance
-from app.spectra.readers.tables.cells import Cell, as_text, is_number, read_numbers
+from app.spectra.readers.reading import Reading
+from app.spectra.readers.tables.cells import (
+    Cell,
+    as_text,
+    is_number,
+    is_percentage,
+    read_numbers,
+    without_percent_signs,
+)
 from app.spectra.readers.tables.fields import add_fields
 from app.spectra.readers.tables.layout import InRows
 from app.spectra.readers.tables.lost_points import check_not_a_point
 from app.spectra.readers.tables.other_columns import OtherColumns, cell_locator
 from app.spectra.readers.tables.sheet import Row, Sheet
+from app.spectra.readers.tables.summaries import without_summaries
 from app.spectra.spectrum import Floats, Spectrum
-from app.text.headers import header_key
 
-SUMMARIES = {
-    *("total", "totals", "sum", "mean", "average", "avg", "median", "stdev", "stddev"),
-    *("standarddeviation", "合计", "总计", "平均", "平均值", "标准差"),
-}
 # This many values with the same number of decimals were written to a fixed format.
 FIXED_FORMAT_RUN = 80
 
 
-def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectrum]:
+def read_rows(sheet: Sheet, layout: InRows, reading: Reading) -> list[Spectrum]:
     header = sheet.head[layout.header]
     mark = sheet.decimal_mark(layout.header + 1)
     positions = read_numbers(
@@ -51,17 +56,22 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     others = OtherColumns(headers, points, first_is_name=bool(caption))
     pick, point_headers = itemgetter(*points), [headers[column] for column in points]
 
-    captions = [caption, layout.axis.prefix]
+    captions, sign = [caption, layout.axis.prefix], ""
     scans: list[Floats] = []
+    labels: list[str] = []
     for row in sheet.rows_under(layout.header, len(headers)):
         if not scans and _is_units_row(pick(row.cells)):
             captions.append(row.text(points[0]))
             continue
-        allowance.take_spectra(1, len(points))
-        allowance.take_values(len(headers) - len(points))
-        scans.append(read_numbers(pick(row.cells), mark, cell_locator(row, point_headers)))
-        _check_is_a_sample(row, scans, positions)
+        reading.take_spectra(1, len(points))
+        reading.take_values(len(headers) - len(points))
+        cells = pick(row.cells)
+        if is_percentage(cells[0]):
+            cells, sign = without_percent_signs(cells), "%"
+        scans.append(read_numbers(cells, mark, cell_locator(row, point_headers)))
+        _check_is_no_header(row, scans[-1], positions)
         others.add(row)
+        labels.append(row.text(0) if points[0] and not is_number(row.cells[0]) else "")
         last = row
     if not scans:
         raise damaged(f"There are no spectra under the header in row {header.number}.")
@@ -70,11 +80,16 @@ def read_rows(sheet: Sheet, layout: InRows, allowance: Allowance) -> list[Spectr
     for column, point in others.beside_points():
         check_not_a_point(column, scans, point)
 
-    stated = " ".join(captions)
-    axis, unit = in_contract_unit(positions, layout.axis.unit or stated_unit(stated))
-    quantity = stated_quantity(stated, np.array(scans[:20]))
+    stated, above = " ".join(captions), sheet.lines(layout.header)
+    axis, unit = in_contract_unit(
+        positions, layout.axis.unit or stated_unit(stated) or unit_stated_above(above, positions)
+    )
+    quantity = stated_quantity(
+        f"{stated} {caption_stated_above(above)} {sign}", np.array(scans[:20])
+    )
     bare = [Spectrum(values, axis, unit, quantity) for values in scans]
-    return add_fields(bare, others.columns(), mark)
+    spectra = add_fields(bare, others.columns(), mark, reading)
+    return without_summaries(spectra, labels, lambda at: f"Row {others.row_numbers[at]}", reading)
 
 
 def _headers(rows: list[Row]) -> list[str]:
@@ -101,13 +116,7 @@ def _has_row_names(rows: list[Row], header: Row) -> bool:
     return all(row.width == header.width + 1 and not is_number(row.cells[0]) for row in rows)
 
 
-def _check_is_a_sample(row: Row, scans: list[Floats], axis: Floats) -> None:
-    if len(scans) > 2 and header_key(row.text(0)) in SUMMARIES:
-        raise InvalidInputError(
-            f"Row {row.number} ({excerpt(row.text(0))}) sums up the rows above it.",
-            "Delete it, or rename it if it is a sample.",
-        )
-    values = scans[-1]
+def _check_is_no_header(row: Row, values: Floats, axis: Floats) -> None:
     if abs(values[0] / axis[0] - 1) < 0.01 and np.allclose(values, axis, rtol=0.01, atol=0):
         raise InvalidInputError(
             f"Row {row.number} is a second header, which differs from the first.",

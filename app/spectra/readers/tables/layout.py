@@ -6,7 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.spectra.readers.captions import names_an_axis
+from app.spectra.readers.captions import LONGEST_MICROMETRES, names_an_axis, unit_stated_above
 from app.spectra.readers.tables.axis_headers import (
     AxisHeaders,
     find_axis_headers,
@@ -39,6 +39,7 @@ class InColumns:
     column: int
     length: int
     is_spectral: bool
+    in_micrometres: bool = False  # though nothing says so
 
 
 def find_layout(head: list[Row]) -> InRows | InColumns | None:
@@ -163,6 +164,12 @@ def _axis_down(head: list[Row], column: int) -> InColumns | None:
             above = (row.text(column) for row in head[max(0, index - 2) : index])
             if is_spectral or any(names_an_axis(text) for text in above if text not in "xX"):
                 return InColumns(index, column, len(run), is_spectral)
+            if ordered and positions.max() < LONGEST_MICROMETRES:
+                lines = [" ".join(row.texts()[:12]) for row in head[:index]]
+                stated = unit_stated_above(lines, positions) is not None
+                is_bare = not index or head[index - 1].width < run[0].width
+                if stated or (is_bare and _are_micrometres(positions)):
+                    return InColumns(index, column, len(run), False, not stated)
         index += len(run) + 1
     return None
 
@@ -170,6 +177,15 @@ def _axis_down(head: list[Row], column: int) -> InColumns | None:
 def _numeric_run(rows: list[Row], column: int) -> list[Row]:
     last = max(column, 1)
     return list(takewhile(lambda row: row.width > last and is_number(row.cells[column]), rows))
+
+
+def _are_micrometres(positions: Floats) -> bool:
+    """In fine, regular steps through the range of optical spectrometers, as no lab values are."""
+    steps = np.abs(np.diff(positions))
+    if len(positions) < 2 * FEWEST_CHANNELS or not runs_one_way(positions):
+        return False
+    is_regular = np.mean(np.abs(np.diff(steps)) < steps[1:] / 2) > 0.8
+    return bool(is_regular and steps.max() < 0.1 and 0.15 < positions.min() < positions.max() < 30)
 
 
 def _counts_up(numbers: Floats) -> bool:

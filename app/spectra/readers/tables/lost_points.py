@@ -23,18 +23,24 @@ STEPS = 4
 
 def check_not_a_point(column: Column, scans: Sequence[Floats], neighbour: int) -> None:
     """`column` stands next to the point `neighbour` of the scans."""
+    is_blank = column.header.lower() in ("nan", "#n/a", "null", "inf") or column.header == "NA"
     garbled = bool(_GARBLED.match(column.header))
-    if len(scans[0]) < FEWEST_POINTS or not (garbled or len(scans) >= FEWEST_SCANS):
+    if not is_blank and (
+        len(scans[0]) < FEWEST_POINTS or not (garbled or len(scans) >= FEWEST_SCANS)
+    ):
         return
     cells = column.cells[:MOST_SCANS]
     if not all(map(is_number, cells)):
         return
-    start = min(max(neighbour - 3, 0), len(scans[0]) - FEWEST_POINTS)
+    start = max(min(neighbour - 3, len(scans[0]) - FEWEST_POINTS), 0)
     nearby = np.array([scan[start : start + FEWEST_POINTS] for scan in scans[:MOST_SCANS]])
     beside = nearby[:, neighbour - start]
     gaps = rough_numbers(cells) - beside
     continues = np.abs(gaps).mean() < STEPS * np.abs(np.diff(nearby)).mean()
-    if continues and (garbled or gaps.std() < beside.std() / 2):
+    if is_blank:
+        # MATLAB heads a column of sample numbers NaN too, but those lie off the spectrum's scale.
+        continues |= np.abs(gaps).max() < np.ptp(scans[0])
+    if continues and (is_blank or garbled or gaps.std() < beside.std() / 2):
         raise InvalidInputError(
             f"{column.locate(0)} continues the spectrum, but {excerpt(column.header)} is not a "
             "position like the others.",

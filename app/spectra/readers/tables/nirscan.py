@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from app.spectra.readers.faults import damaged
-from app.spectra.readers.limits import Allowance
+from app.spectra.readers.reading import Reading
 from app.spectra.readers.tables.in_columns import read_columns
 from app.spectra.readers.tables.layout import InColumns
 from app.spectra.readers.tables.sheet import Sheet
@@ -16,14 +16,14 @@ def is_nirscan(sheet: Sheet, layout: InColumns) -> bool:
     return any(str(text).casefold().startswith(("scan config", "sample signal")) for text in texts)
 
 
-def read_nirscan(sheet: Sheet, layout: InColumns, allowance: Allowance) -> list[Spectrum]:
+def read_nirscan(sheet: Sheet, layout: InColumns, reading: Reading) -> list[Spectrum]:
     """The result, without the detector signals that it came from; or else the sample's signal."""
     above = sheet.head[: layout.start]
     settings = {header_key(row.text(0)): row.text(1) for row in above}
     # The settings are no lab values, and a second set of them may stand to their right.
     captions = [row for row in above[-2:] if not row.text(0).endswith((":", "*"))]
     sheet.head[: layout.start] = captions
-    scans = read_columns(sheet, replace(layout, start=len(captions)), allowance)
+    scans = read_columns(sheet, replace(layout, start=len(captions)), reading, keep_signals=True)
     if not scans:
         return []
     scan = next((scan for scan in scans if scan.quantity != "counts"), scans[-1])

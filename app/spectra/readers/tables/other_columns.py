@@ -1,16 +1,27 @@
 """Gathers the columns that are not spectral, under headers that say what they hold."""
 
+import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.errors import TooLargeError, excerpt
-from app.spectra.readers.limits import MAX_OTHER_COLUMNS
+from app.spectra.readers.reading import MAX_OTHER_COLUMNS
 from app.spectra.readers.tables.cells import Cell, is_number
-from app.spectra.readers.tables.fields import NAME, Column, is_name_header, is_unnamed
+from app.spectra.readers.tables.fields import (
+    MICRONIR_SERIALS,
+    NAME,
+    Column,
+    find_fields,
+    is_name_header,
+    is_unnamed,
+)
 from app.spectra.readers.tables.sheet import Row
 from app.text.headers import header_key
 from app.text.numbers import Locate
+
+_TEMPERATURE = re.compile("(?:temp[eé]ratur[ea]?|温度)c?")
+MICRONIR_HEADERS = ["instrument_id", "instrument_temperature", "notes", "timestamp"]
 
 
 class OtherColumns:
@@ -25,11 +36,11 @@ class OtherColumns:
         self._first_point = points[0] if points else len(headers)
         self._points = points
         self._first_is_name = first_is_name
-        self._numbers: list[int] = []
+        self.row_numbers: list[int] = []
         self._cells: list[list[Cell]] = [[] for _ in self._indices]
 
     def add(self, row: Row) -> None:
-        self._numbers.append(row.number)
+        self.row_numbers.append(row.number)
         for index, cells in zip(self._indices, self._cells, strict=True):
             cells.append(row.cells[index])
 
@@ -42,6 +53,8 @@ class OtherColumns:
         headers = [header or f"column {index + 1}" for index, header, _ in filled]
         if filled and filled[0][0] < self._first_point and is_unnamed(filled[0][1]):
             headers[0] = headers[0] if any(map(is_name_header, headers)) else NAME
+        if self._is_micronir() and "instrument_id" not in find_fields(headers):
+            headers[-4:] = MICRONIR_HEADERS
         columns = [
             Column(header, cells, self._locator(header))
             for header, (_, _, cells) in zip(rename_micronir(headers), filled, strict=True)
@@ -61,8 +74,14 @@ class OtherColumns:
                     name = header or f"column {index + 1}"
                     yield Column(name, cells, self._locator(name)), point
 
+    def _is_micronir(self) -> bool:
+        """In any language, its export has the same last four columns, and names ending in .sam."""
+        after = self._headers[bisect(self._indices, self._points[-1]) :] if self._points else []
+        is_shaped = len(after) == len(MICRONIR_HEADERS) and all(after)
+        return is_shaped and all(str(name).endswith(".sam") for name in self._cells[0])
+
     def _locator(self, header: str) -> Locate:
-        return lambda sample: f"Row {self._numbers[sample]}, column {excerpt(header)}"
+        return lambda sample: f"Row {self.row_numbers[sample]}, column {excerpt(header)}"
 
 
 def _are_names(cells: Sequence[Cell]) -> bool:
@@ -86,8 +105,8 @@ def rename_micronir(headers: list[str]) -> list[str]:
     """MicroNIR's Temperature is the instrument's, and must not pass for the sample's."""
     plain = [header_key(header) for header in headers]
     for index, header in enumerate(plain):
-        if header in ("temperature", "temperaturec") and (
-            "instrumentserialnumber" in plain[:index]
+        if _TEMPERATURE.fullmatch(header) and (
+            set(plain[:index]) & set(MICRONIR_SERIALS)
             or plain[index + 1 : index + 3] == ["notes", "timestamp"]
         ):
             return [*headers[:index], "instrument_temperature", *headers[index + 1 :]]

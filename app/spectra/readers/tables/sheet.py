@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
-from app.spectra.readers.limits import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FILE, check_points
+from app.spectra.readers.reading import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FILE, check_points
 from app.spectra.readers.tables.cells import Cell, as_text, is_number
 from app.text.numbers import DecimalMark, decimal_mark
 
@@ -75,6 +75,10 @@ class Sheet:
             if len(self.head) >= HEAD_ROWS or (cell_count > HEAD_CELLS and len(self.head) > 4):
                 break
 
+    def lines(self, end: int) -> list[str]:
+        """The text of each title or setting above `head[end]`."""
+        return [" ".join(map(as_text, row.cells[:12]))[:200] for row in self.head[:end]]
+
     def rows(self, start: int) -> Iterator[Row]:
         """From `head[start]` to the end of the sheet."""
         return chain(self.head[start:], self._rest)
@@ -107,7 +111,7 @@ class Sheet:
         """The mark used from `head[start]` on. Semicolons are what decimal commas come with."""
         rows = self.head[start : start + 20]
         cells = (cell for row in rows for cell in row.cells[:: 1 + row.width // 20])
-        texts = [cell for cell in cells if isinstance(cell, str)]
+        texts = [cell.rstrip("% ") for cell in cells if isinstance(cell, str)]
         if "," not in "".join(texts):
             return "."
         return decimal_mark(texts, "," if self.separator == ";" else ".")

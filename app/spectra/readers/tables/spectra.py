@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.faults import NoSpectraError
-from app.spectra.readers.limits import Allowance
+from app.spectra.readers.reading import Reading
 from app.spectra.readers.tables.fields import is_name_header
 from app.spectra.readers.tables.in_columns import read_columns
 from app.spectra.readers.tables.in_rows import read_rows
@@ -14,14 +14,14 @@ from app.spectra.readers.tables.sheet import Sheet
 from app.spectra.spectrum import Spectrum
 
 
-def read_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Spectrum]:
+def read_table(sheets: Iterable[Sheet], reading: Reading) -> list[Spectrum]:
     """The spectra of the one sheet that has any."""
     found = [(sheet, layout) for sheet in sheets if (layout := find_layout(sheet.head))]
     if not found:
         raise NoSpectraError(
             "No row or column of wavelengths or wavenumbers was found.",
             "Head each spectral column with its position, such as 908.1, "
-            "or put the positions in the first column.",
+            "or put the positions in the first column. If they are in µm, say so in a header.",
         )
     # A sheet of lab values for samples 1001, 1002... looks like spectra in columns.
     (sheet, layout), *others = [each for each in found if not _lists_samples(*each)] or found
@@ -32,10 +32,10 @@ def read_table(sheets: Iterable[Sheet], allowance: Allowance) -> list[Spectrum]:
             "Save the one that you mean as a file of its own, or hide the others.",
         )
     if isinstance(layout, InRows):
-        return read_rows(sheet, layout, allowance)
+        return read_rows(sheet, layout, reading)
     if is_nirscan(sheet, layout):
-        return read_nirscan(sheet, layout, allowance)
-    return read_columns(sheet, layout, allowance)
+        return read_nirscan(sheet, layout, reading)
+    return read_columns(sheet, layout, reading)
 
 
 def _lists_samples(sheet: Sheet, layout: InRows | InColumns) -> bool:

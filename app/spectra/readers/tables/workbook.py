@@ -1,47 +1,38 @@
 """Excel and OpenDocument workbooks: xlsx, xls and ods."""
 
-import io
 import marshal
 import subprocess
 import sys
-import zipfile
 from collections.abc import Iterator
 
-from app.errors import InvalidInputError, TooLargeError
+from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.spectra.readers.bundles import open_zip
 from app.spectra.readers.faults import NoSpectraError
-from app.spectra.readers.limits import MAX_WORKBOOK_BYTES
+from app.spectra.readers.reading import Reading
 from app.spectra.readers.tables import workbook_process
 from app.spectra.readers.tables.sheet import Sheet
 
-# A cell takes about 45 bytes of XML; styles and themes come on top.
-BYTES_PER_CELL = 100
-SPARE_BYTES = 10_000_000
 SPARE_CELLS = 1_000_000
+# Each workbook costs a process, so an archive of small ones must reach the limit too.
+LEAST_BYTES = 500_000
 
 
-def open_workbook(content: bytes, max_values: int) -> Iterator[Sheet]:
-    """The visible sheets that are not empty."""
-    size = _unpacked_size(content)
-    limit = min(MAX_WORKBOOK_BYTES, SPARE_BYTES + BYTES_PER_CELL * max_values)
-    if size > limit:
-        raise TooLargeError(
-            f"The workbook unpacks to {size:,} bytes, and the limit is {limit:,}.",
-            "Save the sheet as CSV, or split it.",
-        )
+def open_workbook(content: bytes, reading: Reading) -> Iterator[Sheet]:
+    """The visible sheets that are not empty, with each cell as a person sees it."""
+    size = len(content)
+    if content.startswith(b"PK"):
+        parts = {member.filename: member.file_size for member in open_zip(content).infolist()}
+        if "xl/workbook.bin" in parts:
+            raise InvalidInputError("This is a binary workbook (xlsb).", "Save it as xlsx.")
+        size = sum(parts.values())
+    reading.take_bytes(max(size, LEAST_BYTES))
     # Empty cells take no room in the file, but one stray cell can span billions of them.
-    max_cells = min(max_values, SPARE_CELLS + size)
+    max_cells = min(reading.max_values, SPARE_CELLS + size)
     for name, rows in marshal.loads(_unpack(content, size, max_cells)):
-        yield Sheet(map(marshal.loads, rows), name=name)
-
-
-def _unpacked_size(content: bytes) -> int:
-    if not content.startswith(b"PK"):
-        return len(content)
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return sum(member.file_size for member in archive.infolist())
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise _unreadable() from None
+        if rows is None:
+            reading.note(f"The hidden sheet {excerpt(name)} was passed over.")
+        else:
+            yield Sheet(map(marshal.loads, rows), name=name)
 
 
 def _unpack(content: bytes, size: int, max_cells: int) -> bytes:
@@ -63,12 +54,8 @@ def _unpack(content: bytes, size: int, max_cells: int) -> bytes:
     if child.returncode == workbook_process.LOCKED:
         raise InvalidInputError("The workbook has a password.", "Save a copy without one.")
     if child.returncode:
-        raise _unreadable()
+        raise NoSpectraError(
+            "The file is a damaged workbook, or a document of another kind.",
+            "Save the workbook again.",
+        )
     return child.stdout
-
-
-def _unreadable() -> NoSpectraError:
-    return NoSpectraError(
-        "The file is a damaged workbook, or an archive or document of another kind.",
-        "Save the workbook again, or unpack the archive.",
-    )
