@@ -1,7 +1,7 @@
 """Knows a file's format by its content, and holds every format's result to the same checks."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -112,13 +112,20 @@ def read_records(content: bytes, name: str = "", *, max_values: int = MAX_VALUES
         return read_best_sheet(_sheets(content, reading), reading)
 
 
+def table_sheets(content: bytes) -> Iterable[Sheet]:
+    """The sheets of what `read_spectra` would read as a table, and none for any other format."""
+    if is_json(content) or _is_archive(content) or _instrument_reader(content):
+        return ()
+    return _sheets(content, Reading(MAX_VALUES))
+
+
 def _read(reading: Reading, content: bytes, name: str, *, zipped: bool = False) -> list[Spectrum]:
     with _opened(reading, content, name, zipped=zipped):
         if is_json(content):
             spectra = read_json(content, max_values=reading.max_values)
             reading.take_values(sum(len(each.values) for each in spectra))
             return [replace(each, file=name) for each in spectra]
-        if content.startswith(_ZIP) and not _WORKBOOK_PARTS & set(open_zip(content).namelist()):
+        if _is_archive(content):
             if zipped:
                 raise InvalidInputError("This is an archive within an archive.", "Unpack it first.")
             read = partial(_read, reading, zipped=True)
@@ -130,18 +137,25 @@ def _read(reading: Reading, content: bytes, name: str, *, zipped: bool = False) 
     return [replace(each, file=name) for each in spectra]
 
 
-def _read_format(content: bytes, reading: Reading) -> list[Spectrum]:
+def _is_archive(content: bytes) -> bool:
+    return content.startswith(_ZIP) and not _WORKBOOK_PARTS & set(open_zip(content).namelist())
+
+
+def _instrument_reader(content: bytes) -> Callable[[bytes, Reading], list[Spectrum]] | None:
     start = content[:SIGNATURE_BYTES]
-    if ENVI_HEADER.match(start):
+    formats = () if start.startswith((_ZIP, _OLD_EXCEL)) else INSTRUMENT_FORMATS
+    return next((read for signature, read in formats if signature.search(start)), None)
+
+
+def _read_format(content: bytes, reading: Reading) -> list[Spectrum]:
+    if ENVI_HEADER.match(content[:SIGNATURE_BYTES]):
         raise InvalidInputError(
             "This is the ENVI header of a hyperspectral cube.",
             "Give it to `overtone predict TASK cube.hdr`, or send it with its data file "
             "as the parts header and data to /api/v1/tasks/TASK/cubes.",
         )
-    if not start.startswith((_ZIP, _OLD_EXCEL)):
-        for signature, read in INSTRUMENT_FORMATS:
-            if signature.search(start):
-                return without_placeholders(read(content, reading))
+    if read := _instrument_reader(content):
+        return without_placeholders(read(content, reading))
     return read_table(_sheets(content, reading), reading)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.spectra.readers.reading import MAX_OTHER_COLUMNS
 from app.spectra.spectrum import MAX_POINTS, AxisUnit, Floats, Quantity, Spectrum
 
 MAX_SPECTRA = 10_000
@@ -21,6 +22,7 @@ NOT_A_NUMBER = re.compile(rb"-?\b(?:NaN|nan|Infinity|inf)\b")
 SHAPE = 'Send {"values": [...]} or {"spectra": [{"values": [...]}, ...]}.'
 
 Name = str | int | None
+Columns = Annotated[dict[str, str], Meta(max_length=MAX_OTHER_COLUMNS)] | None
 
 
 def _one_of(choices: object) -> Meta:
@@ -41,7 +43,9 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, gc=F
     claimed: Name = None
     stream: Name = None
 
-    def spectrum(self, values: Floats, axis: Floats | None = None) -> Spectrum:
+    def spectrum(
+        self, values: Floats, axis: Floats | None = None, columns: Columns = None
+    ) -> Spectrum:
         return Spectrum(
             values,
             axis,
@@ -52,6 +56,7 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, gc=F
             None if self.instrument_id is None else str(self.instrument_id),
             None if self.lot is None else str(self.lot),
             None if self.measured_at is None else _in_utc(self.measured_at),
+            columns or {},
             product=None if self.product is None else str(self.product),
             claimed=None if self.claimed is None else str(self.claimed),
             stream=None if self.stream is None else str(self.stream),
@@ -59,15 +64,20 @@ class Description(msgspec.Struct, forbid_unknown_fields=True, kw_only=True, gc=F
 
 
 class SpectrumBody(Description, kw_only=True, gc=False):
-    """One scan. Without `axis`, `values` must have the model's length."""
+    """One scan. Without `axis`, `values` must have the model's length.
+
+    `columns` are the other cells of a table's row, among which covariates are looked for.
+    """
 
     values: list[float]
     axis: list[float] | None = None
+    columns: Columns = None
 
 
 class _Body(Description, kw_only=True, gc=False):
     values: list[float] | None = None
     axis: list[float] | None = None
+    columns: Columns = None
     # Parsed one at a time, which keeps memory low and lets other threads run in between.
     spectra: list[msgspec.Raw] | None = None
 
@@ -140,7 +150,7 @@ def _read(content: bytes) -> list[Spectrum]:
     if body.spectra is None:
         if body.values is None:
             raise InvalidInputError("The body has no values.", SHAPE, field="values")
-        return [body.spectrum(_array(body.values, "values"), _axis(body.axis))]
+        return [body.spectrum(_array(body.values, "values"), _axis(body.axis), body.columns)]
     if beside := [f for f in SpectrumBody.__struct_fields__ if getattr(body, f) is not None]:
         raise InvalidInputError(
             f"{beside[0]} stands beside spectra.", "Put it inside each spectrum.", field=beside[0]
@@ -159,7 +169,7 @@ def _read(content: bytes) -> list[Spectrum]:
 def _listed(raw: msgspec.Raw, index: int, count: int) -> Spectrum:
     try:
         body = _decode_spectrum(raw)
-        return body.spectrum(_array(body.values, "values"), _axis(body.axis))
+        return body.spectrum(_array(body.values, "values"), _axis(body.axis), body.columns)
     except msgspec.ValidationError as error:
         raise invalid_field(error, f"spectra[{index}]") from error
     except (InvalidInputError, TooLargeError) as error:

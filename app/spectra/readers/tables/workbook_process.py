@@ -87,7 +87,7 @@ def _is_percent(number_format: str) -> bool:
 
 
 def _in_xls(content: bytes) -> Places:
-    import xlrd
+    import xlrd  # type: ignore[import-untyped]
 
     book = xlrd.open_workbook(
         file_contents=content, formatting_info=True, ragged_rows=True, logfile=sys.stderr
