@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+ALL := .[train,bridge,dask,dev]
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: setup run test test-images lint models constraints
+.PHONY: setup run test test-images test-oldest lint models constraints
 
 # Everything: the service, training, and the tools for tests.
 setup: .venv/.complete
@@ -16,6 +17,13 @@ test: .venv/.complete .venv/clients/.complete
 
 test-images: .venv/.complete
 	$(BIN)/pytest -m images tests/deploy
+
+# With each direct dependency at the lowest version that pyproject.toml allows.
+test-oldest: .venv/clients/.complete
+	$(PYTHON) -m venv --clear .venv/oldest
+	$(BIN)/python tests/support/oldest.py > .venv/oldest/constraints.txt
+	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest/constraints.txt --editable "$(ALL)"
+	.venv/oldest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.complete
 	$(BIN)/ruff check .
@@ -38,7 +46,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.complete: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable ".[train,bridge,dask,dev]"
+	$(INSTALL) --editable "$(ALL)"
 	touch $@ .venv/.serving
 
 # Triton's and KServe's clients pin other versions of our libraries, so they live apart.

@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 
 pins = {}
 seen = set()
-waiting = [Requirement("overtone[train,dask,dev]")]
+waiting = [Requirement("overtone[train,bridge,dask,dev]")]
 while waiting:
     wanted = waiting.pop()
     found = distribution(wanted.name)
