@@ -1,11 +1,12 @@
 """Parameters and submission, shared by the routes that take measurements."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from starlette.requests import Request
 
 from app.api.context import context_of
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.history.writing import OutdatedRulesError
 from app.models.store import VERSION_NAME
 from app.prediction.service import Answer
@@ -47,21 +48,31 @@ def idempotency_key(request: Request) -> str | None:
 def pinned_version(text: str | None) -> int | None:
     if text is not None and not VERSION_NAME.fullmatch(text):
         raise InvalidInputError(
-            f"The version is {excerpt(text)}.", "Versions are 1, 2, 3 and so on.", field="version"
+            "The version is {version!r}.",
+            "Versions are 1, 2, 3 and so on.",
+            code="bad_version",
+            field="version",
+            version=text,
         )
     return None if text is None else int(text)
 
 
 async def submit(
-    request: Request, spectra: list[Spectrum], source: str, version: int | None
+    request: Request,
+    spectra: list[Spectrum],
+    source: str,
+    version: int | None,
+    notes: Sequence[str] = (),
 ) -> Answer:
     """Send a direct route's spectra down the prediction path."""
     context = context_of(request)
     service, context.spectra = context.service, spectra
     if service.rules.revision != context.revision:
         # The key was checked before the body arrived, and may have been revoked since.
-        raise OutdatedRulesError("The settings changed.")
+        raise OutdatedRulesError("The settings changed.", code="rules_outdated")
     task = request.path_params["task"]
     return await service.predict(
-        Submission(task, spectra, context.caller, source, version, idempotency_key(request))
+        Submission(
+            task, spectra, context.caller, source, version, idempotency_key(request), None, notes
+        )
     )

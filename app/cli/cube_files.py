@@ -12,7 +12,7 @@ import typer
 
 from app.cli.terminal import plain
 from app.durable import replacing
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.imaging.cube_result import CubeResult
 from app.imaging.envi import find_data_file
 from app.imaging.frames import CubeFiles, without_frames
@@ -91,14 +91,17 @@ def _map_paths(path: Path | None, headers: Sequence[Path]) -> Sequence[Path | No
         return [None] * len(headers)
     if not path.is_dir() and (path.suffix.lower() != ".png" or not path.parent.is_dir()):
         raise InvalidInputError(
-            f"A map cannot be written to {excerpt(path)}.",
+            "A map cannot be written to {path!r}.",
             "Give --map a folder that exists, or a name in one that ends in .png.",
+            code="bad_map_path",
+            path=path,
         )
     paths = [path / f"{header.stem}.png" if path.is_dir() else path for header in headers]
     if len(set(paths)) < len(paths):
         raise InvalidInputError(
             "Several cubes would write the same map.",
             "Give --map a folder, and the cubes different names.",
+            code="same_map",
         )
     return paths
 
@@ -120,4 +123,6 @@ def _describe(result: CubeResult, files: CubeFiles) -> str:
     ]
     if found := result.adulteration:
         lines.append(f"Finding: {found.finding.replace('_', ' ')}. {found.summary}")
+    if result.verdict:
+        lines.append(f"Verdict: {result.verdict}")
     return "\n".join(map(plain, lines)) + "\n"

@@ -25,7 +25,10 @@ class Author:
     def __post_init__(self) -> None:
         if not self.reason.strip():
             raise InvalidInputError(
-                "The reason is empty.", "Say why, for the audit trail.", field="reason"
+                "The reason is empty.",
+                "Say why, for the audit trail.",
+                code="empty_reason",
+                field="reason",
             )
         check_text(self.reason, "reason", MAX_REASON_LENGTH)
 

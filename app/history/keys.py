@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection, select
 
-from app.errors import ConflictError, InvalidInputError, NotFoundError, excerpt
+from app.errors import ConflictError, InvalidInputError, NotFoundError
 from app.history.audit import Author, advance_revision, record_change
 from app.history.tables.governance import api_keys
 from app.roles import Role
@@ -40,13 +40,16 @@ def create_key(
 ) -> str:
     """The new key, which cannot be shown again."""
     if not name.strip():
-        raise InvalidInputError("The key's name is empty.", field="name")
+        raise InvalidInputError("The key's name is empty.", code="empty_key_name", field="name")
     check_text(name, "name")
     check_text(instrument_id or "", "instrument_id")
     advance_revision(connection)
     if _active(connection, name):
         raise ConflictError(
-            f"A key named {excerpt(name)} exists.", "Revoke it first, or choose another name."
+            "A key named {name!r} exists.",
+            "Revoke it first, or choose another name.",
+            code="key_exists",
+            name=name,
         )
     secret = f"ovt_{secrets.token_hex(32)}"
     grant = {"role": role.value, "instrument_id": instrument_id}
@@ -64,7 +67,10 @@ def revoke_key(connection: Connection, author: Author, name: str) -> None:
     key = _active(connection, name)
     if key is None:
         raise NotFoundError(
-            f"No key in use is named {excerpt(name)}.", "`overtone keys list` shows the names."
+            "No key in use is named {name!r}.",
+            "`overtone keys list` shows the names.",
+            code="unknown_key",
+            name=name,
         )
     connection.execute(
         api_keys.update().filter_by(digest=key.digest).values(revoked_at=datetime.now(UTC))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.imaging.adulteration import Tally, judge_adulteration, mirror
 from app.imaging.background import confirm_background, find_background, with_fringe
 from app.imaging.bulk import BulkReview, review_bulk
@@ -76,6 +76,7 @@ def analyse_cube(
             "No pixel of the sample has a value in every band that is needed: "
             "each is saturated, dead, missing or black.",
             "Check the exposure, and the white and dark frames.",
+            code="no_usable_pixel",
             field="data",
         )
     *shares, unknown = (tally.seen / sample).tolist()
@@ -108,17 +109,23 @@ def class_target(model: Model, name: str | None) -> ClassTarget:
     targets = model.manifest.class_targets
     if not targets:
         raise InvalidInputError(
-            f"{model.name} predicts values, and a cube needs a model of classes.",
+            "{model} predicts no classes, and a cube needs a model of classes.",
             "Use overtone extract to get spectra from the cube.",
+            code="cube_needs_classes",
             field="task",
+            model=model.name,
         )
     for target in targets:
         if name in (None, target.name):
             return target
     raise InvalidInputError(
-        f"{model.name} has no class target {excerpt(name)}.",
-        f"It has: {', '.join(target.name for target in targets)}.",
+        "{model} has no class target {name!r}.",
+        "It has: {targets}.",
+        code="unknown_class_target",
         field="target",
+        model=model.name,
+        name=name,
+        targets=", ".join(target.name for target in targets),
     )
 
 

@@ -45,10 +45,12 @@ class CorrectedCube:
             self._good = span > self._weakest[:, None]
         if self._good.mean() <= 0.5:
             raise InvalidInputError(
-                f"In {1 - self._good.mean():.0%} of the detector, a frame is saturated "
-                "or the white is no brighter than the dark.",
+                "In {share:.0%} of the detector, a frame is saturated or the white is no brighter"
+                " than the dark.",
                 "Check that the frames are not swapped, or shorten the exposure.",
+                code="bad_frames",
                 field="dark_data" if white is None else "white_data",
+                share=1 - self._good.mean(),
             )
 
     @property
@@ -125,16 +127,27 @@ def _mean_line(frame: Cube) -> Floats:
 
 def _check_match(frame: Cube, cube: Cube, kind: str) -> None:
     fix = "Record the frames with the camera set as it was for the cube."
+    field = f"{kind}_header"
     if frame.bands != cube.bands or frame.samples not in (1, cube.samples):
         raise InvalidInputError(
-            f"The {kind} frame has {frame.samples} samples and {frame.bands} bands, "
-            f"but the cube has {cube.samples} and {cube.bands}.",
+            "The {frame} frame has {samples} samples and {bands} bands, "
+            "but the cube has {cube_samples} and {cube_bands}.",
             fix,
-            field=f"{kind}_header",
+            code="frame_size",
+            frame=kind,
+            field=field,
+            samples=frame.samples,
+            bands=frame.bands,
+            cube_samples=cube.samples,
+            cube_bands=cube.bands,
         )
     if frame.axis is not None and cube.axis is not None:
         half_step = np.ptp(cube.axis) / cube.bands / 2
         if np.abs(frame.axis - cube.axis).max() > half_step:
             raise InvalidInputError(
-                f"The {kind} frame's wavelengths are not the cube's.", fix, field=f"{kind}_header"
+                "The {frame} frame's wavelengths are not the cube's.",
+                fix,
+                code="frame_wavelengths",
+                frame=kind,
+                field=field,
             )

@@ -91,10 +91,13 @@ class Scene:
         cube = self.cube
         if cube.axis is None and cube.bands != len(aligner.axis):
             raise InvalidInputError(
-                f"The cube has {cube.bands} bands and no wavelengths, "
-                f"but {owner} has {len(aligner.axis)} points.",
+                "The cube has {bands} bands and no wavelengths, but {model} has {points} points.",
                 "Add the wavelength list to its header.",
+                code="cube_without_wavelengths",
                 field="header",
+                bands=cube.bands,
+                model=owner,
+                points=len(aligner.axis),
             )
         usable = np.delete(np.arange(cube.bands), cube.bad_bands)
         axis = (aligner.axis if cube.axis is None else cube.axis)[usable]
@@ -109,10 +112,12 @@ class Scene:
         if np.count_nonzero(levels > ceiling) <= len(levels) / 4:
             return
         raise InvalidInputError(
-            f"The cube's values are about {np.median(levels[levels > ceiling][::7]):.3g}, "
-            f"which is too high for {self._given}.",
+            "The cube's values are about {level:.3g}, which is too high for {quantity}.",
             "Check the white frame." if self._corrected.has_white else SEND_FRAMES,
+            code="cube_too_bright",
             field="data",
+            level=np.median(levels[levels > ceiling][::7]),
+            quantity=self._given,
         )
 
 
@@ -122,16 +127,21 @@ def _given_quantity(
     if corrected.has_white:
         if wanted == "counts":
             raise InvalidInputError(
-                f"A white frame turns the cube into reflectance, but {owner} reads raw counts.",
+                "A white frame turns the cube into reflectance, but {model} reads raw counts.",
                 "Leave the white frame out, or train on corrected cubes.",
+                code="white_frame_for_counts",
                 field="white_header",
+                model=owner,
             )
         return "transmittance" if wanted.startswith("transmittance") else "reflectance"
     given = stated or corrected.cube.quantity or wanted
     if given == "counts" and wanted not in ("counts", "unspecified"):
         raise InvalidInputError(
-            f"The cube holds raw counts, but {owner} needs {wanted}.",
+            "The cube holds raw counts, but {model} needs {quantity}.",
             SEND_FRAMES,
+            code="cube_of_counts",
             field="white_header",
+            model=owner,
+            quantity=wanted,
         )
     return given

@@ -28,10 +28,11 @@ def survey(scene: Scene, sample: Mask) -> Floats:
     if len(spectra) and not len(usable):
         worst = int(np.isfinite(spectra).sum(axis=0).argmin())
         raise InvalidInputError(
-            f"The sample has no usable value at {scene.describe(worst)}: "
-            "it is saturated, dead, missing or black.",
+            "The sample has no usable value at {band}: it is saturated, dead, missing or black.",
             "Check the exposure and the frames, or mark the band as bad in the header's bbl.",
+            code="unusable_band",
             field="data",
+            band=scene.describe(worst),
         )
     return usable
 

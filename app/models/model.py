@@ -50,7 +50,13 @@ class Model:
             if pixel := manifest.pixel:
                 self.pixel_graph = PixelGraph(load_graph(folder / PIXEL_FILE, pixel.sha256), pixel)
         except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise BrokenModelError(f"{self.name} cannot serve: {error}", RESTORE) from error
+            raise BrokenModelError(
+                "{model} cannot serve: {problem}",
+                RESTORE,
+                code="model_cannot_serve",
+                model=self.name,
+                problem=error,
+            ) from error
 
     def run(self, spectra: Floats, covariates: Floats) -> Outputs:
         """The graph's outputs for aligned float32 `spectra` [n, points] and `covariates` [n, k]."""
@@ -79,16 +85,29 @@ class Model:
 def load_graph(path: Path, sha256: str, *, threads: int = 1) -> Graph:
     serialized = path.read_bytes()
     if hashlib.sha256(serialized).hexdigest() != sha256:
-        raise BrokenModelError(f"{path.name} does not have the SHA-256 that its manifest states.")
+        raise BrokenModelError(
+            "{file} does not have the SHA-256 that its manifest states.",
+            code="wrong_hash",
+            file=path.name,
+        )
     return Graph(serialized, threads=threads)
 
 
 def read_manifest(folder: Path) -> Manifest:
-    name = f"{MANIFEST_FILE} of {folder.parent.name} version {folder.name}"
     try:
         return Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
     except OSError as error:
-        raise BrokenModelError(f"{name} cannot be read: {error.strerror}.", RESTORE) from error
+        cause = "{file} of {task} version {version} cannot be read: {problem}."
+        problem = error.strerror
     except ValidationError as error:
-        cause = invalid_input(error.errors()).cause
-        raise BrokenModelError(f"{name} is invalid. {cause}", RESTORE) from error
+        cause = "{file} of {task} version {version} is invalid. {problem}"
+        problem = invalid_input(error.errors()).cause
+    raise BrokenModelError(
+        cause,
+        RESTORE,
+        code="bad_manifest",
+        file=MANIFEST_FILE,
+        task=folder.parent.name,
+        version=folder.name,
+        problem=problem,
+    )

@@ -35,7 +35,9 @@ class Batcher(Generic[Item, Outcome]):
     def submit(self, item: Item, weight: int = 1) -> asyncio.Future[Outcome]:
         if self._items and self._weight + weight > self._capacity:
             raise UnavailableError(
-                "The service has more work waiting than it may hold.", "Try again shortly."
+                "The service has more work waiting than it may hold.",
+                "Try again shortly.",
+                code="service_full",
             )
         loop = asyncio.get_running_loop()
         future: asyncio.Future[Outcome] = loop.create_future()

@@ -97,6 +97,8 @@ class Calculations(BaseModel):
 
     def as_targets(self, manifest: Manifest) -> list[ValueTarget]:
         """The values as targets, each with the range that the calibrated ones give it, if any."""
+        if not self.values:
+            return []
         ranges = {each.name: (each.low, each.high) for each in manifest.value_targets}
         trained = {each.name: (each.low, each.high) for each in manifest.covariates}
         targets = []

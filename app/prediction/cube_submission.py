@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 
 from app.errors import InvalidInputError, excerpt
 from app.history.cube_maps import add_map
-from app.history.database import Row
+from app.history.rows import NewRecord
 from app.history.writing import encode_json, other_row
 from app.imaging.analysis import CubeOptions, analyse_cube
 from app.imaging.class_map import draw_map
@@ -66,7 +66,7 @@ class CubeUpload:
         self.result, self.png = deepcopy(self._analysed(model))
         return self.result
 
-    def rows(self, now: datetime, caller: str) -> tuple[list[Row], bytes]:
+    def rows(self, now: datetime, caller: str) -> tuple[list[NewRecord], bytes]:
         """The record of the result, once that has its id, and the reply."""
         result = self.result
         result.map = f"/api/v1/predictions/{result.id}/map"
@@ -98,9 +98,13 @@ class CubeUpload:
         for name in (header, data):
             if name not in self._parts:
                 raise InvalidInputError(
-                    f"The part {name} is missing.",
-                    f"Send the .hdr file as {header}, and the file of numbers as {data}.",
+                    "The part {part} is missing.",
+                    "Send the .hdr file as {header}, and the file of numbers as {data}.",
+                    code="missing_part",
                     field=name,
+                    part=name,
+                    header=header,
+                    data=data,
                 )
         name = excerpt(self._parts[header].filename or header)
         return map_cube(self._parts[header].file, self._parts[data].file, name, field=header)
@@ -110,6 +114,9 @@ def check_description(description: Spectrum, model: Model) -> None:
     """Raise if what is said about a cube does not suit it, before its files are read."""
     if description.axis_unit:
         raise InvalidInputError(
-            "A cube's header gives its unit.", 'Set "wavelength units" there.', field="axis_unit"
+            "A cube's header gives its unit.",
+            'Set "wavelength units" there.',
+            code="cube_axis_unit",
+            field="axis_unit",
         )
     model.aligner.covariates(description)

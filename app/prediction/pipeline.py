@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from app.errors import InvalidInputError
 from app.imaging.cube_result import CubeResult
@@ -44,6 +45,14 @@ class Job:
 
 def predict(model: Model, spectra: Sequence[Spectrum], rules: TaskRules = NO_RULES) -> list[Result]:
     return evaluate(model, [prepare(model, spectra, rules)])[0]
+
+
+def with_column_covariates(spectrum: Spectrum, model: Model) -> Spectrum:
+    """A table's other columns are not stored, so those that the model reads become covariates."""
+    if not (spectrum.columns and (names := model.aligner.covariate_names)):
+        return spectrum
+    read = dict(zip(names, model.aligner.covariates(spectrum), strict=True))
+    return replace(spectrum, covariates={**spectrum.covariates, **read})
 
 
 def prepare(model: Model, spectra: Sequence[Spectrum], rules: TaskRules) -> Job:

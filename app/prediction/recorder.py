@@ -45,6 +45,7 @@ class DatabaseThread:
         raise UnavailableError(
             "The history database is not answering.",
             "Try again shortly, with the same Idempotency-Key if one was sent.",
+            code="database_not_answering",
         )
 
 

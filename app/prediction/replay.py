@@ -67,8 +67,11 @@ def model_of(site: Site, record: Record) -> Model:
     model = site.model(record.model.task, int(record.model.version))
     if model.identity.sha256 != record.model.sha256:
         raise ConflictError(
-            f"{model.name} in this store is not the model that made the record {record.id}.",
+            "{model} in this store is not the model that made the record {record}.",
             "Use the store that served it.",
+            code="other_model",
+            model=model.name,
+            record=record.id,
         )
     return model
 

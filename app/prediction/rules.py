@@ -36,14 +36,18 @@ class OpenDrift(BaseModel, frozen=True):
     offsets: dict[str, float]
 
 
+class Routes(BaseModel, frozen=True):
+    routes: dict[str, str]
+
+
 @dataclass(frozen=True)
 class TaskRules:
     """One task's settings, parsed.
 
     `specifications` are by the key of the product's name, which is empty for the task's own.
     `drifts` are by the model's SHA-256 and the key of the instrument's name. `routes` name the
-    task that quantifies each material. `has_products` stands in for specifications that are not
-    loaded, when a record of an unknown product is replayed.
+    task that quantifies each material, by the key of its name. `has_products` stands in for the
+    specifications when a record of an unknown product is replayed.
     """
 
     specifications: Mapping[str, Versioned[StoredSpecification]] = field(default_factory=dict)
@@ -165,7 +169,9 @@ def task_rules(settings: Sequence[Setting]) -> TaskRules:
         instruments=Instruments.of(settings),
         calculated=next(iter(parsed(CALCULATED, Calculations).values()), None),
         drifts=parsed(SPECTRAL_DRIFT, OpenDrift),
-        routes=next(
-            (each.body["routes"] for each in settings if each.kind == ROUTING and each.body), {}
-        ),
+        routes={
+            name_key(material): task
+            for each in parsed(ROUTING, Routes).values()
+            for material, task in each.rule.routes.items()
+        },
     )

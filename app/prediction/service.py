@@ -22,6 +22,7 @@ from app.prediction.catalogue import Catalogue
 from app.prediction.lane import Lane
 from app.prediction.pipeline import Job, conclude_cube, prepare
 from app.prediction.recorder import DatabaseThread, Recorder
+from app.prediction.routing import Routed, prepare_routed, rows_by_task
 from app.prediction.rules import Rules, load_rules
 from app.prediction.submission import Submission, admit, make_entry
 from app.spectra.spectrum import Spectrum
@@ -34,6 +35,7 @@ ATTEMPTS = 5
 # A request of more spectra, or of more points to resample, is worked on off the event loop.
 MOST_INLINE_SPECTRA = 256
 MOST_INLINE_RESAMPLED = 20_000
+MOST_INLINE_ROUTED = 16
 
 Value = TypeVar("Value")
 log = logging.getLogger(__name__)
@@ -76,12 +78,15 @@ class Service:
         """
         rules = self.rules  # Before the model: a promotion loads its model, then sets the rules.
         many = _is_long(submission.spectra)
+        routed: Sequence[Routed] = ()
         try:
             lane = await self.lane(submission.task, submission.version)
             arguments = (submission, lane.model, rules)
             if submission.cube is None:
                 job = await self.work(many, _prepare, *arguments)
                 spectra, results = job.spectra, await lane.submit(job)
+                if job.rules.routes:
+                    routed = await self._quantify(lane.model, job, results, rules)
             elif body := await self.first_reply(submission.claim()):
                 return Answer(body, None)  # An analysis is too long to repeat for a retry.
             else:
@@ -92,11 +97,13 @@ class Service:
             if body := await self.first_reply(submission.claim()):
                 return Answer(body, None)
             raise
-        reply, entry = await self.work(many, make_entry, *arguments, spectra, results)
+        reply, entry = await self.work(many, make_entry, *arguments, spectra, results, routed)
         body = await self.recorder.store(entry)
         if body is not entry.reply:
             return Answer(body, None)
-        _count(reply)
+        _count(submission.task, results)
+        for each in routed:
+            _count(each.model.identity.task, each.results)
         return Answer(body, reply)
 
     async def predict_anew(self, submission: Callable[[], Submission]) -> Answer:
@@ -146,6 +153,17 @@ class Service:
             except Exception:
                 log.exception("models or settings could not be refreshed")
 
+    async def _quantify(
+        self, library: Model, job: Job, results: Sequence[Result], rules: Rules
+    ) -> list[Routed]:
+        routed = []
+        for task, rows in rows_by_task(job.rules.routes, results).items():
+            lane = await self.lane(task)
+            arguments = (library, lane.model, rules.for_task(task), job.spectra, rows)
+            own = await self.work(len(rows) > MOST_INLINE_ROUTED, prepare_routed, *arguments)
+            routed.append(Routed(lane.model, rows, own.spectra, await lane.submit(own)))
+        return routed
+
     async def _check(self, waiting: list[None]) -> list[None]:
         if rules := await self._checking.run(self._newer_rules):
             await asyncio.to_thread(self.catalogue.refresh)
@@ -176,8 +194,7 @@ def _analyse(
     return spectra, [result]
 
 
-def _count(reply: Reply) -> None:
-    task, results = reply.model.task, reply.results
+def _count(task: str, results: Sequence[Result]) -> None:
     if len(results) == 1:
         metrics.predictions(task, results[0].status).inc()
     else:

@@ -3,21 +3,26 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import msgspec
 from sqlalchemy import Connection
 
-from app.errors import ForbiddenError, InvalidInputError, TooLargeError, excerpt
+from app.errors import ForbiddenError, InvalidInputError, TooLargeError
 from app.history.ids import new_ids
-from app.history.outbox import add_messages
+from app.history.outbox import Message, add_messages
 from app.history.writing import Entry, IdempotencyKey, encode_json, spectrum_rows
 from app.models.model import Model
-from app.models.result import Reply, Result
+from app.models.result import LinkedResult, Reply, Result
 from app.prediction.announcements import WEBHOOK, result_messages
+from app.prediction.pipeline import with_column_covariates
+from app.prediction.routing import Routed
 from app.prediction.rules import Rules
+from app.prediction.verdicts import link
 from app.roles import Caller
+from app.spectra.given_fields import OnConflict, described
 from app.spectra.readers.json_body import MAX_SPECTRA
 from app.spectra.spectrum import NAME_FIELDS, Spectrum
 from app.text.names import check_text, same_name
@@ -33,7 +38,8 @@ _names_of = attrgetter(*NAME_FIELDS)
 class Submission:
     """`source` names the way in: json, file, open-inference, cube or cli.
 
-    With a `cube`, the one spectrum has no values and only describes it.
+    With a `cube`, the one spectrum has no values and only describes it. `notes` say how
+    its files were read.
     """
 
     task: str
@@ -43,6 +49,7 @@ class Submission:
     version: int | None = None
     idempotency_key: str | None = None
     cube: "CubeUpload | None" = None
+    notes: Sequence[str] = ()
 
     def claim(self) -> IdempotencyKey | None:
         """The key and a hash of the parsed content: a multipart retry has a new boundary."""
@@ -63,12 +70,28 @@ class Submission:
         return IdempotencyKey(self.caller.name, self.idempotency_key, digest.hexdigest())
 
 
+def all_described(
+    spectra: Sequence[Spectrum], description: Spectrum, on_conflict: OnConflict | None
+) -> list[Spectrum]:
+    """The spectra with the fields that were given beside their files."""
+    found = []
+    for index, spectrum in enumerate(spectra):
+        try:
+            found.append(described(spectrum, description, on_conflict))
+        except InvalidInputError as error:
+            raise error.in_spectrum(index, len(spectra), spectrum.sample_id) from error
+    return found
+
+
 def admit(submission: Submission, model: Model) -> list[Spectrum]:
     """The spectra as they will be recorded. Raises if one cannot be stored."""
     if len(submission.spectra) > MAX_SPECTRA:
         raise TooLargeError(
-            f"There are {len(submission.spectra):,} spectra.",
-            f"Send at most {MAX_SPECTRA:,} at a time.",
+            "There are {count:,} spectra.",
+            "Send at most {limit:,} at a time.",
+            code="too_many_spectra",
+            count=len(submission.spectra),
+            limit=MAX_SPECTRA,
         )
     admitted = []
     for index, spectrum in enumerate(submission.spectra):
@@ -85,10 +108,12 @@ def _own_instrument(caller: Caller, instrument_id: str | None) -> str | None:
         return instrument_id
     if instrument_id is not None and not same_name(instrument_id, caller.instrument_id):
         raise ForbiddenError(
-            f"This key is for the instrument {excerpt(caller.instrument_id)}, "
-            f"not {excerpt(instrument_id)}.",
+            "This key is for the instrument {own!r}, not {instrument!r}.",
             "Send that id, or use the other instrument's own key.",
+            code="other_instrument",
             field="instrument_id",
+            own=caller.instrument_id,
+            instrument=instrument_id,
         )
     return instrument_id or caller.instrument_id
 
@@ -101,18 +126,17 @@ def _admit(spectrum: Spectrum, caller: Caller, model: Model) -> Spectrum:
     if spectrum.covariates:
         if len(spectrum.covariates) > MAX_COVARIATES:
             raise InvalidInputError(
-                f"There are more than {MAX_COVARIATES} covariates.", field="covariates"
+                "There are more than {limit} covariates.",
+                code="too_many_covariates",
+                field="covariates",
+                limit=MAX_COVARIATES,
             )
         for name in spectrum.covariates:
             check_text(name, "covariates")
     if caller.instrument_id is not None:
         instrument_id = _own_instrument(caller, spectrum.instrument_id)
         spectrum = msgspec.structs.replace(spectrum, instrument_id=instrument_id)
-    if spectrum.columns and (names := model.aligner.covariate_names):
-        # A table's other columns are not kept, so those that the model reads become covariates.
-        read = dict(zip(names, model.aligner.covariates(spectrum), strict=True))
-        spectrum = msgspec.structs.replace(spectrum, covariates={**spectrum.covariates, **read})
-    return spectrum
+    return with_column_covariates(spectrum, model) if spectrum.columns else spectrum
 
 
 def make_entry(
@@ -121,25 +145,44 @@ def make_entry(
     rules: Rules,
     spectra: Sequence[Spectrum],
     results: list[Result],
+    routed: Sequence[Routed] = (),
 ) -> tuple[Reply, Entry]:
     """Give the results their ids, and build the reply and the entry to store first."""
-    now, ids = new_ids(len(results))
-    for result, record_id in zip(results, ids, strict=True):
+    quantified = [result for each in routed for result in each.results]
+    now, ids = new_ids(len(results) + len(quantified))
+    for result, record_id in zip(results + quantified, ids, strict=True):
         result.id = record_id
-    cube, caller = submission.cube, submission.caller.name
+    for each in routed:
+        for row, result in zip(each.rows, each.results, strict=True):
+            link(results[row], LinkedResult(each.model.identity, result))
+
+    reply = Reply(model.identity, results, list(submission.notes))
+    cube, origin = submission.cube, (submission.caller.name, submission.source)
     if cube:
-        rows, body = cube.rows(now, caller)
+        rows, body = cube.rows(now, submission.caller.name)
     else:
-        rows, body = spectrum_rows(now, model.identity, caller, submission.source, spectra, results)
-    webhooks = rules.settings.get(WEBHOOK)
-    messages = result_messages(webhooks, model.identity, spectra, results) if webhooks else []
+        links = [r.linked.result.id if r.linked else None for r in results] if routed else None
+        rows, body = spectrum_rows(now, model.identity, *origin, spectra, results, linked_ids=links)
+    for each in routed:
+        links = [results[row].id for row in each.rows]
+        rows += spectrum_rows(
+            now, each.model.identity, *origin, each.spectra, each.results, linked_ids=links
+        )[0]
+    if submission.notes:
+        body = encode_json(reply)
 
-    def also(connection: Connection) -> None:
-        add_messages(connection, messages)
-        if cube:
-            cube.store_map(connection)
+    messages: list[Message] = []
+    if webhooks := rules.settings.get(WEBHOOK):
+        messages += result_messages(webhooks, model.identity, spectra, results)
+        for each in routed:
+            messages += result_messages(webhooks, each.model.identity, each.spectra, each.results)
+    also = partial(_store_with_records, messages, cube) if cube or messages else None
+    return reply, Entry(rows, body, rules.revision, submission.claim(), also)
 
-    entry = Entry(
-        rows, body, rules.revision, submission.claim(), also if cube or messages else None
-    )
-    return Reply(model.identity, results), entry
+
+def _store_with_records(
+    messages: Sequence[Message], cube: "CubeUpload | None", connection: Connection
+) -> None:
+    add_messages(connection, messages)
+    if cube:
+        cube.store_map(connection)

@@ -22,7 +22,6 @@ from app.models.targets import Limits, Target, ValueTarget
 from app.prediction.calculated import CALCULATED, NO_CALCULATIONS, Calculations
 from app.prediction.site import Site
 from app.prediction.specification import SPECIFICATION, Specification, StoredSpecification
-from app.quality.monitoring_settings import get_monitoring as get_monitoring
 from app.text.lab_values import class_label
 from app.text.names import check_text, did_you_mean, find_name, listing, name_key
 

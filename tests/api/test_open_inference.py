@@ -94,3 +94,20 @@ def test_a_bad_binary_request_says_what_is_wrong(shared_server, changes, tail, w
     )
     assert reply.status_code == 422
     assert words in reply.json()["error"]
+
+
+def test_a_raw_binary_request_gets_every_output_as_bytes(shared_server):
+    def send(content):
+        headers = {"Inference-Header-Content-Length": "0"}
+        route = "/v2/models/moisture/infer"
+        return shared_server.client.post(route, content=content, headers=headers)
+
+    spectra = np.array([scan(10), scan(14)], "<f4").tobytes()
+    reply = send(spectra).raise_for_status()
+    length = int(reply.headers["Inference-Header-Content-Length"])
+    described = json.loads(reply.content[:length])["outputs"]
+    assert all("data" not in each for each in described)
+    assert (described[0]["name"], described[0]["shape"]) == ("moisture", [2])
+    assert np.frombuffer(reply.content, "<f4", 2, length) == pytest.approx([10, 14], abs=0.3)
+    for content in (b"", spectra[:-4]):
+        assert send(content).json()["code"] == "bad_raw_request"

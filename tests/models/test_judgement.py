@@ -13,7 +13,7 @@ from app.models.manifest import (
     Manifest,
 )
 from app.models.sentences import SENTENCES
-from app.models.targets import ClassTarget, ValueTarget, half_width_output
+from app.models.targets import ClassTarget, ValuePrediction, ValueTarget, half_width_output
 
 AXIS = np.linspace(10_000, 4_000, 101)
 FAT = ValueTarget(name="fat", unit="%", low=5, high=25)
@@ -115,3 +115,24 @@ def test_sentences_have_only_plain_named_fields_for_a_translation_to_match():
     for template in SENTENCES.values():
         for _, field, style, conversion in string.Formatter().parse(template):
             assert field is None or (field.isidentifier() and not style and not conversion)
+
+
+def test_a_content_is_never_negative_and_is_marked_below_its_detection_limit():
+    trace = FAT.model_copy(update={"low": 0, "detection_limit": 0.6})
+    found = [
+        judged((0, 0, 0), targets=[trace], fat=value, half_width=0.3999)[0].predictions["fat"]
+        for value in (-1.0, 0.3, 0.7)
+    ]
+    assert [(each.value, each.interval, each.below_detection_limit) for each in found] == [
+        (0, (0, 0.4), True),
+        (0.3, (0, 0.7), True),
+        (0.7, (0.3, 1.1), False),
+    ]
+    assert ValuePrediction.mean(found[:2]).interval[0] == 0
+
+
+def test_an_interval_wider_than_its_target_allows_gives_no_value():
+    bounded = FAT.model_copy(update={"widest_half_width": 10})
+    (narrow,), (wide,) = (judged((0, 0, 0), targets=[bounded], half_width=h) for h in (9.9, 10.1))
+    assert (narrow.status, wide.status, wide.predictions) == ("ok", "rejected", None)
+    assert "wider than the calibrated range, 5 to 25" in wide.reasons[0]

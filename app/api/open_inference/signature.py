@@ -8,22 +8,26 @@ import numpy as np
 from msgspec.structs import replace
 
 from app.api.open_inference.tensors import Parameters, Tensor
-from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.errors import InvalidInputError, TooLargeError
+from app.history.writing import encode_json
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT, Manifest
 from app.models.result import Result
 from app.models.targets.base import OutputTensor
+from app.prediction.calculated import Calculations
 from app.spectra.given_fields import parse_description
 from app.spectra.readers.json_body import MAX_SPECTRA, Description
 from app.spectra.spectrum import MAX_POINTS, Floats, Spectrum
 
-INPUTS = (SPECTRA_INPUT, COVARIATES_INPUT, "axis", "sample_id")
+# Inputs that hold a name for each row.
+ROW_NAMES = ("sample_id", "lot", "product", "claimed")
+INPUTS = (SPECTRA_INPUT, COVARIATES_INPUT, "axis", *ROW_NAMES)
 
 
-def outputs_of(manifest: Manifest) -> dict[str, OutputTensor]:
+def outputs_of(manifest: Manifest, calculations: Calculations) -> dict[str, OutputTensor]:
     """How to read each output from a result. The targets' come first."""
     outputs = {
         name: _from_result(target.name, tensor)
-        for target in manifest.targets
+        for target in (*manifest.targets, *calculations.as_targets(manifest))
         for name, tensor in target.tensors().items()
     }
     about = {
@@ -32,6 +36,10 @@ def outputs_of(manifest: Manifest) -> dict[str, OutputTensor]:
         "verdict": OutputTensor(None, lambda result: result.verdict or ""),
         "record_id": OutputTensor(None, lambda result: result.id),
     }
+    if manifest.identity_target:
+        about["linked"] = OutputTensor(
+            None, lambda result: encode_json(result.linked).decode() if result.linked else ""
+        )
     return outputs | {name: output for name, output in about.items() if name not in outputs}
 
 
@@ -57,16 +65,23 @@ def spectra_of(
     """A row of `spectra` each. Parameters named like a spectrum's fields apply to them all."""
     if unknown := [name for name in inputs if name not in INPUTS]:
         raise InvalidInputError(
-            f"The input {excerpt(unknown[0])} is unknown.",
-            f"The inputs are: {', '.join(INPUTS)}.",
+            "The input {name!r} is unknown.",
+            "The inputs are: {inputs}.",
+            code="unknown_input",
             field="inputs",
+            name=unknown[0],
+            inputs=", ".join(INPUTS),
         )
     values = np.atleast_2d(_numbers(inputs, SPECTRA_INPUT))
     count, points = values.shape
     if count > MAX_SPECTRA or points > MAX_POINTS:
         raise TooLargeError(
-            f"The input spectra has the shape {list(values.shape)}.",
-            f"Send at most {MAX_SPECTRA:,} spectra of {MAX_POINTS:,} points.",
+            "The input spectra has the shape {shape}.",
+            "Send at most {limit:,} spectra of {most_points:,} points.",
+            code="too_many_spectra",
+            shape=list(values.shape),
+            limit=MAX_SPECTRA,
+            most_points=MAX_POINTS,
         )
     fields = (*Description.__struct_fields__, *covariate_names)
     sent = (parameters or {}).items()
@@ -79,23 +94,43 @@ def spectra_of(
         table = _numbers(inputs, COVARIATES_INPUT)
         if table.size != count * len(covariate_names) or table.shape[0] not in (count, table.size):
             raise InvalidInputError(
-                f"The input covariates has the shape {list(table.shape)}.",
-                f"Send [{count}, {len(covariate_names)}]: {', '.join(covariate_names) or 'none'}.",
+                "The input covariates has the shape {shape}.",
+                "Send [{rows}, {columns}]: {names}.",
+                code="bad_covariates_shape",
                 field=COVARIATES_INPUT,
+                shape=list(table.shape),
+                rows=count,
+                columns=len(covariate_names),
+                names=", ".join(covariate_names) or "none",
             )
         rows = table.reshape(count, -1).tolist()
         covariates = [dict(zip(covariate_names, row, strict=True)) for row in rows]
-    names = inputs.get("sample_id", [about.sample_id] * count)
-    if not isinstance(names, list) or len(names) != count:
-        raise InvalidInputError(f"sample_id must be {count} BYTES.", field="sample_id")
-    return [
-        replace(about, values=row, axis=axis, covariates=own_covariates, sample_id=name)
-        for row, own_covariates, name in zip(values, covariates, names, strict=True)
+    by_row = {name: _texts(inputs, name, count) for name in ROW_NAMES if name in inputs}
+    spectra = [
+        replace(about, values=row, axis=axis, covariates=own)
+        for row, own in zip(values, covariates, strict=True)
     ]
+    for name, texts in by_row.items():
+        spectra = [replace(s, **{name: t or None}) for s, t in zip(spectra, texts, strict=True)]
+    return spectra
+
+
+def _texts(inputs: Mapping[str, Tensor], name: str, count: int) -> list[str]:
+    texts = inputs[name]
+    if not isinstance(texts, list) or len(texts) != count:
+        raise InvalidInputError(
+            "{field} must be {count} BYTES.", code="bad_text_tensor", field=name, count=count
+        )
+    return texts
 
 
 def _numbers(inputs: Mapping[str, Tensor], name: str) -> Floats:
     tensor = inputs.get(name)
     if tensor is None or isinstance(tensor, list):
-        raise InvalidInputError(f"An FP32 or FP64 input named {name} is needed.", field=name)
+        raise InvalidInputError(
+            "An FP32 or FP64 input named {name} is needed.",
+            code="missing_input",
+            field=name,
+            name=name,
+        )
     return tensor

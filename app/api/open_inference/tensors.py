@@ -10,6 +10,7 @@ import numpy as np
 
 from app.api.measurements import MAX_VALUES
 from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.models.manifest import SPECTRA_INPUT
 from app.spectra.readers.json_body import invalid_field
 from app.spectra.spectrum import Floats
 
@@ -35,7 +36,7 @@ class WantedOutput(msgspec.Struct):
 
 
 class InferenceRequest(msgspec.Struct):
-    """Inputs: `spectra`, and optionally `covariates`, `axis` and `sample_id`."""
+    """Inputs: `spectra`, and optionally `covariates`, `axis` and names for each row."""
 
     inputs: list[InputTensor]
     id: str | None = None
@@ -72,19 +73,30 @@ def read_request(
     if header_length is not None:
         if not header_length.isdigit() or len(header_length) > 12 or int(header_length) > end:
             raise InvalidInputError(
-                f"{HEADER_LENGTH} does not lie within the body.", field=HEADER_LENGTH
+                "{header} does not lie within the body.",
+                code="bad_header_length",
+                field=HEADER_LENGTH,
+                header=HEADER_LENGTH,
             )
         end = int(header_length)
     if end > MAX_VALUES and body.count(b",", 0, end) > MAX_VALUES // 2:
-        raise TooLargeError("The JSON holds too many numbers.", "Send binary tensors, or fewer.")
+        raise TooLargeError(
+            "The JSON holds too many numbers.",
+            "Send binary tensors, or fewer.",
+            code="too_many_values",
+        )
     view = memoryview(body)
     try:
         request = _decode(view[:end])
     except msgspec.ValidationError as error:
         refusal = invalid_field(error)
-        raise InvalidInputError(refusal.cause, field=refusal.field) from error
+        raise InvalidInputError(
+            refusal.cause, code="bad_inference_request", field=refusal.field
+        ) from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInputError(f"The body is not valid JSON: {str(error)[:100]}.") from error
+        raise InvalidInputError(
+            "The body is not valid JSON: {problem}.", code="invalid_json", problem=str(error)[:100]
+        ) from error
 
     inputs: dict[str, Tensor] = {}
     for tensor in request.inputs:
@@ -99,8 +111,28 @@ def read_request(
         else:
             raise _invalid(tensor, "has fewer bytes than its binary_data_size")
     if end != len(body):
-        raise InvalidInputError(f"The body has {len(body) - end} bytes that no input accounts for.")
+        raise InvalidInputError(
+            "The body has {count} bytes that no input accounts for.",
+            code="unused_bytes",
+            count=len(body) - end,
+        )
     return request, inputs
+
+
+def read_raw_request(body: bytes, points: int) -> tuple[InferenceRequest, dict[str, Tensor]]:
+    """Triton's raw binary request: no JSON, only `spectra` as FP32. Its outputs are binary too."""
+    kind = FLOAT_TYPES["FP32"]
+    if not body or len(body) % (points * kind.itemsize):
+        raise InvalidInputError(
+            "The raw binary request has {size} bytes, which is not a whole number of spectra.",
+            "Send {points} little-endian FP32 values for each spectrum.",
+            code="bad_raw_request",
+            field=SPECTRA_INPUT,
+            size=len(body),
+            points=points,
+        )
+    request = InferenceRequest([], parameters={"binary_data_output": True})
+    return request, {SPECTRA_INPUT: np.frombuffer(body, kind).reshape(-1, points)}
 
 
 def write_outputs(
@@ -181,4 +213,10 @@ def _check_count(tensor: InputTensor, count: float) -> None:
 
 
 def _invalid(tensor: InputTensor, fault: str) -> InvalidInputError:
-    return InvalidInputError(f"The input {excerpt(tensor.name)} {fault}.", field=tensor.name)
+    return InvalidInputError(
+        "The input {name!r} {fault}.",
+        code="bad_tensor",
+        field=tensor.name,
+        name=tensor.name,
+        fault=fault,
+    )

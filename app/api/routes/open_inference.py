@@ -20,18 +20,19 @@ from app.api.open_inference.tensors import (
     HEADER_LENGTH,
     InferenceRequest,
     InferenceResponse,
+    read_raw_request,
     read_request,
     write_outputs,
 )
 from app.api.openapi import json_response, schema_of
 from app.api.server.gateway import direct
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.history.writing import encode_json
 from app.models.manifest import COVARIATES_INPUT, SPECTRA_INPUT
 from app.models.model import Model
 from app.models.result import Reply
 from app.models.targets.base import OutputTensor
-from app.prediction.service import MOST_INLINE_SPECTRA
+from app.prediction.service import MOST_INLINE_SPECTRA, Service
 from app.spectra.spectrum import Spectrum
 
 router = APIRouter(prefix="/v2", tags=["open inference"])
@@ -79,7 +80,8 @@ def model_metadata(
     task: TaskName, request: Request, service: TheService, caller: Anyone
 ) -> ModelMetadata:
     """A class output holds probabilities, in the order of its `classes` parameter."""
-    manifest = service.model(task, _version(request)).manifest
+    model = service.model(task, _version(request))
+    manifest = model.manifest
     inputs = [TensorMetadata(name=SPECTRA_INPUT, datatype="FP32", shape=[-1, len(manifest.axis)])]
     if names := [covariate.name for covariate in manifest.covariates]:
         inputs.append(
@@ -97,7 +99,7 @@ def model_metadata(
             shape=[-1, *(output.shape or ())],
             parameters={"classes": list(output.labels)} if output.labels else {},
         )
-        for name, output in outputs_of(manifest).items()
+        for name, output in _offered(service, model).items()
     ]
     versions = [str(version) for version in service.store.versions(task)]
     return ModelMetadata(name=task, versions=versions, inputs=inputs, outputs=outputs)
@@ -131,24 +133,32 @@ async def infer(request: Request) -> Response:
     model = (await service.lane(task, version)).model
     # Binary tensors are not parsed, so they may be several times longer.
     long = len(body) > MOST_INLINE_BYTES * (4 if header_length else 1)
-    asked, spectra = await service.work(long, _read, body, header_length, model)
+    offered = _offered(service, model)
+    asked, spectra = await service.work(long, _read, body, header_length, model, offered)
 
     reply = (await submit(request, spectra, "open-inference", version)).reply
     if reply.model != model.identity:  # A promotion came between, or this is a retry.
-        model = (await service.lane(task, int(reply.model.version))).model
-    return await service.work(len(spectra) > MOST_INLINE_SPECTRA, _write, asked, model, reply)
+        offered = _offered(service, (await service.lane(task, int(reply.model.version))).model)
+    return await service.work(len(spectra) > MOST_INLINE_SPECTRA, _write, asked, offered, reply)
 
 
 def _version(request: Request) -> int | None:
     return pinned_version(request.path_params.get("version"))
 
 
+def _offered(service: Service, model: Model) -> dict[str, OutputTensor]:
+    return outputs_of(model.manifest, service.rules.for_task(model.identity.task).calculations)
+
+
 def _read(
-    body: bytes, header_length: bytes | None, model: Model
+    body: bytes, header_length: bytes | None, model: Model, offered: Mapping[str, OutputTensor]
 ) -> tuple[InferenceRequest, list[Spectrum]]:
-    asked, inputs = read_request(body, header_length)
+    if header_length == b"0":
+        asked, inputs = read_raw_request(body, len(model.manifest.axis))
+    else:
+        asked, inputs = read_request(body, header_length)
     if asked.outputs:
-        _wanted(asked, outputs_of(model.manifest))  # Refused now, before anything is stored.
+        _wanted(asked, offered)  # Refused now, before anything is stored.
     return asked, spectra_of(inputs, asked.parameters, model.aligner.covariate_names)
 
 
@@ -159,16 +169,18 @@ def _wanted(asked: InferenceRequest, offered: Mapping[str, OutputTensor]) -> dic
     for output in asked.outputs or ():
         if output.name not in offered:
             raise InvalidInputError(
-                f"The output {excerpt(output.name)} is unknown.",
-                f"The outputs are: {', '.join(offered)}.",
+                "The output {name!r} is unknown.",
+                "The outputs are: {outputs}.",
+                code="unknown_output",
                 field="outputs",
+                name=output.name,
+                outputs=", ".join(offered),
             )
         wanted[output.name] = bool((output.parameters or {}).get("binary_data", binary))
     return wanted or dict.fromkeys(offered, binary)
 
 
-def _write(asked: InferenceRequest, model: Model, reply: Reply) -> Response:
-    offered = outputs_of(model.manifest)
+def _write(asked: InferenceRequest, offered: Mapping[str, OutputTensor], reply: Reply) -> Response:
     wanted = _wanted(asked, offered)
     tensors = {name: tensor_of(offered[name], reply.results) for name in wanted}
     outputs, tail = write_outputs(tensors, list(wanted.values()))

@@ -1,6 +1,7 @@
 """Spectra in, results out."""
 
 import re
+from functools import partial
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
@@ -17,10 +18,12 @@ from app.api.measurements import (
 from app.api.openapi import json_response, schema_of
 from app.api.server.gateway import direct
 from app.api.uploads import is_multipart, uploaded_files
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.models.result import Reply
-from app.spectra.given_fields import described, parse_description
-from app.spectra.readers import read_spectra
+from app.prediction.service import MOST_INLINE_SPECTRA
+from app.prediction.submission import all_described
+from app.spectra.given_fields import OnConflict, parse_description, parse_on_conflict
+from app.spectra.readers import read_files
 from app.spectra.readers.json_body import SHAPE, SpectrumBody, is_json, read_json
 from app.spectra.spectrum import AxisUnit, Quantity, Spectrum
 
@@ -48,6 +51,9 @@ OPENAPI = {
         parameter("skip", "query", "Spectra of a growing file that were sent.", type="integer"),
         parameter("axis_unit", "query", "Where a file does not say.", enum=get_args(AxisUnit)),
         parameter("quantity", "query", "Where a file does not say.", enum=get_args(Quantity)),
+        parameter(
+            "on_conflict", "query", "If a file contradicts these.", enum=get_args(OnConflict)
+        ),
         IDEMPOTENCY_PARAMETER,
     ],
     "requestBody": {
@@ -67,54 +73,50 @@ async def predict(request: Request) -> Response:
     """One spectrum, several, or files. A file's covariates go in the query: `temperature=22.5`."""
     service = context_of(request).service
     body = await request.body()
-    if is_multipart(request):
-        source, spectra = "file", await service.in_bulk(_read_files, await uploaded_files(request))
-    elif not _is_meant_as_json(request, body):
-        source, spectra = "file", await service.in_bulk(_read_files, [(body, "")])
+    notes: list[str] = []
+    if is_multipart(request) or not _is_meant_as_json(request, body):
+        files = await uploaded_files(request) if is_multipart(request) else [(body, "")]
+        read = partial(read_files, max_values=MAX_VALUES, notes=notes)
+        source, spectra = "file", await service.in_bulk(read, files)
     else:
-        source, spectra = (
-            "json",
-            await service.work(len(body) > MOST_INLINE_BYTES, _read_json, body),
-        )
+        long = len(body) > MOST_INLINE_BYTES
+        source, spectra = "json", await service.work(long, _read_json, body)
 
     version = None
     if request.scope["query_string"]:
         fields = dict(request.query_params)
         version = pinned_version(fields.pop("version", None))
         spectra = _after(spectra, fields.pop("skip", "0"))
+        on_conflict = parse_on_conflict(fields.pop("on_conflict", None))
         if fields:
             model = (await service.lane(request.path_params["task"], version)).model
             description = parse_description(fields, model.aligner.covariate_names)
-            spectra = [described(spectrum, description) for spectrum in spectra]
-    answer = await submit(request, spectra, source, version)
+            many = len(spectra) > MOST_INLINE_SPECTRA
+            spectra = await service.work(many, all_described, spectra, description, on_conflict)
+    answer = await submit(request, spectra, source, version, notes)
     return Response(answer.body, media_type="application/json")
 
 
 def _after(spectra: list[Spectrum], skip: str) -> list[Spectrum]:
     if not re.fullmatch("[0-9]{1,9}", skip) or int(skip) >= len(spectra):
         raise InvalidInputError(
-            f"skip is {excerpt(skip)}, which leaves none of the {len(spectra)} spectra.",
+            "skip is {skip!r}, which leaves none of the {count} spectra.",
+            code="bad_skip",
             field="skip",
+            skip=skip,
+            count=len(spectra),
         )
     return spectra[int(skip) :]
 
 
 def _is_meant_as_json(request: Request, body: bytes) -> bool:
     if not body:
-        raise InvalidInputError("The body is empty.", f"{SHAPE} A file will do too.")
+        raise InvalidInputError(
+            "The body is empty.", "{shape} A file will do too.", code="empty_body", shape=SHAPE
+        )
     content_type = context_of(request).headers.get(b"content-type", b"")
     return content_type.startswith(b"application/json") or is_json(body)
 
 
 def _read_json(body: bytes) -> list[Spectrum]:
     return read_json(body, max_values=MAX_VALUES)
-
-
-def _read_files(files: list[tuple[bytes, str]]) -> list[Spectrum]:
-    spectra: list[Spectrum] = []
-    allowance = MAX_VALUES
-    for content, name in files:
-        found = read_spectra(content, name, max_values=allowance)
-        allowance -= sum(len(spectrum.values) for spectrum in found)
-        spectra += found
-    return spectra

@@ -1,4 +1,4 @@
-"""What a task's products must meet, and the values that are calculated from its targets."""
+"""A task's settings: its products' specifications, its calculated values and its routes."""
 
 from typing import Annotated
 
@@ -15,6 +15,7 @@ from app.quality.calculated_values import (
     set_calculated,
     withdraw_calculated,
 )
+from app.quality.material_routes import Routing, get_routing, set_routing
 from app.quality.task_settings import (
     Products,
     SpecificationInForce,
@@ -48,6 +49,12 @@ class CalculatedWithdrawal(SettingChange):
     model_config = example(name="nicotine_g_kg", reason="No longer on the label.")
 
     name: str
+
+
+class NewRouting(SettingChange):
+    model_config = example(routes={"wheat": "wheat-protein"}, reason="Intake gets its protein.")
+
+    routes: dict[str, str] = Field(max_length=10_000, description="A task for each material.")
 
 
 @router.get("/specification")
@@ -112,3 +119,16 @@ def post_calculated_withdrawal(
     task: ValueTask, body: CalculatedWithdrawal, service: TheService, caller: Admin
 ) -> CalculatedValues:
     return withdraw_calculated(service, body.by(caller), task, body.name, based_on=body.based_on)
+
+
+@router.get("/routing")
+def read_routing(task: TaskName, service: TheService, caller: Anyone) -> Routing:
+    service.store.versions(task)
+    with service.database.read() as connection:
+        return get_routing(connection, task)
+
+
+@router.put("/routing")
+def put_routing(task: TaskName, body: NewRouting, service: TheService, caller: Admin) -> Routing:
+    """Replace all of an identity task's routes to the calibrations of its materials."""
+    return set_routing(service, body.by(caller), task, body.routes, based_on=body.based_on)

@@ -12,17 +12,17 @@ from app.cli.options import (
     JsonOption,
     StoreOption,
 )
-from app.cli.terminal import local_actor, plain, print_table
+from app.cli.terminal import local_actor, print_table, say
 from app.errors import InvalidInputError
 from app.history.schema import open_database
 from app.imaging.envi import is_header
 from app.models.result import Reply
 from app.models.store import ModelStore
 from app.prediction.service import Answer, Service
-from app.prediction.submission import Submission
+from app.prediction.submission import Submission, all_described
 from app.roles import Caller, Role
-from app.spectra.given_fields import described, given_fields, parse_description
-from app.spectra.readers import read_file
+from app.spectra.given_fields import given_fields, parse_description, parse_on_conflict
+from app.spectra.readers import MAX_VALUES, read_files
 from app.spectra.spectrum import Spectrum
 
 command = typer.Typer()
@@ -53,6 +53,9 @@ def predict(
     quantity: Unstated = None,
     axis_unit: Unstated = None,
     covariate: CovariateOption = None,
+    on_conflict: Annotated[
+        str | None, typer.Option(metavar="refuse|given|file", help="If a file contradicts these.")
+    ] = None,
     white: Annotated[Path | None, _for_cubes("The white frame's .hdr.")] = None,
     dark: Annotated[Path | None, _for_cubes("The dark frame's .hdr.")] = None,
     map_path: Annotated[Path | None, _for_cubes("A .png or a folder for maps.", "--map")] = None,
@@ -68,15 +71,23 @@ def predict(
     description = parse_description(fields, ())
     cubes = _are_cubes(files)
     if not cubes and (white or dark or map_path or target):
-        raise InvalidInputError("--white, --dark, --map and --target are for cubes only.")
-    spectra = [described(s, description) for path in files if not cubes for s in read_file(path)]
+        raise InvalidInputError(
+            "--white, --dark, --map and --target are for cubes only.",
+            code="cube_options_for_spectra",
+        )
+    notes: list[str] = []
+    spectra = []
+    if not cubes:
+        contents = ((path.read_bytes(), path.name) for path in files)
+        read = read_files(contents, max_values=MAX_VALUES * len(files), notes=notes)
+        spectra = all_described(read, description, parse_on_conflict(on_conflict))
 
     with open_database(database_url) as database, asyncio.Runner() as runner:
         service = Service(models, database, preload=False)
         caller = Caller(local_actor(), Role.ADMIN)
 
         def submit(spectra: list[Spectrum], cube: Any = None) -> Answer:
-            submission = Submission(task, spectra, caller, "cli", version, cube=cube)
+            submission = Submission(task, spectra, caller, "cli", version, cube=cube, notes=notes)
             return runner.run(service.predict_anew(lambda: submission))
 
         if cubes:
@@ -95,32 +106,39 @@ def _are_cubes(files: list[Path]) -> bool:
         with path.open("rb") as file:
             kinds.add(is_header(file.read(256)))
         if path.suffix.lower() in CUBE_DATA and path.with_suffix(".hdr").is_file():
-            raise InvalidInputError(f"{path} is a cube's data.", "Give its .hdr file instead.")
+            raise InvalidInputError(
+                "{path} is a cube's data.",
+                "Give its .hdr file instead.",
+                code="cube_data_file",
+                path=path,
+            )
     if len(kinds) > 1:
         raise InvalidInputError(
             "Some of the files are cubes' headers and some are not.",
             "Give a cube by its .hdr file alone, and spectra in a command of their own.",
+            code="cubes_and_spectra",
         )
     return True in kinds
 
 
 def _print(reply: Reply) -> None:
-    model = reply.model
-    typer.echo(f"{model.task} version {model.version}, trained on {model.trained_on} spectra")
-    targets = list({name: None for result in reply.results for name in result.predictions or ()})
+    for note in reply.notes:
+        say(note)
     names = [result.sample_id or f"#{index}" for index, result in enumerate(reply.results)]
-    print_table(
-        ["Sample", "Status", *targets, "Verdict"],
-        [
+    tables = {reply.model: list(zip(names, reply.results, strict=True))}
+    for name, result in tables[reply.model]:
+        if result.linked:
+            tables.setdefault(result.linked.model, []).append((name, result.linked.result))
+    for model, rows in tables.items():
+        say(f"{model.task} version {model.version}, trained on {model.trained_on} spectra")
+        targets = list({name: None for _, result in rows for name in result.predictions or ()})
+        print_table(
+            ["Sample", "Status", *targets, "Verdict"],
             [
-                name,
-                result.status,
-                *(result.text(target) for target in targets),
-                result.verdict or "-",
-            ]
-            for name, result in zip(names, reply.results, strict=True)
-        ],
-    )
-    for name, result in zip(names, reply.results, strict=True):
-        for reason in result.reasons:
-            typer.echo(plain(f"{name}: {reason}"))
+                [name, result.status, *map(result.text, targets), result.verdict or "-"]
+                for name, result in rows
+            ],
+        )
+        for name, result in rows:
+            for reason in result.reasons:
+                say(f"{name}: {reason}")

@@ -126,5 +126,7 @@ def lab_label(given: float | str, known: Sequence[str]) -> str:
     label = class_label(given)
     check_text(label, "value")
     if not label or (isinstance(given, float) and not math.isfinite(given)):
-        raise InvalidInputError("The value names no class.", "Give its label.", field="value")
+        raise InvalidInputError(
+            "The value names no class.", "Give its label.", code="no_class_named", field="value"
+        )
     return find_name(label, known) or label

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.models.sentences import sentence
 from app.models.targets.base import (
     NEAREST,
@@ -190,9 +190,12 @@ class ValueTarget(BaseTarget[ValuePrediction]):
     def lab_value(self, given: float | str) -> float:
         if (number := lab_number(given)) is None:
             raise InvalidInputError(
-                f"The value of {self.name} is {excerpt(given)}, which is not a usable number.",
+                "The value of {target} is {value!r}, which is not a usable number.",
                 "Give a number with a decimal point, or leave the sample out.",
+                code="lab_value_not_a_number",
                 field="value",
+                target=self.name,
+                value=given,
             )
         return number
 
