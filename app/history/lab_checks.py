@@ -1,15 +1,18 @@
 """Lab values beside the results that they check."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, desc, select
 
 from app.errors import InvalidInputError
+from app.history.database import in_parts
+from app.history.due_charts import DueChart, Series, mark_charts_due
 from app.history.tables.quality import lab_checks
 from app.models.result import Status
+from app.text.names import name_key
 
 columns = lab_checks.c
 
@@ -35,6 +38,14 @@ class LabCheck(NamedTuple):
     lab_label: str | None = None
     predicted_label: str | None = None
     plausible: bool | None = None
+    instrument_key: str = ""
+    sample_key: str = ""
+    product_key: str = ""
+
+    @property
+    def series(self) -> Series:
+        key = self.instrument_key
+        return Series(self.task, "lab", key, self.version, self.correction, self.target)
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,7 @@ class Window:
     instrument_id: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    product: str | None = None
 
     def __post_init__(self) -> None:
         check_year(self.since, "since")
@@ -54,12 +66,33 @@ class Window:
 def check_year(moment: datetime | None, field: str) -> None:
     """At the calendar's ends, a time has no equal in UTC."""
     if moment and not 1900 < moment.year < 2999:
-        raise InvalidInputError(f"{field} is in the year {moment.year}.", "Check it.", field=field)
+        raise InvalidInputError(
+            "{field} is in the year {year}.",
+            "Check it.",
+            code="year_out_of_range",
+            field=field,
+            year=moment.year,
+        )
 
 
-def insert_checks(connection: Connection, checks: Sequence[LabCheck]) -> None:
+def checks_of(connection: Connection, value_ids: Collection[int]) -> list[LabCheck]:
+    return [
+        LabCheck._make(row)
+        for part in in_parts(value_ids)
+        for row in connection.execute(select(lab_checks).where(columns.lab_value_id.in_(part)))
+    ]
+
+
+def replace_checks(
+    connection: Connection, value_ids: Collection[int], checks: Sequence[LabCheck]
+) -> None:
+    """Store `checks` in place of those of these lab values, and mark the charts that change."""
+    changed = set(checks_of(connection, value_ids)) ^ set(checks)
+    for part in in_parts(value_ids):
+        connection.execute(lab_checks.delete().where(columns.lab_value_id.in_(part)))
     if checks:
         connection.execute(lab_checks.insert(), [check._asdict() for check in checks])
+    mark_charts_due(connection, (DueChart(c.series, c.measured_at, c.measured_at) for c in changed))
 
 
 def latest_checks(
@@ -68,7 +101,9 @@ def latest_checks(
     """Oldest first, by time of measurement."""
     query = select(lab_checks).filter_by(task=task, version=version, target=target)
     if window.instrument_id is not None:
-        query = query.filter_by(instrument_id=window.instrument_id)
+        query = query.filter_by(instrument_key=name_key(window.instrument_id))
+    if window.product is not None:
+        query = query.filter_by(product_key=name_key(window.product))
     if window.since is not None:
         query = query.where(columns.measured_at >= window.since)
     if window.until is not None:
@@ -78,17 +113,34 @@ def latest_checks(
     return [LabCheck._make(row) for row in reversed(rows)]
 
 
-def checked_instruments(
-    connection: Connection, task: str, version: int, target: str, *, limit: int
-) -> list[str]:
-    """Those with a check of this target, found by hopping through the index."""
-    first = select(func.min(columns.instrument_id)).where(
-        columns.task == task, columns.version == version, columns.target == target
+def series_checks(
+    connection: Connection, stretch: DueChart, check_samples: Collection[str], context: int
+) -> tuple[list[LabCheck], bool]:
+    """The checks that a stretch is charted from, with up to `context` more on each side.
+
+    Returns them oldest first, and whether the series ends with them. `check_samples` are keys.
+    """
+    series = stretch.series._asdict()
+    del series["chart"], series["sample_key"]
+    query = (
+        select(lab_checks)
+        .filter_by(**series, in_calibration=False)
+        .where(columns.status != "rejected", columns.sample_key.not_in(check_samples))
     )
-    following = first.where(columns.instrument_id > bindparam("after"))
-    found: list[str] = []
-    name = connection.scalar(first)
-    while name is not None and len(found) < limit:
-        found.append(name)
-        name = connection.scalar(following, {"after": name})
-    return found
+    time, order = columns.measured_at, (columns.measured_at, columns.record_id)
+    before, within, after = (
+        [LabCheck._make(row) for row in connection.execute(part)]
+        for part in (
+            query.where(time < stretch.since).order_by(*map(desc, order)).limit(context),
+            query.where(time.between(stretch.since, stretch.until)).order_by(*order),
+            query.where(time > stretch.until).order_by(*order).limit(context),
+        )
+    )
+    return [*reversed(before), *within, *after], len(after) < context
+
+
+def lab_series(connection: Connection, task: str) -> list[Series]:
+    """Every series that the task's lab values form."""
+    names = (columns.instrument_key, columns.version, columns.correction, columns.target)
+    rows = connection.execute(select(*names).filter_by(task=task).distinct())
+    return [Series(task, "lab", *row) for row in rows]

@@ -1,24 +1,28 @@
-"""The lab's reference values, and which scans each belongs to."""
+"""The lab's reference values, and which scans each is about."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection, RowMapping, bindparam, exists, func, or_, select, union_all
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, func, or_, select
 
 from app.errors import NotFoundError
 from app.history.database import in_parts, lock, unindexed
 from app.history.paging import Page, read_page
-from app.history.tables.quality import WATCHED, lab_checks, lab_scans, lab_values
-from app.history.tables.records import predictions
-from app.text.names import name_key, same_name
+from app.history.tables.quality import DUE, lab_scans, lab_values
+from app.history.units import scaled
+from app.text.names import name_key
+from app.text.sample_names import lab_keys, loosest_key
 
-LabValueState = Literal["matched", "unmatched", "ambiguous", "repeat", "withdrawn"]
-RECENT = 200
+LabValueState = Literal["matched", "unmatched", "ambiguous", "held", "repeat", "withdrawn"]
+WAITING: tuple[LabValueState, ...] = ("unmatched", "ambiguous", "held")
+
+LAST_CHARACTER = chr(0x10FFFF)
 
 columns = lab_values.c
+links = lab_scans.c
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,17 @@ class SentValue:
     sample_id: str | None = None
     lot: str | None = None
     measured_at: datetime | None = None
+    whole_day: bool = False
+    instrument_id: str | None = None
+    stream: str | None = None
     prediction_id: str | None = None
 
     @property
     def subject(self) -> tuple[object, ...]:
-        if self.prediction_id:
-            return (self.task, self.target, self.prediction_id)
-        return (self.task, self.target, self.sample_id, self.lot, self.measured_at)
+        """Equal for values that are said to be of the same sample and target."""
+        names = (self.sample_id, self.lot, self.instrument_id, self.stream)
+        keys = (name_key(name or "") for name in names)
+        return (self.task, self.target, self.prediction_id, self.measured_at, *keys)
 
 
 class LabValue(BaseModel):
@@ -50,26 +58,46 @@ class LabValue(BaseModel):
     sample_id: str | None
     lot: str | None
     measured_at: datetime | None
+    whole_day: bool = False
+    instrument_id: str | None = None
+    stream: str | None = None
     prediction_id: str | None
     received_at: datetime
     entered_by: str
     state: LabValueState
     note: str | None = None
-    anchor: str | None = Field(None, description="A record of the sample that it is matched to.")
-    seen: str | None = Field(None, exclude=True)
-    watch_until: datetime | None = Field(None, exclude=True)
-    edits: int = Field(0, exclude=True)
+    anchor: str | None = Field(
+        default=None, description="A record of the sample that it is matched to."
+    )
+    first_value: float | str | None = Field(default=None, exclude=True)
+    chosen: list[str] | None = Field(default=None, exclude=True)
+    exactly: bool = Field(default=False, exclude=True)
+    watch_until: datetime | None = Field(default=None, exclude=True)
+    due: bool = Field(default=False, exclude=True)
 
     @property
-    def claim(self) -> SentValue:
+    def sent(self) -> SentValue:
         return SentValue(**{name: getattr(self, name) for name in SentValue.__dataclass_fields__})
+
+    @property
+    def record_ids(self) -> list[str]:
+        """The records that a person or the lab has named for it."""
+        return self.chosen or ([self.prediction_id] if self.prediction_id else [])
+
+    @property
+    def amended(self) -> bool:
+        return self.value != self.first_value
+
+    def has_said(self, value: float | str) -> bool:
+        """Whether it was sent with this value, or now stands at it."""
+        return value == self.first_value or (value == self.value and self.state != "withdrawn")
 
     def changed(self, **changes: object) -> "LabValue":
         return self.model_copy(update=changes)
 
 
 def lock_lab_values(connection: Connection) -> None:
-    """Let one transaction at a time change lab values and alarms."""
+    """Let one transaction at a time change lab values, baselines and alarms."""
     lock(connection, "labvalue")
 
 
@@ -84,68 +112,74 @@ def insert_lab_values(connection: Connection, values: Sequence[LabValue]) -> lis
 
 
 def update_lab_values(connection: Connection, values: Sequence[LabValue]) -> None:
-    changing = ("number", "label", "state", "note", "anchor", "seen", "watch_until")
+    changing = ("state", "note", "anchor", "chosen", "exactly", "watch_until", "due")
     rows = [
-        {"key": row["id"], "edits": row["edits"] + 1, **{name: row[name] for name in changing}}
-        for row in map(_row, values)
+        {"key": value.id, **_split(value.value), **{name: vars(value)[name] for name in changing}}
+        for value in values
     ]
     if rows:
         connection.execute(lab_values.update().where(columns.id == bindparam("key")), rows)
 
 
+def restate_lab_values(connection: Connection, task: str, target: str, factor: float) -> int:
+    """Multiply a target's values by `factor`, for a new unit. Returns how many there are."""
+    lock_lab_values(connection)
+    query = select(columns.id, columns.number, columns.sent_number)
+    found = connection.execute(query.filter_by(task=task, target=target, label=None))
+    rows = [
+        {"key": value_id, "number": scaled(number, factor), "sent_number": scaled(sent, factor)}
+        for value_id, number, sent in found
+    ]
+    if rows:
+        connection.execute(lab_values.update().where(columns.id == bindparam("key")), rows)
+    return len(rows)
+
+
+def has_lab_values(connection: Connection, task: str, target: str) -> bool:
+    query = select(columns.id).filter_by(task=task, target=target).limit(1)
+    return connection.scalar(query) is not None
+
+
 def get_lab_value(connection: Connection, value_id: int) -> LabValue:
     if found := lab_values_by_id(connection, [value_id]):
         return found[0]
-    raise NotFoundError(f"There is no lab value {value_id}.", field="id")
+    raise NotFoundError("There is no lab value {id}.", code="no_lab_value", field="id", id=value_id)
 
 
 def lab_values_by_id(connection: Connection, ids: Collection[int]) -> list[LabValue]:
     """Oldest first."""
-    found = [
-        _value(row)
-        for part in in_parts(ids)
-        for row in connection.execute(select(lab_values).where(columns.id.in_(part))).mappings()
-    ]
+    found = [each for part in in_parts(ids) for each in _read(connection, columns.id.in_(part))]
     return sorted(found, key=lambda value: value.id)
 
 
-def values_like(connection: Connection, claims: Sequence[SentValue]) -> list[LabValue]:
-    """Live values that a claim may repeat or rival: the latest alike, and those still waiting."""
-    said = ("task", "target", "number", "label", "sample_id", "lot", "measured_at", "prediction_id")
-    latest = select(func.max(columns.id)).group_by(*(columns[name] for name in said))
-    state = unindexed(columns.state)
+def values_like(connection: Connection, sent: Sequence[SentValue]) -> list[LabValue]:
+    """Stored values that share a name and a value with one of these, oldest first."""
     ids: set[int] = set()
-    for part in in_parts(claims):
-        labels = {claim.value for claim in part if isinstance(claim.value, str)}
-        numbers = {claim.value for claim in part} - labels
-        alike = or_(columns.number.in_(numbers), columns.label.in_(labels), state == "unmatched")
-        for name in ("sample_id", "prediction_id"):
-            named = columns[name].in_({getattr(claim, name) for claim in part} - {None})
-            ids.update(connection.scalars(latest.where(named, alike, state != "withdrawn")))
+    for part in in_parts(sent):
+        labels = {each.value for each in part if isinstance(each.value, str)}
+        numbers = {each.value for each in part} - labels
+        alike = or_(
+            *(column.in_(numbers) for column in (columns.number, columns.sent_number)),
+            *(column.in_(labels) for column in (columns.label, columns.sent_label)),
+        )
+        for column, names in [
+            (columns.sample_key, {loosest_key(x.sample_id) for x in part if x.sample_id}),
+            (columns.stream_key, {name_key(x.stream) for x in part if x.stream}),
+            (columns.prediction_id, {x.prediction_id for x in part if x.prediction_id}),
+        ]:
+            if names:
+                ids.update(connection.scalars(select(columns.id).where(column.in_(names), alike)))
     return lab_values_by_id(connection, ids)
 
 
 def values_sent_for(connection: Connection, record_ids: Collection[str]) -> list[LabValue]:
-    """The live values that name one of these records as their `prediction_id`."""
-    live = select(lab_values).where(unindexed(columns.state) != "withdrawn")
+    """The values, unless withdrawn or held, that name one of these records as `prediction_id`."""
+    live = unindexed(columns.state).not_in(("withdrawn", "held"))
     return [
-        _value(row)
+        value
         for part in in_parts(record_ids)
-        for row in connection.execute(live.where(columns.prediction_id.in_(part))).mappings()
+        for value in _read(connection, columns.prediction_id.in_(part), live)
     ]
-
-
-def held_beside(connection: Connection, value: LabValue) -> list[LabValue]:
-    """Other values of its target and name that are ambiguous, or repeats."""
-    name = "sample_id" if value.sample_id else "prediction_id"
-    query = select(lab_values).where(
-        columns[name] == getattr(value, name),
-        columns.id != value.id,
-        unindexed(columns.task) == value.task,
-        columns.target == value.target,
-        unindexed(columns.state).in_(("ambiguous", "repeat")),
-    )
-    return [_value(row) for row in connection.execute(query.order_by(columns.id)).mappings()]
 
 
 def list_lab_values(
@@ -154,21 +188,34 @@ def list_lab_values(
     task: str | None = None,
     state: LabValueState | None = None,
     sample_id: str | None = None,
+    search: str | None = None,
+    lot: str | None = None,
     cursor: int | None = None,
     limit: int,
 ) -> Page[LabValue]:
-    filters = {"task": task, "state": state, "sample_id": sample_id}
+    """`search` is the start of a sample's name. Names are compared without leading zeros."""
+    filters = {
+        "task": task,
+        "state": state,
+        "sample_key": sample_id and loosest_key(sample_id),
+        "lot_key": lot and name_key(lot),
+    }
     query = select(lab_values).filter_by(**{name: x for name, x in filters.items() if x})
+    if start := loosest_key(search or ""):
+        query = query.where(
+            columns.sample_key >= start, columns.sample_key < start + LAST_CHARACTER
+        )
     return read_page(connection, query, columns.id, cursor=cursor, limit=limit, item=_value)
 
 
-def count_waiting(connection: Connection, task: str) -> dict[str, int]:
-    """How many of the task's values are unmatched, and how many ambiguous."""
-    count = select(func.count()).select_from(lab_values).filter_by(task=task)
-    return {
-        state: connection.scalar(count.filter_by(state=state)) or 0
-        for state in ("unmatched", "ambiguous")
-    }
+def count_waiting(connection: Connection, task: str | None = None) -> dict[str, dict[str, int]]:
+    """For each task that has any, how many of its values are in each of the `WAITING` states."""
+    query = select(columns.task, columns.state, func.count()).where(columns.state.in_(WAITING))
+    query = query.filter_by(task=task) if task else query
+    counts: dict[str, dict[str, int]] = {}
+    for name, state, count in connection.execute(query.group_by(columns.state, columns.task)):
+        counts.setdefault(name, dict.fromkeys(WAITING, 0))[state] = count
+    return counts
 
 
 def waiting_values(
@@ -179,114 +226,149 @@ def waiting_values(
     sample_ids: Collection[str] = (),
     record_ids: Collection[str] = (),
 ) -> list[LabValue]:
-    """The values without a match that name this lot, or these samples or records and no other."""
-    query = select(lab_values).filter_by(task=task)
-    rows = connection.execute(query.where(columns.state.in_(("unmatched", "ambiguous"))))
-    names = {name_key(name) for name in sample_ids}
-    return [
-        value
-        for value in map(_value, rows.mappings())
-        if (
-            same_name(value.lot, lot or "")
-            if value.lot
-            else value.prediction_id in record_ids or name_key(value.sample_id or "") in names
-        )
-    ]
-
-
-def has_lab_values(connection: Connection, task: str, target: str) -> bool:
-    query = select(columns.id).filter_by(task=task, target=target).limit(1)
-    return connection.scalar(query) is not None
-
-
-def restate_lab_values(connection: Connection, task: str, target: str, factor: float) -> int:
-    """Multiply a target's values by `factor`, for a new unit. Returns how many there are."""
-    lock_lab_values(connection)
-    change = lab_values.update().filter_by(task=task, target=target)
-    return connection.execute(change.values(number=columns.number * factor)).rowcount
-
-
-def due_for_matching(connection: Connection, now: datetime, *, recent: bool = False) -> list[int]:
-    """Values not yet looked at, those whose name has a new scan, and those whose watch is over.
-
-    `recent` looks only at the latest values and at those named like the latest scans, so that it
-    is quick however many wait.
-    """
-    if connection.dialect.name == "postgresql":
-        # It takes these few index probes for a great job, and would compile them for 400 ms.
-        connection.exec_driver_sql("SET LOCAL jit = off; SET LOCAL enable_seqscan = off")
-    name = columns.sample_id
-    scanned_since = (
-        exists().where(
-            predictions.c.sample_id == spelling,
-            predictions.c.id > columns.seen,
-            unindexed(predictions.c.task) == columns.task,
-        )
-        for spelling in (name, func.upper(name), func.lower(name))
-    )
-    due = or_(columns.seen.is_(None), columns.watch_until < now, *scanned_since)
-    watched = select(columns.id).where(WATCHED)
-    if recent:
-        latest = watched.order_by(columns.id.desc()).limit(RECENT).subquery()
-        names = select(predictions.c.sample_id).order_by(predictions.c.id.desc()).limit(RECENT)
-        named = watched.where(name.in_(names)).correlate(None)
-        watched = select(columns.id).where(columns.id.in_(union_all(select(latest), named)))
-    return sorted(connection.scalars(watched.where(due)))
-
-
-def owners(connection: Connection, record_ids: Collection[str]) -> dict[tuple[str, str], int]:
-    """(record, target) -> the id of its lab value."""
-    return {
-        (record_id, target): value_id
-        for part in in_parts(record_ids)
-        for record_id, target, value_id in connection.execute(
-            select(lab_scans).where(lab_scans.c.record_id.in_(part))
-        )
+    """The values without a match that name this lot, or may be of these samples or records."""
+    waiting = (columns.state.in_(WAITING), columns.task == task)
+    ids = select(columns.id, columns.sample_key, columns.lot_key).where(*waiting)
+    if not (rows := connection.execute(ids).all()):
+        return []
+    keys = {key for name in sample_ids for key in lab_keys(name)}
+    own = name_key(lot or "")
+    wanted = {
+        value_id
+        for value_id, sample_key, lot_key in rows
+        if (lot_key == own if lot_key and own else sample_key in keys)
     }
+    wanted |= {
+        value_id for _, value_id in _links(connection, links.record_id, record_ids, *waiting)
+    }
+    return lab_values_by_id(connection, wanted)
+
+
+def due_values(connection: Connection, limit: int) -> list[LabValue]:
+    query = select(lab_values).where(DUE).order_by(columns.id).limit(limit)
+    return [_value(row) for row in connection.execute(query).mappings()]
+
+
+def mark_values_due(
+    connection: Connection,
+    names: Mapping[tuple[str, str], datetime],
+    streams: Mapping[tuple[str, str], datetime],
+    record_ids: Collection[str],
+) -> None:
+    """Mark the values whose match can be changed by new or voided scans.
+
+    `names` and `streams` map a task and a key to the earliest time of measurement that changed.
+    """
+    ids = {value_id for _, value_id in _links(connection, links.record_id, record_ids)}
+    for column, changed in [(columns.sample_key, names), (columns.stream_key, streams)]:
+        for part in in_parts(changed):
+            query = select(columns.id, columns.task, column, columns.watch_until).where(
+                column.in_({key for _, key in part}),
+                columns.watch_until >= min(changed[each] for each in part),
+            )
+            ids |= {
+                value_id
+                for value_id, task, key, until in connection.execute(query)
+                if (task, key) in changed and until >= changed[task, key]
+            }
+    for some in in_parts(ids):
+        connection.execute(lab_values.update().where(columns.id.in_(some)).values(due=True))
+
+
+def mark_grab_samples_due(connection: Connection, task: str) -> None:
+    """After a stream's delay has changed, mark the grab samples that have found no window."""
+    lock_lab_values(connection)
+    waiting = lab_values.update().filter_by(state="unmatched", task=task)
+    connection.execute(waiting.where(columns.stream_key.is_not(None)).values(due=True))
+
+
+def values_about(connection: Connection, record_ids: Collection[str]) -> dict[str, list[LabValue]]:
+    """For each record that has any, the values that are about it, in whatever state."""
+    return _by_record(connection, _links(connection, links.record_id, record_ids))
 
 
 def lab_values_of(connection: Connection, record_ids: Collection[str]) -> dict[str, list[LabValue]]:
     """The matched lab values of each record that has any."""
-    links = owners(connection, record_ids)
-    values = {value.id: value for value in lab_values_by_id(connection, set(links.values()))}
+    matched = unindexed(columns.state) == "matched"
+    return _by_record(connection, _links(connection, links.record_id, record_ids, matched))
+
+
+def scans_of(
+    connection: Connection, value_ids: Collection[int], *, matched: bool = True
+) -> dict[int, list[str]]:
+    """The ids of each matched value's records or, without `matched`, of any value's."""
+    conditions = [unindexed(columns.state) == "matched"] if matched else []
+    found: dict[int, list[str]] = {}
+    for record_id, value_id in _links(connection, links.lab_value_id, value_ids, *conditions):
+        found.setdefault(value_id, []).append(record_id)
+    return found
+
+
+def link_scans(connection: Connection, record_ids: Mapping[int, Iterable[str]]) -> None:
+    """Replace the records of each of these lab values."""
+    for part in in_parts(record_ids):
+        connection.execute(lab_scans.delete().where(links.lab_value_id.in_(part)))
+    rows = [
+        {"record_id": record_id, "lab_value_id": value_id}
+        for value_id, ids in record_ids.items()
+        for record_id in ids
+    ]
+    if rows:
+        connection.execute(lab_scans.insert(), rows)
+
+
+def _links(
+    connection: Connection,
+    key: ColumnElement[Any],
+    wanted: Collection[Any],
+    *conditions: ColumnElement[bool],
+) -> list[tuple[str, int]]:
+    """Pairs of a record's and a lab value's id, in order. `conditions` are on the value."""
+    query = select(links.record_id, links.lab_value_id)
+    if conditions:
+        query = query.where(select(1).where(columns.id == links.lab_value_id, *conditions).exists())
+    return sorted(
+        (record_id, value_id)
+        for part in in_parts(wanted)
+        for record_id, value_id in connection.execute(query.where(key.in_(part)))
+    )
+
+
+def _by_record(
+    connection: Connection, pairs: Sequence[tuple[str, int]]
+) -> dict[str, list[LabValue]]:
+    ids = {value_id for _, value_id in pairs}
+    values = {value.id: value for value in lab_values_by_id(connection, ids)}
     found: dict[str, list[LabValue]] = {}
-    for (record_id, _), value_id in sorted(links.items()):
+    for record_id, value_id in pairs:
         found.setdefault(record_id, []).append(values[value_id])
     return found
 
 
-def scans_of(connection: Connection, value_ids: Collection[int]) -> dict[int, list[str]]:
-    """The ids of each matched value's records."""
-    query = select(lab_scans.c.lab_value_id, lab_scans.c.record_id).order_by(lab_scans.c.record_id)
-    found: dict[int, list[str]] = {}
-    for part in in_parts(value_ids):
-        for value_id, record_id in connection.execute(
-            query.where(lab_scans.c.lab_value_id.in_(part))
-        ):
-            found.setdefault(value_id, []).append(record_id)
-    return found
+def _read(connection: Connection, *conditions: ColumnElement[bool]) -> list[LabValue]:
+    rows = connection.execute(select(lab_values).where(*conditions)).mappings()
+    return [_value(row) for row in rows]
 
 
-def link_scans(connection: Connection, links: Sequence[tuple[str, str, int]]) -> None:
-    """Each link is a record's id, a target and a lab value's id."""
-    if links:
-        rows = [dict(zip(lab_scans.columns.keys(), link, strict=True)) for link in links]
-        connection.execute(lab_scans.insert(), rows)
-
-
-def unlink_scans(connection: Connection, value_ids: Collection[int]) -> None:
-    """Forget these values' matches, and the checks that rest on them."""
-    for part in in_parts(value_ids):
-        for table in (lab_scans, lab_checks):
-            connection.execute(table.delete().where(table.c.lab_value_id.in_(part)))
+def _split(value: float | str, prefix: str = "") -> dict[str, float | str | None]:
+    number, label = (None, value) if isinstance(value, str) else (value, None)
+    return {f"{prefix}number": number, f"{prefix}label": label}
 
 
 def _row(value: LabValue) -> dict[str, Any]:
-    row = dict(vars(value))
-    held = row.pop("value")
-    number, label = (None, held) if isinstance(held, str) else (held, None)
-    return {**row, "number": number, "label": label}
+    row = {name: each for name, each in vars(value).items() if name in columns}
+    return row | {
+        **_split(value.value),
+        **_split(value.value, "sent_"),
+        "sample_key": value.sample_id and loosest_key(value.sample_id),
+        "lot_key": value.lot and name_key(value.lot),
+        "stream_key": value.stream and name_key(value.stream),
+    }
 
 
 def _value(row: RowMapping) -> LabValue:
-    return LabValue(**row, value=row["number"] if row["label"] is None else row["label"])
+    return LabValue(
+        **row,
+        value=row["number"] if row["label"] is None else row["label"],
+        first_value=row["sent_number"] if row["sent_label"] is None else row["sent_label"],
+    )

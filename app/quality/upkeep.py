@@ -1,37 +1,71 @@
-"""What a worker does for the quality loop between requests."""
+"""Brings matches, baselines and alarms up to date with the scans that have been stored.
+
+Storing a prediction only queues its sample's name. A worker does the rest between requests, and
+any route or command that reads quality records first does what is left.
+"""
 
 import asyncio
-import itertools
 import logging
+import threading
+import time
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from app.errors import UnavailableError
-from app.prediction.service import Service
+from app.history.alarms import lock_alarms
+from app.history.ids import id_boundary
+from app.history.lab_values import due_values
+from app.history.samples import has_scan_changes, take_scan_changes
 from app.prediction.site import Site
-from app.quality.monitoring.alarming import raise_all_alarms
-from app.quality.references.matching import match_due
+from app.quality.monitoring.chart_alarms import judge_due_charts, note_check_scans
+from app.quality.monitoring.spectral_watch import retract_voided, watch_spectra
+from app.quality.references.matching import match_due, note_scan_changes
 
-MATCH_SECONDS = 2
-ROUNDS_BETWEEN_CHARTS = 15
+# The pause between rounds grows with their cost, so that predictions keep most of the processor.
+SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_PER_SECOND = 0.25, 0.7, 25
 
 log = logging.getLogger(__name__)
+_one_at_a_time = threading.Lock()
 
 
 def catch_up(site: Site) -> None:
-    """Follow every scan that was stored before this call."""
-    with suppress(UnavailableError):
-        match_due(site)
+    """Follow every scan that was stored before this call. Quick if there is nothing to do."""
+    with _one_at_a_time, suppress(UnavailableError):
+        _take_scan_changes(site)
+        watch_spectra(site)
+        with site.database.read() as connection:
+            is_due = bool(due_values(connection, 1))
+        if is_due:
+            match_due(site)
+        judge_due_charts(site)
 
 
-async def keep_up(service: Service) -> None:
-    """Match waiting lab values to new scans, and judge the charts. Workers may overlap."""
-    for turn in itertools.count(1):
-        await asyncio.sleep(MATCH_SECONDS)
+async def keep_up(site: Site) -> None:
+    """Catch up for as long as a worker runs. Workers may overlap."""
+    pause = SHORTEST_PAUSE
+    while True:
+        await asyncio.sleep(pause)
+        started = time.monotonic()
         try:
-            with suppress(UnavailableError):
-                await asyncio.to_thread(match_due, service)
-                if turn % ROUNDS_BETWEEN_CHARTS == 0:
-                    for lane in service.catalogue.serving.values():
-                        await asyncio.to_thread(raise_all_alarms, service, lane.model)
+            await asyncio.to_thread(catch_up, site)
         except Exception:
-            log.exception("lab values or charts could not be brought up to date")
+            log.exception("lab values or alarms could not be brought up to date")
+        spent = time.monotonic() - started
+        pause = min(max(PAUSE_PER_SECOND * spent, SHORTEST_PAUSE), LONGEST_PAUSE)
+
+
+def _take_scan_changes(site: Site) -> None:
+    started = id_boundary(datetime.now(UTC))
+    while True:
+        with site.database.read() as connection:
+            if not has_scan_changes(connection):
+                return
+        with site.database.write() as connection:
+            lock_alarms(connection)
+            changes = take_scan_changes(connection)
+            note_scan_changes(connection, changes)
+            note_check_scans(connection, changes)
+            retract_voided(site, connection, changes)
+        # A busy line never leaves the queue empty.
+        if any(change.record_id > started for change in changes):
+            return

@@ -4,8 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from app.history.alarms import list_alarms
 from app.history.audit import Author, list_changes
 from app.history.lab_checks import Window
+from app.history.marks import mark_void
+from app.history.records import Void
 from app.history.writing import write_entries
 from app.models.store import ModelStore
 from app.prediction import pipeline
@@ -14,10 +17,12 @@ from app.prediction.site import LocalSite
 from app.prediction.submission import Submission, make_entry
 from app.quality.corrections.decisions import add_transfer
 from app.quality.corrections.deriving import recorded_pairs
-from app.quality.monitoring.charts import lab_chart
+from app.quality.monitoring.check_samples import check_charts
+from app.quality.monitoring.lab_chart import lab_chart
 from app.quality.monitoring.lab_performance import performance
 from app.quality.references.entry import enter_lab_values
 from app.quality.references.lab_input import Located, Reference
+from app.quality.upkeep import catch_up
 from app.roles import Caller, Role
 from app.spectra.spectrum import Spectrum
 from tests.support import calibrations
@@ -34,6 +39,11 @@ def hours(count):
 def reads_high(moisture, seed, by=0.6):
     """A drift that the model's checks cannot see, as it looks just like more water."""
     return scan(moisture + by, seed=seed)
+
+
+def new_lamp(moisture, seed, by=1.0):
+    """A drift that single scans hardly show, and that reads about 0.4 high."""
+    return scan(moisture, seed=seed) + by * (0.008 * band(1450, 45) + 0.0004 * band(1600, 60))
 
 
 def second_instrument(moisture, seed, **kind):
@@ -57,11 +67,17 @@ class Plant(LocalSite):
         assert write_entries(self.database, [entry]) == [entry.reply]
         return results
 
-    def scan(self, moisture=12.0, name=None, *, hour=None, like=scan, version=None, **fields):
+    def spectrum(self, moisture=12.0, name=None, *, hour=None, measured=None, like=scan, **fields):
         values = like(moisture, seed=next(self.seeds))
-        when = None if hour is None else hours(hour)
-        spectrum = Spectrum(values, sample_id=name, measured_at=when, **fields)
-        return self.measure(spectrum, version=version)[0]
+        when = measured if hour is None else hours(hour)
+        return Spectrum(values, sample_id=name, measured_at=when, **fields)
+
+    def scan(self, moisture=12.0, name=None, *, version=None, **fields):
+        return self.measure(self.spectrum(moisture, name, **fields), version=version)[0]
+
+    def void(self, record_id):
+        with self.database.write() as connection:
+            mark_void(connection, record_id, Void(datetime.now(UTC), "ann", "a test"))
 
     def lab(self, *references, task="moisture"):
         located = [Located("", Reference(**{"task": task, **each})) for each in references]
@@ -79,15 +95,26 @@ class Plant(LocalSite):
         self.lab(*({"prediction_id": r.id, "value": m + random.normal(0, 0.04)} for r, m in pairs))
         return results, list(truths.values())
 
-    def performance(self, task="moisture", version=None, **window):
-        return performance(self, self.model(task, version), Window(**{"limit": 1000, **window}))
+    def performance(self, task="moisture", version=None, corrections="current", **window):
+        model, window = self.model(task, version), Window(**{"limit": 1000, **window})
+        catch_up(self)
+        return performance(self, model, window, corrections=corrections)
 
-    def chart(self, **window):
-        model = self.model("moisture")
-        with self.database.read() as connection:
-            return lab_chart(connection, model, None, Window(**{"limit": 200, **window}))
+    def chart(self, target=None, version=None, **window):
+        model = self.model("moisture", version)
+        return self.read(lab_chart, model, target, Window(**{"limit": 200, **window}))
+
+    def check_charts(self, version=None):
+        catch_up(self)
+        return check_charts(self, self.model("moisture", version))
+
+    def alarms(self, state=None):
+        """Oldest first."""
+        return self.read(list_alarms, state=state, limit=1000).items[::-1]
 
     def read(self, query, *arguments, **options):
+        """As a route or command does, after catching up."""
+        catch_up(self)
         with self.database.read() as connection:
             return query(connection, *arguments, **options)
 

@@ -38,7 +38,7 @@ def test_specifications_lots_and_replay(small_plant, run, tmp_path):
         run("specification show moisture --json")["specification"]["limits"]["moisture"]["low"]
         == 10
     )
-    for bad in ("--low moisture", "--low moisture=1,5", "--low moisture=nan", ""):
+    for bad in ("--low moisture", "--low moisture=1x", "--low moisture=nan", ""):
         with pytest.raises(InvalidInputError):
             run(f"specification set moisture {bad} --reason x")
 
@@ -53,15 +53,21 @@ def test_specifications_lots_and_replay(small_plant, run, tmp_path):
 
 def test_lab_values_and_charts(small_plant, run):
     monday, _ = (small_plant.scan(12, "1", hour=hour) for hour in (0, 24))
-    assert "ambiguous 1" in run("lab add moisture -12 --sample-id 1")
+    assert "held 1" in run("lab add moisture -12 --sample-id 1")
+    assert "ambiguous" in run("lab confirm 1 --reason x")
     assert monday.id in run("lab show 1")
     run(f"lab settle 1 {monday.id} --reason x")
     assert "beyond the action limit" in run("quality chart moisture")
     assert "calls for action" in run("quality alarms moisture")
+    assert "calls for action" in run("quality attention")
+    assert "closed" in run("quality close moisture 1 --reason x")
+    with pytest.raises(InvalidInputError, match="open alarms"):
+        run("quality close moisture --instrument-id '' --reason x")
     run("lab amend 1 12 --reason x")
     assert run("quality performance moisture --json")["targets"]["moisture"]["coverage"] == 1
     run("lab withdraw 1 --reason x")
     assert run("lab list --state withdrawn --json")["items"][0]["value"] == 12
+    assert "matched" in run("lab restore 1 --reason x")
 
     small_plant.checked_run(100, 6, like=reads_high, instrument_id="line-1")
     assert " * " in run("quality performance moisture --since 2026-03-01")
@@ -69,6 +75,13 @@ def test_lab_values_and_charts(small_plant, run):
     assert "in_control" in run("quality drift moisture --instrument-id line-1")
     run("quality monitor moisture --check-sample 1 --standard-error moisture=0.2 --reason x")
     assert "action at ±0.6" in run("quality check-samples moisture")
+    assert "No baseline yet" in run("quality check-samples moisture")
+    assert "held to 12" in run(
+        "quality monitor moisture --check-sample 1 --value moisture=12 --reason x"
+    )
+    with pytest.raises(InvalidInputError, match="certified values"):
+        run("quality monitor moisture --check-sample 1 --since 2026-06-01 --reason x")
+    run("quality monitor moisture --check-sample 1 --since 2026-06-01 --no-values --reason x")
 
 
 def test_corrections_and_versions(run, tmp_path):

@@ -47,6 +47,14 @@ def test_every_step_of_the_loop_over_http(server):
     assert change(f"{path}/settle", prediction_id=first["id"])["prediction_ids"] == [first["id"]]
     assert call("GET", f"{TASK}/chart")["state"] == "action"
     call("GET", f"{TASK}/chart", status=422, params={"since": "0001-01-01T00:00:00+05:00"})
+    (alarm,) = call("GET", "/api/v1/attention")["alarms"]
+    assert call("GET", "/api/v1/alarms?state=open")["items"] == [alarm]
+    assert change(f"/api/v1/alarms/{alarm['id']}/close")["state"] == "closed"
+    assert change(f"{path}/amend", value=120)["reference"]["state"] == "held"
+    assert (
+        call("GET", f"/api/v1/predictions/{first['id']}/references")["waiting"][0]["value"] == 120
+    )
+    assert call("GET", f"/api/v1/alarms/{alarm['id']}")["state"] == "retracted"
     change(f"{path}/amend", value=12)
     assert abs(call("GET", f"{TASK}/performance")["targets"]["moisture"]["bias"]) < 0.1
     assert call("GET", f"/api/v1/predictions/{first['id']}/references")["items"][0]["value"] == 12

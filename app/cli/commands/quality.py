@@ -1,4 +1,5 @@
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
@@ -16,16 +17,21 @@ from app.cli.context import (
     validated,
 )
 from app.cli.options import JsonOption, ReasonOption, TimeOption
+from app.cli.setting_options import BasedOnOption
 from app.cli.terminal import print_table, say
-from app.history.alarms import list_alarms
+from app.errors import InvalidInputError
+from app.history.alarms import Alarm, AlarmState, get_alarm, list_alarms, open_alarms
 from app.history.lab_checks import Window
 from app.prediction.site import Site
-from app.quality.monitoring.alarming import raise_all_alarms
-from app.quality.monitoring.charts import DEFAULT_POINTS, check_charts, lab_chart
-from app.quality.monitoring.control_chart import RULE_WORDS, Chart
+from app.quality.monitoring.attention import attention
+from app.quality.monitoring.chart_alarms import close_alarm
+from app.quality.monitoring.check_samples import check_charts
+from app.quality.monitoring.control_chart import RULE_SENTENCES, Chart
 from app.quality.monitoring.diagnostic_drift import drift
+from app.quality.monitoring.lab_chart import DEFAULT_POINTS, lab_chart
 from app.quality.monitoring.lab_performance import DEFAULT_SAMPLES, MOST_SAMPLES, performance
 from app.quality.monitoring_settings import Monitoring, set_monitoring
+from app.text.names import find_name, same_name
 
 command = typer.Typer(help="See whether a model still agrees with the lab.", no_args_is_help=True)
 
@@ -40,12 +46,17 @@ def show_performance(
     task: str,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
+    product: str | None = None,
     since: TimeOption = None,
     limit: Limit = DEFAULT_SAMPLES,
+    all_corrections: Annotated[
+        bool, typer.Option("--all-corrections", help="Also results from before the present one.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Agreement with the lab, overall and by instrument. Modelled on ISO 12099."""
-    found = performance(site, site.model(task, version), Window(limit, instrument, since))
+    model, window = site.model(task, version), Window(limit, instrument, since, product=product)
+    found = performance(site, model, window, corrections="all" if all_corrections else "current")
     if as_json:
         print_json(found)
         return
@@ -78,13 +89,14 @@ def chart(
     target: str | None = None,
     version: VersionOption = None,
     instrument: InstrumentOption = None,
+    product: str | None = None,
     since: TimeOption = None,
     limit: Limit = DEFAULT_POINTS,
     as_json: JsonOption = False,
 ) -> None:
     """The control chart of results against the lab."""
     with site.database.read() as connection:
-        window = Window(limit, instrument, since)
+        window = Window(limit, instrument, since, product=product)
         found = lab_chart(connection, site.model(task, version), target, window)
     print_json(found) if as_json else _print_chart(found)
 
@@ -99,13 +111,17 @@ def show_check_samples(
     as_json: JsonOption = False,
 ) -> None:
     """The control charts of the check samples."""
-    with site.database.read() as connection:
-        charts = check_charts(connection, site.model(task, version), instrument)
+    charts = check_charts(site, site.model(task, version), instrument)
     if as_json:
         print_json({"items": charts})
         return
     for each in charts:
+        say(f"Check sample {each.sample_id}")
         _print_chart(each)
+        for baseline in each.baselines if each.certified is None else ():
+            if baseline.cause:
+                name = baseline.instrument_id or "the unnamed instrument"
+                say(f"No baseline yet on {name}. {baseline.cause}")
     if not charts:
         say(f"{task} has no check sample. Name one with: overtone quality monitor")
 
@@ -118,17 +134,42 @@ def monitor(
     reason: ReasonOption,
     check_sample: Annotated[list[str] | None, typer.Option(help="Its sample_id.")] = None,
     since: TimeOption = None,
+    value: Annotated[
+        list[str] | None, typer.Option(metavar="[SAMPLE:]TARGET=NUMBER", help="A certified value.")
+    ] = None,
+    no_values: Annotated[bool, typer.Option("--no-values", help="Drop certified values.")] = False,
     standard_error: Annotated[list[str] | None, typer.Option(metavar="TARGET=NUMBER")] = None,
+    based_on: BasedOnOption = None,
 ) -> None:
-    """Replace the check samples, and any standard errors that were set for the charts."""
+    """Replace the check samples, and any standard errors that were set for the charts.
+
+    Give --since when a check sample's material is replaced.
+    """
+    samples: dict[str, dict[str, Any]] = {name: {"sample_id": name} for name in check_sample or ()}
+    for sample in samples.values():
+        sample |= ({"since": since} if since else {}) | ({"values": {}} if no_values else {})
+    for named, text in assignments(value, "--value SAMPLE:TARGET=NUMBER"):
+        name, _, target = named.rpartition(":")
+        own = find_name(name, samples) if name or len(samples) != 1 else next(iter(samples))
+        if own is None:
+            raise InvalidInputError(
+                "{given!r} names none of the check samples.",
+                "Write --check-sample SAMPLE --value SAMPLE:TARGET=NUMBER.",
+                code="value_without_check_sample",
+                given=named,
+            )
+        samples[own].setdefault("values", {})[target] = number(text)
     errors = assignments(standard_error, "--standard-error TARGET=NUMBER")
     monitoring = validated(
         Monitoring,
-        check_samples=[{"sample_id": name, "since": since} for name in check_sample or ()],
+        check_samples=list(samples.values()),
         standard_errors={target: number(text) for target, text in errors},
     )
-    saved = set_monitoring(site, author(reason), task, monitoring)
-    say(f"Check samples: {', '.join(sorted(saved.check_names)) or 'none'}.")
+    saved = set_monitoring(site, author(reason), task, monitoring, based_on)
+    say(f"Check samples: {', '.join(each.sample_id for each in saved.check_samples) or 'none'}.")
+    for each in saved.check_samples:
+        for target, certified in each.values.items():
+            say(f"{each.sample_id} is held to {figure(certified)} for {target}.")
     for target, error in saved.standard_errors.items():
         say(f"The charts of {target} take {figure(error)} as the SEP.")
 
@@ -145,24 +186,103 @@ def show_drift(
     """Each instrument's state, from its spectra alone."""
     with site.database.read() as connection:
         found = drift(connection, site.model(task, version), instrument)
-    rows = [
-        (i.instrument_id, i.state, i.recent_scans, i.recent_not_ok, ", ".join(i.checks_at_fault))
-        for i in found.instruments
-    ]
-    headers = ["Instrument", "State", "Latest scans", "Not ok", "Checks at fault"]
-    print_json(found) if as_json else print_table(headers, rows)
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["Instrument", "State", "Latest scans", "Not ok", "Checks at fault", "Alarm"],
+        [
+            (
+                *(each.instrument_id, each.state, each.recent_scans, each.recent_not_ok),
+                *(", ".join(each.checks_at_fault), each.alarm),
+            )
+            for each in found.instruments
+        ],
+    )
+    if found.note:
+        say(found.note)
 
 
 @command.command()
 @on_site
-def alarms(site: Site, task: str, limit: Limit = 50, as_json: JsonOption = False) -> None:
-    """Each time that a chart began to call for action, newest first."""
-    raise_all_alarms(site, site.model(task))
+def alarms(
+    site: Site,
+    task: str,
+    state: AlarmState | None = None,
+    instrument: InstrumentOption = None,
+    limit: Limit = 50,
+    as_json: JsonOption = False,
+) -> None:
+    """List the alarms, newest first."""
+    site.store.versions(task)
     with site.database.read() as connection:
-        page = list_alarms(connection, task=task, limit=limit)
-    rows = [(minute(a.measured_at), a.version, a.sample_id, a.message) for a in page.items]
-    headers = ["Measured (UTC)", "Version", "Sample", "Alarm"]
-    print_json(page) if as_json else print_table(headers, rows)
+        page = list_alarms(
+            connection, task=task, state=state, instrument_id=instrument, limit=limit
+        )
+    print_json(page) if as_json else _print_alarms(page.items)
+
+
+@command.command()
+@on_site
+def close(
+    site: Site,
+    task: str,
+    reason: ReasonOption,
+    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", min=1, max=2**53)] = None,
+    instrument: Annotated[
+        str | None, typer.Option("--instrument-id", help="Every open alarm of this one.")
+    ] = None,
+) -> None:
+    """Close alarms, and so let the results that they hold stand."""
+    with site.database.read() as connection:
+        named = [get_alarm(connection, each) for each in dict.fromkeys(ids or ())]
+        if instrument is not None and not ids:
+            every = open_alarms(connection, task)
+            named = [each for each in every if same_name(each.instrument_id or "", instrument)]
+    if not named or any((each.task, each.state) != (task, "open") for each in named):
+        raise InvalidInputError(
+            "That does not name open alarms of {task}.",
+            "Give their IDs or --instrument-id; `overtone quality alarms` lists them.",
+            code="no_alarm_to_close",
+            task=task,
+        )
+    _print_alarms([close_alarm(site, author(reason), each.id) for each in named])
+
+
+@command.command("attention")
+@on_site
+def show_attention(site: Site, task: str | None = None, as_json: JsonOption = False) -> None:
+    """What needs a person now: open alarms, waiting lab values and silent instruments."""
+    with site.database.read() as connection:
+        found = attention(connection, task)
+    if as_json:
+        print_json(found)
+        return
+    _print_alarms(found.alarms) if found.alarms else say("No alarm is open.")
+    for each in found.lab_values:
+        counts = {"unmatched": each.unmatched, "ambiguous": each.ambiguous, "held": each.held}
+        _print_counts(f"Lab values of {each.task} waiting", counts)
+    for silent in found.silent_instruments:
+        name, last = silent.instrument_id or "The unnamed instrument", silent.last_received_at
+        say(f"{name} has sent nothing for {silent.task} since {minute(last)} UTC.")
+
+
+def _print_alarms(found: Sequence[Alarm]) -> None:
+    print_table(
+        ["ID", "Task", "State", "Onset (UTC)", "Sample", "Alarm", "Why it ended"],
+        [
+            (a.id, a.task, a.state, minute(a.onset), a.sample_id, a.message, a.closed_reason)
+            for a in found
+        ],
+    )
+    for alarm in found:
+        if (drift := alarm.drift) and alarm.state == "open":
+            bands = ", ".join(f"{low:g}-{high:g}" for low, high in drift.bands)
+            say(f"Alarm {alarm.id}: the bands that moved are {bands}.")
+            for target, offset in drift.offsets.items():
+                say(f"  {target} may be off by {figure(offset)}.")
+            names = (each.sample_id or each.record_id for each in drift.samples_for_lab)
+            say(f"  Send to the lab: {', '.join(names)}.")
 
 
 def _print_counts(what: str, counts: dict[str, int]) -> None:
@@ -170,9 +290,13 @@ def _print_counts(what: str, counts: dict[str, int]) -> None:
         say(f"{what}: {', '.join(some)}.")
 
 
+def _state(state: str) -> str:
+    return "no baseline yet" if state == "no_baseline" else state.replace("_", " ")
+
+
 def _print_chart(found: Chart) -> None:
     say(
-        f"{found.target}: {found.state.replace('_', ' ')}. It warns at "
+        f"{found.target}: {_state(found.state)}. It warns at "
         f"±{figure(found.warning_limit)} and calls for action at ±{figure(found.action_limit)}."
     )
     print_table(
@@ -182,8 +306,7 @@ def _print_chart(found: Chart) -> None:
                 *(minute(point.measured_at), point.sample_id, point.instrument_id),
                 *(figure(point.predicted), figure(point.reference)),
                 "-" if point.score is None else f"{point.score:+.1f}",
-                "; ".join(RULE_WORDS[rule] for rule in point.rules)
-                or point.state.replace("_", " "),
+                " ".join(RULE_SENTENCES[rule] for rule in point.rules) or _state(point.state),
             )
             for point in found.points[-POINTS_SHOWN:]
         ],

@@ -1,78 +1,114 @@
-"""Turns a chart's call for action into a stored alarm."""
+"""An alarm's life: raised, then closed or retracted. Call these under `lock_alarms`."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from app.errors import BrokenModelError, NotFoundError, excerpt
-from app.history.alarms import Alarm, insert_alarms, not_yet_raised
-from app.history.lab_checks import Window, checked_instruments
-from app.models.model import Model
+from sqlalchemy import Connection
+
+from app.history.alarms import Alarm, insert_alarm, lock_alarms, standing_alarms, update_alarm
+from app.history.audit import Author, record_change
+from app.history.lots import reconsider_lots_since
+from app.history.settings import Slot, current_settings, save_setting
 from app.prediction.announcements import announce_alarms
-from app.prediction.site import Site, version_of
-from app.quality.monitoring.charts import CheckChart, LabChart, check_charts, lab_chart
-from app.quality.monitoring.control_chart import RULE_WORDS, onsets
+from app.prediction.correction import Correction
+from app.prediction.rules import SPECTRAL_DRIFT
+from app.quality.monitoring.baselining import corrects
 
-MOST_INSTRUMENTS = 200
-# More than one transaction's worth of lab values, so that none passes unjudged.
-POINTS = 250
+SERVICE = "overtone"  # The actor of what follows from the data, without a person.
 
 
-def raise_lab_alarms(site: Site, task: str, version: int, target: str) -> None:
-    # A version that has left the store has no chart.
-    with suppress(NotFoundError, BrokenModelError):
-        model = site.model(task, version)
-        if target not in (each.name for each in model.manifest.value_targets):
-            return
-        with site.database.read() as connection:
-            names = checked_instruments(connection, task, version, target, limit=MOST_INSTRUMENTS)
-            charts = [lab_chart(connection, model, target, Window(POINTS, name)) for name in names]
-        _raise(site, model, "lab", charts)
+def raise_alarm(connection: Connection, alarm: Alarm) -> Alarm:
+    """Store it, and announce it if it is open."""
+    alarm = insert_alarm(connection, alarm)
+    if alarm.state == "open":
+        announce_alarms(connection, [alarm])
+    _reconsider(connection, alarm)
+    return alarm
 
 
-def raise_check_alarms(site: Site, model: Model) -> None:
-    with site.database.read() as connection:
-        charts = check_charts(connection, model)
-    _raise(site, model, "check_sample", charts)
+def move_alarm(connection: Connection, before: Alarm, after: Alarm) -> None:
+    update_alarm(connection, after)
+    _reconsider(connection, min(before, after, key=lambda alarm: alarm.onset))
 
 
-def raise_all_alarms(site: Site, model: Model) -> None:
-    """This also raises any that a crash kept from following its lab value."""
-    for target in model.manifest.value_targets:
-        raise_lab_alarms(site, model.identity.task, version_of(model), target.name)
-    raise_check_alarms(site, model)
+def ended(
+    alarm: Alarm,
+    author: Author,
+    by: Literal["decision", "correction", "lab_values"] | None,
+    **more: object,
+) -> Alarm:
+    """The alarm as closed by this means or, without one, as retracted."""
+    closing = {
+        "state": "closed" if by else "retracted",
+        "closed_with": by,
+        "closed_at": datetime.now(UTC),
+        "closed_by": author.actor,
+        "closed_reason": author.reason,
+    }
+    return alarm.changed(**closing | more)
 
 
-def _raise(
-    site: Site,
-    model: Model,
-    kind: Literal["lab", "check_sample"],
-    charts: Sequence[LabChart | CheckChart],
+def change_state(connection: Connection, author: Author, before: Alarm, after: Alarm) -> None:
+    """Store and audit a closing, a retraction or a reopening."""
+    move_alarm(connection, before, after)
+    action = {"open": "reopen", "closed": "close", "retracted": "retract"}[after.state]
+    record_change(
+        connection,
+        author,
+        f"alarm.{action}",
+        task=before.task,
+        subject=str(before.id),
+        before={"state": before.state, "message": before.message},
+        after={"state": after.state, "closed_with": after.closed_with},
+    )
+    if before.chart == "spectra" and before.state == "open":
+        for setting in current_settings(connection, kind=SPECTRAL_DRIFT, task=before.task):
+            if setting.body and setting.body["alarm"] == before.id:
+                slot = Slot(setting.kind, setting.task, setting.name, setting.model)
+                save_setting(connection, author, slot, None)
+
+
+def retract(connection: Connection, alarm: Alarm, reason: str) -> None:
+    author = Author(SERVICE, reason)
+    change_state(connection, author, alarm, ended(alarm, author, None))
+
+
+def widen_results(connection: Connection, alarm: Alarm, sha256: str) -> None:
+    """Have every worker widen this instrument's intervals by the alarm's offsets."""
+    slot = Slot(SPECTRAL_DRIFT, alarm.task, alarm.series.instrument_key, sha256)
+    body = {"alarm": alarm.id, "offsets": alarm.drift.offsets if alarm.drift else {}}
+    save_setting(connection, Author(SERVICE, alarm.message), slot, body)
+
+
+def close_by_correction(
+    connection: Connection,
+    author: Author,
+    task: str,
+    instrument_id: str,
+    correction_version: int,
+    correction: Correction,
 ) -> None:
-    found = [
-        Alarm(
-            raised_at=datetime.now(UTC),
-            task=model.identity.task,
-            version=version_of(model),
-            chart=kind,
-            target=chart.target,
-            instrument_id=point.instrument_id,
-            sample_id=point.sample_id,
-            record_id=point.record_id,
-            measured_at=point.measured_at,
-            rules=point.rules,
-            message=(
-                f"{chart.target} on "
-                f"{excerpt(point.instrument_id) if point.instrument_id else 'the instrument'} "
-                f"calls for action: {', and '.join(RULE_WORDS[rule] for rule in point.rules)}."
-            ),
-        )
-        for chart in charts
-        for point in onsets(chart, has_earlier_points=chart.truncated)
-    ]
-    with site.database.read() as connection:
-        found = not_yet_raised(connection, found)
-    if found:
-        with site.database.write() as connection:
-            announce_alarms(connection, insert_alarms(connection, found))
+    """Close the instrument's open alarms that a newly derived correction mends."""
+    lock_alarms(connection)
+    for alarm in standing_alarms(connection, task, instrument_id=instrument_id):
+        if alarm.state == "open" and mends(correction, alarm):
+            closed = ended(alarm, author, "correction", closed_by_correction=correction_version)
+            if correction.transfer:  # It moves the spectra back, so the drift is no new normal.
+                closed = closed.changed(evidence=None)
+            change_state(connection, author, alarm, closed)
+
+
+def mends(correction: Correction, alarm: Alarm) -> bool:
+    if correction.changes_nothing:
+        return False
+    if alarm.drift is None:
+        return corrects(correction, alarm.target)
+    # Only a transfer mends a class.
+    return correction.transfer is not None or (
+        bool(alarm.drift.offsets) and alarm.drift.offsets.keys() <= correction.adjustments.keys()
+    )
+
+
+def _reconsider(connection: Connection, alarm: Alarm) -> None:
+    # From the start of its day, for scans that are dated without a time.
+    reconsider_lots_since(connection, alarm.task, alarm.onset - timedelta(days=1))

@@ -3,22 +3,27 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
-from app.history.alarms import Rule
+from app.history.alarms import Alarm, Rule
 from app.models.result import Status
+from app.text.names import name_key
 
 WARNING_LIMIT = 2.0
 ACTION_LIMIT = 3.0
 LONG_RUN = 9
 
-ChartState = Literal["no_data", "in_control", "warning", "action"]
+# From the best to the worst.
+ChartState = Literal["no_data", "in_control", "no_baseline", "warning", "action"]
+Place = tuple[
+    datetime, str
+]  # A time of measurement and a record's id, by which points are ordered.
 
-RULE_WORDS: dict[Rule, str] = {
-    "beyond_action_limit": "a point beyond the action limit",
-    "two_of_three_beyond_warning": "two of three points beyond the same warning limit",
-    "nine_on_one_side": "nine points in a row on one side",
-    "rejected": "a check sample that the model no longer knows",
+RULE_SENTENCES: dict[Rule, str] = {
+    "beyond_action_limit": "A point is beyond the action limit.",
+    "two_of_three_beyond_warning": "Two of three points are beyond the same warning limit.",
+    "nine_on_one_side": "Nine points in a row are on one side.",
+    "rejected": "The model rejects the check sample.",
 }
 
 
@@ -44,6 +49,10 @@ class ChartPoint:
     state: ChartState = "in_control"
     rules: list[Rule] = field(default_factory=list)
 
+    @property
+    def place(self) -> Place:
+        return self.measured_at, self.record_id
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -62,22 +71,20 @@ class Chart:
     points: list[ChartPoint]
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """Consecutive points that call for action. `onset` is when the run behind the first began."""
+
+    points: list[ChartPoint]
+    onset: datetime
+
+
 def draw_chart(
-    target: str,
-    unit: str | None,
-    standard_error: float | None,
-    points: Sequence[ChartPoint],
-    *,
-    dead_band: float = 0.0,
+    target: str, unit: str | None, standard_error: float | None, points: Sequence[ChartPoint]
 ) -> Chart:
-    """Scores and judges `points`, which are oldest first. A new correction starts a new run."""
-    for series in _series(points):
-        scores = [_score(point) for point in series]
-        judged = zip(series, scores, broken_rules(scores, dead_band=dead_band), strict=True)
-        for point, score, rules in judged:
-            point.rules = ["rejected"] if point.status == "rejected" else rules
-            point.state = point_state(score, point.rules)
-    instruments = {point.instrument_id or "": point.state for point in points}
+    """The chart of points that `judge_points` has judged."""
+    spellings = {name_key(p.instrument_id or ""): p.instrument_id or "" for p in points}
+    instruments = {spellings[name_key(p.instrument_id or "")]: p.state for p in points}
     return Chart(
         target,
         unit,
@@ -90,16 +97,28 @@ def draw_chart(
     )
 
 
-def onsets(chart: Chart, *, has_earlier_points: bool) -> list[ChartPoint]:
-    """The first point of each stretch that calls for action."""
-    # Without what came before them, the first points would pass for the start of a run.
-    unsure = {p.record_id for p in chart.points[:LONG_RUN]} if has_earlier_points else set()
-    return [
-        point
-        for series in _series(chart.points)
-        for before, point in zip([None, *series], series, strict=False)
-        if point.rules and not (before and before.rules) and point.record_id not in unsure
-    ]
+def judge_points(
+    points: Sequence[ChartPoint], alarms: Iterable[Alarm] = (), *, dead_band: float = 0.0
+) -> list[Stretch]:
+    """Set the score, rules and state of `points` (oldest first), and return their stretches.
+
+    Each instrument is judged by itself. Its run starts again with a new correction, and after a
+    stretch whose alarm, among the chart's `alarms`, a person has closed.
+    """
+    stretches: list[Stretch] = []
+    for run in _runs(points, alarms):
+        scores = [_score(point) for point in run]
+        for index, rules in enumerate(broken_rules(scores, dead_band=dead_band)):
+            point = run[index]
+            point.rules = ["rejected"] if point.status == "rejected" else rules
+            if point.rules or abs(scores[index]) > WARNING_LIMIT:
+                point.state = "action" if point.rules else worst_state([point.state, "warning"])
+            if point.rules and index and run[index - 1].rules:
+                stretches[-1].points.append(point)
+            elif point.rules:
+                first = run[_run_start(scores, index, point.rules)]
+                stretches.append(Stretch([point], first.measured_at))
+    return stretches
 
 
 def broken_rules(scores: Sequence[float], *, dead_band: float = 0.0) -> list[list[Rule]]:
@@ -116,9 +135,7 @@ def broken_rules(scores: Sequence[float], *, dead_band: float = 0.0) -> list[lis
         rules: list[Rule] = []
         if abs(score) > ACTION_LIMIT:
             rules.append("beyond_action_limit")
-        if abs(score) > WARNING_LIMIT and any(
-            side * earlier > WARNING_LIMIT for earlier in scores[max(index - 2, 0) : index]
-        ):
+        if abs(score) > WARNING_LIMIT and _earlier_warnings(scores, index):
             rules.append("two_of_three_beyond_warning")
         if side and run >= LONG_RUN:
             rules.append("nine_on_one_side")
@@ -126,22 +143,34 @@ def broken_rules(scores: Sequence[float], *, dead_band: float = 0.0) -> list[lis
     return broken
 
 
-def point_state(score: float, rules: Sequence[Rule]) -> ChartState:
-    if rules:
-        return "action"
-    return "warning" if abs(score) > WARNING_LIMIT else "in_control"
-
-
 def worst_state(states: Iterable[ChartState]) -> ChartState:
-    order: tuple[ChartState, ...] = ("no_data", "in_control", "warning", "action")
-    return max(states, key=order.index, default="no_data")
+    return max(states, key=get_args(ChartState).index, default="no_data")
 
 
-def _series(points: Sequence[ChartPoint]) -> list[list[ChartPoint]]:
-    found: dict[tuple[str | None, int | None], list[ChartPoint]] = {}
+def _earlier_warnings(scores: Sequence[float], index: int) -> list[int]:
+    """Those of the two points before this one that are beyond the warning limit on its side."""
+    side = 1 if scores[index] > 0 else -1
+    return [at for at in range(max(index - 2, 0), index) if side * scores[at] > WARNING_LIMIT]
+
+
+def _run_start(scores: Sequence[float], index: int, rules: Sequence[Rule]) -> int:
+    if "nine_on_one_side" in rules:
+        return index - LONG_RUN + 1
+    return _earlier_warnings(scores, index)[0] if "two_of_three_beyond_warning" in rules else index
+
+
+def _runs(points: Sequence[ChartPoint], alarms: Iterable[Alarm]) -> list[list[ChartPoint]]:
+    restarts: dict[tuple[str, int | None], list[Place]] = {}
+    for alarm in alarms:
+        if alarm.last_place:
+            own = (alarm.series.instrument_key, alarm.correction)
+            restarts.setdefault(own, []).append(alarm.last_place)
+    runs: dict[tuple[object, ...], list[ChartPoint]] = {}
     for point in points:
-        found.setdefault((point.instrument_id, point.correction), []).append(point)
-    return list(found.values())
+        own = (name_key(point.instrument_id or ""), point.correction)
+        passed = sum(place < point.place for place in restarts.get(own, ()))
+        runs.setdefault((*own, passed), []).append(point)
+    return list(runs.values())
 
 
 def _score(point: ChartPoint) -> float:

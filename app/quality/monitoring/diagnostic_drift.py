@@ -1,22 +1,26 @@
 """Each instrument's outlier diagnostics by day, from a bounded number of its scans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from functools import partial
 from statistics import median
 
 from sqlalchemy import Connection
 
-from app.history.ids import id_boundary
-from app.history.scans import Scan, find_scans, recorded_instruments
+from app.history.alarms import open_alarms
+from app.history.scans import Scan, find_scans, latest_scan_ids
 from app.models.manifest import Check
 from app.models.model import Model
 from app.models.result import Result
+from app.models.targets import IdentityTarget
+from app.prediction.correction import retired_instruments
 from app.prediction.site import version_of
 from app.quality.monitoring.control_chart import ChartState
+from app.text.names import name_key
+from app.text.times import at_site
 
 DEFAULT_DAYS = 30
-MOST_INSTRUMENTS = 30
 LATEST_SCANS = 100
 SCANS_A_DAY = 12
 RECENT = 20
@@ -29,7 +33,7 @@ RISE, NEAR = 1.5, 0.8
 
 @dataclass(frozen=True)
 class DriftDay:
-    """The scans sampled from one day (UTC), and each check's median score among them."""
+    """The scans sampled from one day at the site, and each check's median score among them."""
 
     day: date
     scans: int
@@ -40,7 +44,10 @@ class DriftDay:
 
 @dataclass(frozen=True)
 class InstrumentDrift:
-    """`checks_at_fault` are those behind a warning or a call for action."""
+    """`checks_at_fault` are those behind a warning or a call for action.
+
+    `alarm` is the instrument's open alarm for spectral drift.
+    """
 
     instrument_id: str | None
     state: ChartState
@@ -48,57 +55,78 @@ class InstrumentDrift:
     recent_not_ok: int
     checks_at_fault: list[str]
     days: list[DriftDay]
+    alarm: int | None = None
 
 
 @dataclass(frozen=True)
-class Drift:
-    """`limits` has the score of each check above which a spectrum is suspect."""
+class DiagnosticDrift:
+    """`limits` has the score of each check above which a spectrum is suspect.
+
+    `watched` says whether the model's runs of samples are watched for spectral drift too, and
+    `note` why not.
+    """
 
     task: str
     version: str
     limits: dict[str, float]
     instruments: list[InstrumentDrift]
+    watched: bool
+    note: str | None
 
 
 def drift(
     connection: Connection, model: Model, instrument_id: str | None = None, days: int = DEFAULT_DAYS
-) -> Drift:
-    """Over the last `days` on which each instrument was used."""
-    task, checks = model.identity.task, model.manifest.checks
-    names: list[str | None] = [instrument_id or None]
+) -> DiagnosticDrift:
+    """Over the last `days` on which each instrument was used. Retired ones are left out."""
+    task, version, checks = model.identity.task, version_of(model), model.manifest.checks
+    names = [instrument_id]
     if instrument_id is None:
-        names += recorded_instruments(connection, task, limit=MOST_INSTRUMENTS)
+        retired = retired_instruments(connection, task)
+        names = [
+            name for name in latest_scan_ids(connection, task) if name_key(name) not in retired
+        ]
+    alarms = {
+        alarm.series.instrument_key: alarm.id
+        for alarm in open_alarms(connection, task)
+        if alarm.chart == "spectra" and alarm.version == version
+    }
     found = []
     for name in names:
-        # Sifted here, as the database would read on through every mismatch to fill its limit.
-        scans = [
-            scan
-            for scan in _sampled(connection, task, name, days)
-            if scan.instrument_id == name and scan.version == version_of(model)
-        ]
+        scans = _sampled(connection, task, version, name or "", days)
         scans.sort(key=lambda scan: (scan.measured_at, scan.id))
-        dated = [(scan.measured_at.date(), scan.result) for scan in scans]
+        dated = [(at_site(scan.measured_at).date(), scan.result) for scan in scans]
         if dated := [(day, result) for day, result in dated if result.diagnostics]:
-            found.append(_instrument_drift(name, dated, checks))
+            own = _instrument_drift(name or None, dated, checks)
+            alarm = alarms.get(name_key(name or ""))
+            found.append(replace(own, state="action", alarm=alarm) if alarm else own)
     limits = {check.name: check.suspect_above for check in checks}
-    return Drift(task, model.identity.version, limits, found)
-
-
-def _sampled(connection: Connection, task: str, instrument_id: str | None, days: int) -> list[Scan]:
-    """The latest scans, and then the last few of each earlier day."""
-    scans = batch = find_scans(connection, task, instrument_id=instrument_id, limit=LATEST_SCANS)
-    for _ in range(days - 1):
-        # Scans that name no instrument are followed back only for as long as they turn up.
-        if not any(scan.instrument_id == instrument_id for scan in batch):
-            break
-        midnight = datetime.combine(batch[-1].received_at.date(), time(), UTC)
-        earlier = ("", id_boundary(midnight))
-        batch = find_scans(
-            connection, task, instrument_id=instrument_id, ids=earlier, limit=SCANS_A_DAY
+    watched, note = model.manifest.drift is not None, None
+    if any(isinstance(target, IdentityTarget) for target in model.manifest.targets):
+        note = "An identity model is not watched for spectral drift."
+    elif not watched:
+        note = (
+            f"{task} version {version} cannot be watched for spectral drift until it is retrained."
         )
-        batch = [scan for scan in batch if scan.received_at.date() == batch[0].received_at.date()]
+    return DiagnosticDrift(task, model.identity.version, limits, found, watched, note)
+
+
+def _sampled(
+    connection: Connection, task: str, version: int, instrument_id: str, days: int
+) -> list[Scan]:
+    """The latest scans, and then the last few of each earlier day."""
+    latest = partial(find_scans, connection, task, instrument_id=instrument_id, version=version)
+    scans = batch = latest(limit=LATEST_SCANS)
+    for _ in range(days - 1):
+        if not batch:
+            break
+        batch = latest(received=(None, _midnight(batch[-1].received_at)), limit=SCANS_A_DAY)
+        batch = [scan for scan in batch if scan.received_at >= _midnight(batch[0].received_at)]
         scans = scans + batch
     return scans
+
+
+def _midnight(moment: datetime) -> datetime:
+    return at_site(moment).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def _instrument_drift(

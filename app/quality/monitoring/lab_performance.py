@@ -4,17 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import assert_never
+from typing import Literal, assert_never
 
 import numpy as np
+from sqlalchemy import Connection
 
+from app.history.due_charts import Series
 from app.history.lab_checks import LabCheck, Window, latest_checks
-from app.history.lab_values import count_waiting
+from app.history.lab_values import WAITING, count_waiting
+from app.history.settings import current_settings, setting_version
 from app.models.model import Model
-from app.models.targets import ClassTarget, Target, ValueTarget
+from app.models.targets import ClassTarget, IdentityTarget, Target, ValueTarget
+from app.prediction.correction import CORRECTION, Instruments
 from app.prediction.site import Site, version_of
 from app.quality.monitoring.agreement import Agreement, class_agreement, value_agreement
-from app.quality.monitoring_settings import get_monitoring
+from app.quality.monitoring_settings import all_targets, get_monitoring
+from app.text.names import name_key
 
 DEFAULT_SAMPLES = 1000
 MOST_SAMPLES = 20_000
@@ -22,7 +27,11 @@ MOST_SAMPLES = 20_000
 
 @dataclass(frozen=True)
 class LeftOut:
-    """Samples with a lab value that do not count."""
+    """Samples with a lab value that do not count.
+
+    `correction` counts those measured under another correction or, in a comparison of versions,
+    those that a correction was fitted to.
+    """
 
     calibration: int = 0
     check_sample: int = 0
@@ -47,43 +56,79 @@ class Performance:
     waiting: dict[str, int]
 
 
-def performance(site: Site, model: Model, window: Window) -> Performance:
+def performance(
+    site: Site, model: Model, window: Window, *, corrections: Literal["current", "all"] = "current"
+) -> Performance:
+    """By default, of the results that were made with each instrument's present correction."""
     task = model.identity.task
     with site.database.read() as connection:
-        check_names = get_monitoring(connection, task).check_names
-        waiting = count_waiting(connection, task)
+        monitoring = get_monitoring(connection, task)
+        waiting = count_waiting(connection, task).get(task, dict.fromkeys(WAITING, 0))
         found = [
             (target, latest_checks(connection, task, version_of(model), target.name, window))
-            for target in model.manifest.targets
+            for target in all_targets(connection, model)
         ]
+        every = [check for _, checks in found for check in checks]
+        outdated = _outdated(connection, model, every) if corrections == "current" else set()
     targets, left_out = {}, {}
     instruments: dict[str, dict[str, Agreement]] = {}
+    names = {check.instrument_key: check.instrument_id for check in every}
     for target, checks in found:
-        counted, left_out[target.name] = sift(checks, check_names)
+        counted, left_out[target.name] = sift(checks, monitoring.check_keys, outdated=outdated)
         targets[target.name] = agreement(model, target, counted)
-        for name in sorted({check.instrument_id for check in counted}):
-            own = [check for check in counted if check.instrument_id == name]
-            instruments.setdefault(name, {})[target.name] = agreement(model, target, own)
+        for key in sorted({check.instrument_key for check in counted}):
+            own = [check for check in counted if check.instrument_key == key]
+            instruments.setdefault(names[key], {})[target.name] = agreement(model, target, own)
     truncated = any(len(checks) == window.limit for _, checks in found)
     version = model.identity.version
     return Performance(task, version, targets, instruments, left_out, truncated, waiting)
 
 
+def _outdated(connection: Connection, model: Model, checks: Iterable[LabCheck]) -> set[Series]:
+    """The series whose target the instrument's present correction treats otherwise."""
+    task = model.identity.task
+    instruments = Instruments.of(current_settings(connection, kind=CORRECTION, task=task))
+
+    def effect(version: int | None, target: str) -> object:
+        setting = version and setting_version(connection, CORRECTION, task, version)
+        body = (setting.body if setting else None) or {}
+        return body.get("transfer"), body.get("adjustments", {}).get(target)
+
+    outdated = set()
+    for series in {check.series for check in checks}:
+        found = instruments.correction(model.identity.sha256, series.instrument_key)
+        now, then = found.version if found else None, series.correction
+        if now != then and effect(now, series.target) != effect(then, series.target):
+            outdated.add(series)
+    return outdated
+
+
 def sift(
-    checks: Iterable[LabCheck], check_names: Collection[str]
+    checks: Iterable[LabCheck],
+    check_samples: Iterable[str],
+    *,
+    outdated: Collection[Series] = (),
+    rescans_replace: bool = True,
 ) -> tuple[list[LabCheck], LeftOut]:
-    """The checks that count, and how many do not. A rescan after a correction replaces the scan."""
-    latest = {(check.lab_value_id, check.instrument_id): check for check in checks}
-    learnt = {check.lab_value_id for check in latest.values() if check.in_calibration}
+    """The checks that count, and how many samples do not.
+
+    With `rescans_replace`, a sample that was scanned again after a correction counts once.
+    """
+    checks, check_keys = list(checks), set(map(name_key, check_samples))
+    if rescans_replace:
+        checks = list({(c.lab_value_id, c.instrument_key): c for c in checks}.values())
+    learnt = {check.lab_value_id for check in checks if check.in_calibration}
     counted = []
     reasons: dict[int, str] = {}
-    for check in latest.values():
-        if check.sample_id in check_names:
+    for check in checks:
+        if check.sample_key in check_keys:
             reasons[check.lab_value_id] = "check_sample"
         elif check.lab_value_id in learnt:
             reasons[check.lab_value_id] = "calibration"
         elif check.status == "rejected":
             reasons[check.lab_value_id] = "rejected"
+        elif outdated and check.series in outdated:
+            reasons[check.lab_value_id] = "correction"
         else:
             counted.append(check)
     for check in counted:  # One instrument may reject what another measures.
@@ -96,7 +141,7 @@ def agreement(model: Model, target: Target, checks: Sequence[LabCheck]) -> Agree
     match target:
         case ValueTarget():
             return _value_agreement(model, target, checks)
-        case ClassTarget():
+        case ClassTarget() | IdentityTarget():
             return _label_agreement(target.classes, checks)
         case _:
             assert_never(target)

@@ -12,14 +12,20 @@ from app.history.lab_values import LabValue
 from app.history.records import Record
 from app.history.scans import Scan
 from app.history.settings import setting_version
+from app.history.units import unit_conversions
 from app.models.manifest import reference_digest
 from app.models.model import Model
 from app.models.result import Result
 from app.models.targets import ValuePrediction
+from app.models.targets.value import NORMAL_95
 from app.prediction.correction import Correction
 from app.prediction.site import Site
-from app.quality.release.replicates import REUSED_NAME, combine
+from app.quality.monitoring.readings import split_by_origin
+from app.quality.release.replicates import combine, combine_scans
 from app.spectra.spectrum import Spectrum, scan_digest
+from app.text.names import name_key
+
+NO_ONE_MATERIAL = "(not identified)"
 
 
 class CalibrationSamples:
@@ -35,9 +41,11 @@ class CalibrationSamples:
         self._references = set(data.reference_digests)
 
     def has_value(self, value: LabValue, name: str | None) -> bool:
-        if not name or REUSED_NAME.fullmatch(name):
-            return False
-        return reference_digest(name, value.target, value.value) in self._references
+        """Whether the scan's name, or the lab's, went into the calibration with this value."""
+        names = filter(None, {name, value.sample_id})
+        return any(
+            reference_digest(n, value.target, value.value) in self._references for n in names
+        )
 
     def has_scan(self, spectrum: Spectrum) -> bool:
         with suppress(OvertoneError):
@@ -59,6 +67,9 @@ def lab_check(
     check = LabCheck(
         *(value.id, first.id, value.task, first.version, value.target, first.instrument_id or ""),
         *(first.measured_at, first.sample_id, results[0].correction, result.status, in_calibration),
+        instrument_key=name_key(first.instrument_id or ""),
+        sample_key=name_key(first.sample_id or ""),
+        product_key=name_key(first.product or ""),
     )
     if prediction is None:
         return check if result.status == "rejected" else None
@@ -69,18 +80,11 @@ def lab_check(
             half_width=prediction.half_width,
             standard_error=standard_error,
         )
-    if isinstance(label := prediction.estimate, str) and isinstance(value.value, str):
+    label = NO_ONE_MATERIAL if prediction.estimate is None else prediction.estimate
+    if isinstance(label, str) and isinstance(value.value, str):
         covered = prediction.covers(value.value)
         return check._replace(lab_label=value.value, predicted_label=label, plausible=covered)
     return None
-
-
-def runs_of(scans: Sequence[Scan]) -> list[list[Scan]]:
-    """A sample's scans, split by what made their results: version, instrument and correction."""
-    runs: dict[tuple[object, ...], list[Scan]] = {}
-    for scan in scans:
-        runs.setdefault((scan.version, scan.instrument_id, scan.result.correction), []).append(scan)
-    return list(runs.values())
 
 
 class Checker:
@@ -91,36 +95,46 @@ class Checker:
         self._connection = connection
         self._model = cache(self._load_model)
         self._correction = cache(self._load_correction)
+        self._units = cache(lambda task: unit_conversions(connection, task))
 
     def __call__(
         self, value: LabValue, scans: Sequence[Scan], records: Mapping[str, Record]
     ) -> list[LabCheck]:
-        checks = (self._check(value, run, records) for run in runs_of(scans))
-        return [check for check in checks if check]
+        """One check for each version, instrument and correction that measured the sample."""
+        checks = [
+            check for run in split_by_origin(scans) if (check := self._check(value, run, records))
+        ]
+        learnt = {check.version for check in checks if check.in_calibration}
+        return [check._replace(in_calibration=check.version in learnt) for check in checks]
 
     def _check(
         self, value: LabValue, run: Sequence[Scan], records: Mapping[str, Record]
     ) -> LabCheck | None:
-        results = [scan.result for scan in run]
-        if (loaded := self._model(value.task, run[0].version)) is None:
-            return lab_check(value, run[0], results)
-        errors, calibration = loaded
+        first, result = run[0], combine_scans(self._connection, run)
+        errors, calibration = self._model(value.task, first.version)
         error = errors.get(value.target)
-        if error and (correction := self._correction(value.task, results[0].correction)):
-            error = correction.standard_error(value.target, error)
+        prediction = (result.predictions or {}).get(value.target)
+        if isinstance(prediction, ValuePrediction):
+            units = self._units(value.task)
+            value = value.changed(value=units.lab_value(value.target, value.value, prediction.unit))
+            if error and (correction := self._correction(value.task, result.correction)):
+                error = correction.standard_error(value.target, error)
+            # A calculated value has no cross-validation of its own.
+            error = error or prediction.half_width / NORMAL_95
         spectra = (records[scan.id].spectrum for scan in run if scan.id in records)
-        known = calibration.has_value(value, run[0].sample_id) or any(
-            calibration.has_scan(spectrum) for spectrum in spectra if spectrum is not None
+        known = calibration is not None and (
+            calibration.has_value(value, first.sample_id)
+            or any(calibration.has_scan(each) for each in spectra if each is not None)
         )
-        return lab_check(value, run[0], results, in_calibration=known, standard_error=error)
+        return lab_check(value, first, [result], in_calibration=known, standard_error=error)
 
     def _load_model(
         self, task: str, version: int
-    ) -> tuple[dict[str, float | None], CalibrationSamples] | None:
+    ) -> tuple[dict[str, float | None], CalibrationSamples | None]:
         try:
             model = self._site.model(task, version)
         except OvertoneError:
-            return None  # A version that has left the store must not hold up the lab's values.
+            return {}, None  # A version that has left the store must not hold up lab values.
         errors = {target.name: target.validated_error for target in model.manifest.targets}
         return errors, CalibrationSamples(model)
 

@@ -1,6 +1,6 @@
 """Entering lab values."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -15,121 +15,116 @@ from app.history.lab_values import (
     insert_lab_values,
     lab_values_by_id,
     lock_lab_values,
-    owners,
-    scans_of,
-    update_lab_values,
     values_like,
-    values_sent_for,
 )
-from app.history.scans import scans_named
 from app.prediction.site import Site
+from app.quality.monitoring.chart_alarms import judge_due_charts
+from app.quality.references.candidate_samples import NO_SCAN, Finder
 from app.quality.references.lab_files import LabTable
-from app.quality.references.lab_input import Located, check_references
-from app.quality.references.matching import FOREVER, NO_SCAN, match_values, reopened
-from app.quality.release.replicates import REUSED_NAME
+from app.quality.references.lab_input import Checked, Located, Skipped, check_references
+from app.quality.references.matching import match_due
 
 ENTERED = "Sent by the lab."
 VALUES_AN_AUDIT_ENTRY = 100
-RIVALS = "Different values were sent for this name. Say which sample each belongs to."
 
 
 class Receipt(BaseModel):
-    """`items` are the values that were sent, each once. The counts by state are of those."""
+    """Each value that was sent is `stored`, among the `duplicates`, or in `skipped`.
+
+    `items` are the first two kinds, each once. The counts by state are of those.
+    """
 
     stored: int
     duplicates: int = Field(description="Values that had been sent before, and are kept once.")
     matched: int
     unmatched: int
     ambiguous: int
+    held: int
+    repeat: int
+    withdrawn: int
+    rows: int | None = Field(default=None, description="How many rows the tables had.")
     ignored_columns: list[str] = []
-    skipped_rows: list[int] = Field(default=[], description="Rows without a value, and totals.")
+    skipped_rows: list[int] = Field(default=[], description="Rows that gave no value at all.")
+    skipped: list[Skipped] = []
+    notes: list[str] = []
     items: list[LabValue]
 
 
 def enter_lab_values(site: Site, author: Author, references: Sequence[Located]) -> Receipt:
     """Store all of them or none, then match them. Sending the same again changes nothing."""
-    claims = list(dict.fromkeys(check_references(site, references)))
+    checked = check_references(site, references)
+    sent = list({(each.subject, each.value): each for each in reversed(checked.values)}.values())[
+        ::-1
+    ]
     with site.database.write() as connection:
         lock_lab_values(connection)
-        earlier = values_like(connection, claims)
-        known = {value.claim: value for value in earlier}
-        again = [known[c] for c in claims if c in known and _is_same_sample(connection, known[c])]
-        repeated = {value.claim for value in again}
-        fresh = [claim for claim in claims if claim not in repeated]
-        doubted = _contradicted(connection, fresh)
-        update_lab_values(connection, [reopened(value) for value in doubted])
-        new = _store(connection, author, fresh, earlier)
-    ids = [value.id for value in (*again, *new)]
-    match_values(site, sorted({*ids, *(value.id for value in doubted)}))
+        known = _known(connection, sent)
+        new = _store(connection, author, [each for each in sent if each not in known], checked)
+    match_due(site)
+    judge_due_charts(site)
     with site.database.read() as connection:
-        items = lab_values_by_id(connection, ids)
+        items = lab_values_by_id(connection, {value.id for value in (*known.values(), *new)})
     states: Counter[LabValueState] = Counter(value.state for value in items)
     return Receipt(
         stored=len(new),
-        duplicates=len(references) - len(new),
+        duplicates=len(checked.values) - len(new),
         matched=states["matched"],
         unmatched=states["unmatched"],
         ambiguous=states["ambiguous"],
+        held=states["held"],
+        repeat=states["repeat"],
+        withdrawn=states["withdrawn"],
+        skipped=checked.skipped,
         items=items,
     )
 
 
 def enter_lab_table(site: Site, author: Author, table: LabTable) -> Receipt:
-    unused = {"ignored_columns": table.ignored_columns, "skipped_rows": table.skipped_rows}
-    return enter_lab_values(site, author, table.references).model_copy(update=unused)
+    receipt = enter_lab_values(site, author, table.references)
+    # `where` tells apart the rows of different files and sheets.
+    used = Counter(each.where for each in table.references)
+    used.subtract(each.where for each in receipt.skipped)
+    receipt.skipped = sorted([*table.skipped, *receipt.skipped], key=lambda each: each.row or 0)
+    empty = {each.where: each.row for each in receipt.skipped if not used[each.where]}
+    receipt.skipped_rows = [row for row in empty.values() if row]
+    receipt.rows, receipt.notes = table.rows, table.notes
+    receipt.ignored_columns = table.ignored_columns
+    return receipt
 
 
 def audited(value: LabValue) -> dict[str, JsonValue]:
     hidden = {"task", "received_at", "entered_by", "note"}
-    return value.model_dump(mode="json", exclude=hidden, exclude_none=True)
+    shown = value.model_dump(mode="json", exclude=hidden, exclude_none=True)
+    return {name: each for name, each in shown.items() if each is not False}
 
 
-def _is_same_sample(connection: Connection, earlier: LabValue) -> bool:
-    """Today's "QC" may have yesterday's value, so a bare name repeats only until it is reused."""
-    if earlier.prediction_id or earlier.lot or earlier.measured_at or not earlier.seen:
-        return True
-    newest = scans_named(connection, earlier.task, earlier.sample_id or "", limit=1)
-    return all(scan.id <= earlier.seen for scan in newest)
-
-
-def _contradicted(connection: Connection, claims: Sequence[SentValue]) -> list[LabValue]:
-    """Values that took a record for a replicate of theirs, which now gets a value of its own."""
-    own = {
-        (claim.prediction_id, claim.target): claim.value
-        for claim in claims
-        if claim.prediction_id and REUSED_NAME.fullmatch(claim.sample_id or "")
+def _known(connection: Connection, sent: Sequence[SentValue]) -> dict[SentValue, LabValue]:
+    """Those that have been sent before, even if they have been amended or withdrawn since."""
+    earlier: dict[tuple[object, ...], list[LabValue]] = defaultdict(list)
+    for value in values_like(connection, sent):
+        earlier[value.sent.subject].append(value)
+    known = {
+        each: value
+        for each in sent
+        for value in earlier[each.subject]
+        if value.has_said(each.value)
     }
-    taken = owners(connection, {record_id for record_id, _ in own})
-    holders = {each.id: each for each in lab_values_by_id(connection, set(taken.values()))}
-    wrong = {
-        owner for key, owner in taken.items() if key in own and own[key] != holders[owner].value
-    }
-    shared = [each for ids in scans_of(connection, wrong).values() if len(ids) > 1 for each in ids]
-    return [
-        value
-        for value in values_sent_for(connection, shared)
-        if value.state == "repeat" or value.anchor == value.prediction_id
-    ]
+    # Today's "QC" may have yesterday's value, so a bare name repeats only until it is used again.
+    bare = [v for v in known.values() if not (v.prediction_id or v.lot or v.measured_at)]
+    find = Finder(connection, bare)
+    reused = {value.id for value in bare if find.is_name_reused(value)}
+    return {each: value for each, value in known.items() if value.id not in reused}
 
 
 def _store(
-    connection: Connection, author: Author, claims: Sequence[SentValue], earlier: Sequence[LabValue]
+    connection: Connection, author: Author, sent: Sequence[SentValue], checked: Checked
 ) -> list[LabValue]:
-    # Which of two values for one name is whose is not for their order to decide.
-    waiting = [value for value in earlier if value.state == "unmatched"]
-    rivals = Counter(each.subject for each in (*claims, *(value.claim for value in waiting)))
-
-    def held_if_rivalled(value: LabValue) -> LabValue:
-        if rivals[value.claim.subject] == 1:
-            return value
-        return value.changed(state="ambiguous", note=RIVALS, watch_until=None)
-
-    update_lab_values(
-        connection, [held_if_rivalled(v) for v in waiting if rivals[v.claim.subject] > 1]
-    )
-    entered = {"received_at": datetime.now(UTC), "entered_by": author.actor}
-    fresh = {"id": 0, "state": "unmatched", "note": NO_SCAN, "watch_until": FOREVER, **entered}
-    values = [held_if_rivalled(LabValue.model_validate(vars(claim) | fresh)) for claim in claims]
+    entered = {"id": 0, "received_at": datetime.now(UTC), "entered_by": author.actor, "due": True}
+    values = []
+    for each in sent:
+        doubt = checked.doubts.get(each)
+        state = {"state": "held" if doubt else "unmatched", "note": doubt or NO_SCAN}
+        values.append(LabValue.model_validate(vars(each) | entered | state))
     values = insert_lab_values(connection, values)
     for task in dict.fromkeys(value.task for value in values):
         own = [value for value in values if value.task == task]

@@ -1,161 +1,226 @@
-"""Matches lab values to scans.
+"""Matches lab values to samples.
 
-This runs when values arrive, and again for those that wait, so that storing a prediction never has
-to. Matches are worked out while only reading, and written in short transactions.
+A value is due when it is entered or edited, and when a scan that could concern it arrives or is
+voided. Due values are decided afresh, together with every other value that is about the same
+scans, so the outcome is the same in whatever order things arrived.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from datetime import datetime
 
 from sqlalchemy import Connection
 
-from app.errors import UnavailableError
-from app.history.lab_checks import LabCheck, insert_checks
+from app.history.due_charts import LATEST
+from app.history.grouping import window_of
+from app.history.lab_checks import checks_of, replace_checks
 from app.history.lab_values import (
     LabValue,
-    due_for_matching,
-    get_lab_value,
-    lab_values_by_id,
+    due_values,
     link_scans,
     lock_lab_values,
-    owners,
-    unlink_scans,
+    mark_values_due,
+    scans_of,
     update_lab_values,
+    values_about,
 )
-from app.history.scans import Scan, records_by_id, spellings
+from app.history.lots import reconsider_lots
+from app.history.samples import ScanChange
+from app.history.scans import records_by_id
 from app.prediction.site import Site
-from app.quality.monitoring.alarming import raise_lab_alarms
-from app.quality.references.candidate_samples import Candidates, Finder
+from app.quality.references.candidate_samples import DAY, WATCH, Candidates, Certainty, Finder
 from app.quality.references.checking import Checker
-from app.quality.release.replicates import REPLICATE_WINDOW
+from app.text.sample_names import lab_keys
 
-FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 VALUES_A_TRANSACTION = 200
-NO_SCAN = "No scan of this sample has arrived yet."
 
 
 @dataclass
-class Match:
-    """A lab value as it is to become, with its scans and their checks."""
+class _Case:
+    """A lab value as it is stored, with its records; and as it is to become, with its sample."""
 
+    stored: LabValue
+    linked: list[str]
+    found: Candidates
     value: LabValue
-    scans: Sequence[Scan] = ()
-    checks: list[LabCheck] = field(default_factory=list)
+
+    @property
+    def record_ids(self) -> list[str]:
+        return sorted(scan.id for scan in self.found.scans)
+
+
+def note_scan_changes(connection: Connection, changes: Sequence[ScanChange]) -> None:
+    """Mark the values that these new or voided scans could concern."""
+    names: dict[tuple[str, str], datetime] = {}
+    streams: dict[tuple[str, str], datetime] = {}
+    for change in sorted(changes, key=lambda each: each.scanned_at, reverse=True):
+        for key in lab_keys(change.sample_key) if change.sample_key else ():
+            names[change.task, key] = change.scanned_at
+        if change.stream_key:
+            streams[change.task, change.stream_key] = change.scanned_at
+    mark_values_due(connection, names, streams, [change.record_id for change in changes])
 
 
 def match_due(site: Site) -> None:
-    """Look again at the waiting values that a new scan concerns."""
-    with site.database.read() as connection:
-        due = due_for_matching(connection, datetime.now(UTC))
-    match_values(site, due)
+    """Decide every due value, in short transactions so that predictions go on being stored."""
+    while True:
+        with site.database.write() as connection:
+            lock_lab_values(connection)
+            values = due_values(connection, VALUES_A_TRANSACTION)
+            match_values(site, connection, values)
+        if len(values) < VALUES_A_TRANSACTION:
+            return
 
 
-def catch_up(site: Site) -> None:
-    """Match waiting values to scans that have just arrived. Quick if none has."""
-    with suppress(UnavailableError):
-        with site.database.read() as connection:
-            behind = due_for_matching(connection, datetime.now(UTC), recent=True)
-        if behind:
-            match_due(site)
+def match_values(
+    site: Site, connection: Connection, values: Sequence[LabValue], *, edited: bool = False
+) -> None:
+    """Decide these values and their rivals. Call it under the lab values' lock."""
+    cases = _gather(connection, values)
+    _decide(cases)
+    forced = {value.id for value in values} if edited else set()
+    changed = [
+        case
+        for case in cases
+        if case.value.id in forced
+        or case.linked != case.record_ids
+        or (case.value.state, case.value.anchor) != (case.stored.state, case.stored.anchor)
+        or case.stored.watch_until is None
+    ]
+    counting = [case for case in changed if case.value.state == "matched"]
+    records = records_by_id(connection, {each for case in counting for each in case.record_ids})
+    check = Checker(site, connection)
+    checks = [each for case in counting for each in check(case.value, case.found.scans, records)]
+    update_lab_values(connection, [case.value for case in cases if case.value != case.stored])
+    link_scans(connection, {case.value.id: case.record_ids for case in changed})
+    replace_checks(connection, [case.value.id for case in changed], checks)
+    for task in {case.value.task for case in changed}:
+        own = [case for case in changed if case.value.task == task]
+        waiting = [c.value for c in own if not (c.record_ids and c.stored.watch_until is None)]
+        reconsider_lots(
+            connection,
+            task,
+            record_ids={each for case in own for each in (*case.linked, *case.record_ids)},
+            sample_ids={value.sample_id for value in waiting if value.sample_id and not value.lot},
+            lots={value.lot for value in waiting if value.lot},
+        )
 
 
-def match_values(site: Site, value_ids: Sequence[int]) -> None:
-    charts = set()
-    for start in range(0, len(value_ids), VALUES_A_TRANSACTION):
-        with site.database.read() as connection:
-            values = lab_values_by_id(connection, value_ids[start:][:VALUES_A_TRANSACTION])
-            finder = Finder(connection)
-            matches = [_match(finder, value) for value in values if value.watch_until]
-            add_checks(site, connection, matches)
-        if matches:
-            with site.database.write() as connection:
-                lock_lab_values(connection)
-                store_matches(connection, _still_current(connection, matches))
-        charts |= {(c.task, c.version, c.target) for match in matches for c in match.checks}
-    for chart in sorted(charts):
-        raise_lab_alarms(site, *chart)
+def _gather(connection: Connection, values: Sequence[LabValue]) -> list[_Case]:
+    """These values and all that share a scan and a target with one, before or after this pass."""
+    cases: dict[int, _Case] = {}
+    seen: set[int] = set()
+    while values:
+        seen |= {value.id for value in values}
+        find = Finder(connection, values)
+        linked = scans_of(connection, [value.id for value in values], matched=False)
+        new = [_Case(value, linked.get(value.id, []), find(value), value) for value in values]
+        new = _without_orphans(connection, new)
+        cases |= {case.value.id: case for case in new}
+        touched = {(r, c.value.target) for c in new for r in (*c.linked, *c.record_ids)}
+        about = values_about(connection, {record_id for record_id, _ in touched})
+        rivals = {
+            value.id: value
+            for record_id, target in touched
+            for value in about.get(record_id, ())
+            if value.target == target and value.id not in seen
+        }
+        values = list(rivals.values())
+    return [cases[value_id] for value_id in sorted(cases)]
 
 
-def matched(value: LabValue, scans: Sequence[Scan], newest: str, anchor: str) -> Match:
-    """The match to these scans. The value stays watched while more replicates can arrive."""
-    until = max(scan.received_at for scan in scans) + REPLICATE_WINDOW
-    same_name = value.sample_id and scans[0].sample_id in spellings(value.sample_id)
-    watched = until if same_name and until > datetime.now(UTC) else None
-    found = value.changed(
-        state="matched", note=None, anchor=anchor, seen=newest, watch_until=watched
-    )
-    return Match(found, scans)
+def _without_orphans(connection: Connection, cases: Sequence[_Case]) -> list[_Case]:
+    """The first release's archives deleted records. A value of theirs keeps its checks."""
+    lost = [case for case in cases if case.value.state == "matched" and not case.found.samples]
+    ids = {each for case in lost for each in case.linked}
+    known = records_by_id(connection, ids, with_spectra=False).keys()
+    orphans = {case.value.id: case.value for case in lost if not known & set(case.linked)}
+    charted = {check.lab_value_id for check in checks_of(connection, orphans)}
+    update_lab_values(connection, [orphans[each].changed(due=False) for each in charted])
+    return [case for case in cases if case.value.id not in charted]
 
 
-def reopened(value: LabValue) -> LabValue:
-    """Due to be matched again, also if a crash comes first."""
-    due = value.changed(seen=None, watch_until=FOREVER)
-    return due if value.state == "matched" else due.changed(state="unmatched", note=NO_SCAN)
+def _decide(cases: Sequence[_Case]) -> None:
+    """Set the state of each value. `cases` are oldest first."""
+    by_scan: dict[tuple[str, str], list[_Case]] = defaultdict(list)
+    for case in cases:
+        for record_id in case.record_ids:
+            by_scan[record_id, case.value.target].append(case)
+
+    def beside(case: _Case) -> list[_Case]:
+        others = {o.value.id: o for r in case.record_ids for o in by_scan[r, case.value.target]}
+        return [others[each] for each in sorted(others) if each != case.value.id]
+
+    live = [case for case in cases if case.value.state not in ("withdrawn", "held")]
+    twins = {case.value.id: _twin(case, beside(case)) for case in live}
+    contenders = {value_id for value_id, twin in twins.items() if twin is None}
+    for case in cases:
+        value, found = case.value, case.found
+        state, note, anchor = value.state, value.note, None
+        if value.id in twins:
+            rivals = [
+                other.value
+                for other in beside(case)
+                if other.value.id in contenders and other.found.certainty >= found.certainty
+            ]
+            if not found.scans:
+                state, note = "ambiguous" if found.samples else "unmatched", found.note
+            elif twin := twins[value.id]:
+                state, note = "repeat", _repeat_note(twin, value)
+            elif rivals:
+                state, note = "ambiguous", _rival_note(rivals[0])
+            else:
+                named = [each for each in value.record_ids if each in case.record_ids]
+                state, note, anchor = "matched", None, (*named, found.scans[0].id)[0]
+        until = _watch_until(value, found)
+        case.value = value.changed(
+            state=state, note=note, anchor=anchor, watch_until=until, due=False
+        )
 
 
-def add_checks(site: Site, connection: Connection, matches: Sequence[Match]) -> None:
-    records = records_by_id(connection, {scan.id for match in matches for scan in match.scans})
-    checker = Checker(site, connection)
-    for match in matches:
-        match.checks = checker(match.value, match.scans, records)
+def _twin(case: _Case, others: Sequence[_Case]) -> LabValue | None:
+    """The value that this one merely repeats, even if that has been amended or withdrawn since."""
+    value, certainty = case.value, case.found.certainty
+    # What a person chose or amended is meant, whatever was said before.
+    is_meant = certainty == Certainty.CHOSEN or value.amended
+    for other in others:
+        if other.value.state in ("withdrawn", "held") or other.value.value != value.value:
+            if not is_meant and other.value.id < value.id and other.value.has_said(value.value):
+                return other.value
+        elif _precedence(other) > _precedence(case):
+            return other.value
+    return None
 
 
-def store_matches(connection: Connection, matches: Sequence[Match]) -> None:
-    """A value whose sample already has another is held instead. Call this under the lock."""
-    taken = owners(connection, {scan.id for match in matches for scan in match.scans})
-    for match in matches:
-        value = match.value
-        rivals = {taken.get((scan.id, value.target), value.id) for scan in match.scans} - {value.id}
-        if rivals and taken.get((value.anchor or "", value.target)) == value.id:
-            # It has its scans already, and only fails to gain more.
-            match.value, match.scans, match.checks = value.changed(watch_until=None), (), []
-        elif rivals:
-            rival = get_lab_value(connection, min(rivals))
-            match.value, match.scans, match.checks = _second_value(value, rival), (), []
-        elif match.scans:  # Those that it gives up are free for the values after it.
-            taken = {key: owner for key, owner in taken.items() if owner != value.id}
-        taken |= {(scan.id, value.target): value.id for scan in match.scans}
-    unlink_scans(connection, [match.value.id for match in matches if match.scans])
-    link_scans(connection, [(s.id, m.value.target, m.value.id) for m in matches for s in m.scans])
-    insert_checks(connection, [check for match in matches for check in match.checks])
-    update_lab_values(connection, [match.value for match in matches])
+def _precedence(case: _Case) -> tuple[bool, bool, int]:
+    value = case.value
+    return case.found.certainty == Certainty.CHOSEN, value.amended, -value.id
 
 
-def _match(finder: Finder, value: LabValue) -> Match:
-    anchor = value.anchor or value.prediction_id
-    found = finder.around(value.task, anchor) if anchor else finder.candidates(value.claim)
-    if len(found.samples) == 1 and not found.incomplete:
-        (scans,) = found.samples
-        return matched(value, scans, found.newest, anchor or scans[0].id)
-    if anchor:  # Its record has been archived meanwhile.
-        return Match(value.changed(watch_until=None))
-    if not found.samples:
-        return Match(value.changed(note=NO_SCAN, seen=found.newest))
-    note = _several(found)
-    return Match(value.changed(state="ambiguous", note=note, seen=found.newest, watch_until=None))
+def _repeat_note(twin: LabValue, value: LabValue) -> str:
+    if twin.state == "withdrawn":
+        return f"Lab value {twin.id} said the same, and has been withdrawn."
+    if twin.value != value.value:
+        return f"Lab value {twin.id} said the same, and has been amended."
+    return f"Lab value {twin.id} says the same."
 
 
-def _several(found: Candidates) -> str:
-    count = "Many scans" if found.incomplete else f"{len(found.samples)} samples"
-    return f"{count} have this name. Say which the value belongs to."
-
-
-def _second_value(value: LabValue, rival: LabValue) -> LabValue:
-    held = value.changed(anchor=None, watch_until=None)
-    # Under a reused name, an equal value may well be that of a sample still to be scanned.
-    if value.value == rival.value and (value.prediction_id or value.claim != rival.claim):
-        return held.changed(state="repeat", note=f"Lab value {rival.id} says the same.")
-    note = (
-        f"This sample already has lab value {rival.id} for {value.target}. "
+def _rival_note(rival: LabValue) -> str:
+    said = rival.value if isinstance(rival.value, str) else f"{rival.value:.10g}"
+    return (
+        f"Lab value {rival.id} gives {said} for the {rival.target} of this sample. "
         "Withdraw the wrong one, or say which sample this one belongs to."
     )
-    return held.changed(state="ambiguous", note=note)
 
 
-def _still_current(connection: Connection, matches: Sequence[Match]) -> list[Match]:
-    """Without those that a person or another worker has changed since they were read."""
-    now = lab_values_by_id(connection, [match.value.id for match in matches])
-    edits = {value.id: value.edits for value in now}
-    return [match for match in matches if edits[match.value.id] == match.value.edits]
+def _watch_until(value: LabValue, found: Candidates) -> datetime:
+    """The latest time of measurement at which a new or voided scan could change the match."""
+    if value.stream and value.measured_at and not found.samples:
+        return value.measured_at + DAY
+    if not found.samples:
+        return LATEST
+    last = max(scan.measured_at for scans in found.samples for scan in scans)
+    if window := window_of(found.samples[0][0].sample):
+        return window[1]
+    return max(last, value.received_at) + WATCH

@@ -1,40 +1,39 @@
-"""What a person can do to a lab value: say whose it is, amend it, or withdraw it."""
+"""What a person can see of a lab value and do to it: settle, confirm, amend, withdraw, restore."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
+from difflib import get_close_matches
 
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, InvalidInputError, NotFoundError, excerpt
+from app.errors import ConflictError, InvalidInputError
 from app.history.audit import Author, record_change
+from app.history.lab_checks import checks_of
 from app.history.lab_values import (
+    LAST_CHARACTER,
     LabValue,
     get_lab_value,
-    held_beside,
+    lab_values_of,
     lock_lab_values,
-    owners,
     scans_of,
-    unlink_scans,
     update_lab_values,
+    values_about,
 )
-from app.history.scans import Scan, records_by_id, scans_by_id
+from app.history.scans import find_scans, records_by_id, sample_keys_between
 from app.models.result import Status
-from app.prediction.site import Site, find_target
-from app.quality.monitoring.alarming import raise_lab_alarms
-from app.quality.references.candidate_samples import Finder
+from app.models.targets import Target
+from app.prediction.site import Site
+from app.quality.monitoring.chart_alarms import judge_due_charts
+from app.quality.references.candidate_samples import ALWAYS, MOST_NAMES, Finder, Scans
 from app.quality.references.entry import audited
-from app.quality.references.matching import (
-    Match,
-    add_checks,
-    match_values,
-    matched,
-    reopened,
-    store_matches,
-)
-from app.quality.release.replicates import combine
+from app.quality.references.lab_input import NamedRecords, lab_target, why_impossible
+from app.quality.references.matching import match_values
+from app.quality.release.replicates import combine_scans
+from app.text.names import name_key
 
-MOST_CANDIDATES = 50
+CANDIDATES_A_PAGE = 50
+NEAR_NAMES = 5
 
 
 @dataclass(frozen=True)
@@ -49,130 +48,235 @@ class CandidateSample:
     status: Status
     predicted: float | str | None
     taken_by: int | None
+    taken_value: float | str | None
 
 
 @dataclass(frozen=True)
 class LabValueDetail:
-    """With the records that it is matched to or, while it is not, the latest candidates."""
+    """A lab value with the records that it is matched to, and other samples that it could be for.
+
+    `rivals` are the other values for the same target of its sample. `next` is the `cursor` of the
+    following page of candidates.
+    """
 
     reference: LabValue
     prediction_ids: list[str]
     candidates: list[CandidateSample]
+    rivals: list[LabValue] = field(default_factory=list)
+    next: str | None = None
 
 
-def describe_lab_value(connection: Connection, value_id: int) -> LabValueDetail:
+def describe_lab_value(
+    connection: Connection,
+    value_id: int,
+    *,
+    search: str | None = None,
+    cursor: int = 0,
+    limit: int = CANDIDATES_A_PAGE,
+) -> LabValueDetail:
+    """With `search`, the candidates are the samples whose names start with it."""
     value = get_lab_value(connection, value_id)
-    samples = []
-    if value.state in ("ambiguous", "repeat"):
-        samples = Finder(connection).candidates(value.claim).samples[::-1][:MOST_CANDIDATES]
-    taken = owners(connection, [scan.id for scans in samples for scan in scans])
-    candidates = [_candidate(scans, value.target, taken) for scans in samples]
-    return LabValueDetail(value, scans_of(connection, [value.id]).get(value.id, []), candidates)
+    linked = scans_of(connection, [value_id], matched=False).get(value_id, [])
+    own = linked if value.state == "matched" else []
+    found = (
+        [] if value.state == "withdrawn" else _offer(connection, value, search, cursor + limit + 2)
+    )
+    found = [scans for scans in found if sorted(scan.id for scan in scans) != own]
+    page = found[cursor : cursor + limit]
+    taken = lab_values_of(connection, [scan.id for scans in page for scan in scans])
+    others = {each.id: each for some in values_about(connection, linked).values() for each in some}
+    return LabValueDetail(
+        value,
+        own,
+        [_candidate(connection, scans, value.target, taken) for scans in page],
+        rivals=[
+            each
+            for _, each in sorted(others.items())
+            if each.id != value_id and each.target == value.target and each.state != "withdrawn"
+        ],
+        next=str(cursor + limit) if len(found) > cursor + limit else None,
+    )
 
 
 def settle(
     site: Site, author: Author, value_id: int, record_ids: Sequence[str], *, exactly: bool = False
 ) -> LabValueDetail:
     """Match the value to a record and its replicates or, if `exactly`, to these records alone."""
-    with site.database.read() as connection:
-        before = _open_value(connection, value_id)
-        _check_records(connection, before, record_ids)
-        found = Finder(connection).around(before.task, record_ids[0])
-        scans = scans_by_id(connection, set(record_ids)) if exactly else found.samples[0]
-        match = matched(before, sorted(scans, key=lambda s: s.id), found.newest, record_ids[0])
-        if exactly:
-            match.value = match.value.changed(watch_until=None)
-        add_checks(site, connection, [match])
-    return _commit(site, author, "settle", before, match)
+    named = NamedRecords(site, record_ids)
+    records = [named[each] for each in record_ids]
+
+    def edit(connection: Connection, value: LabValue) -> LabValue:
+        for record in records:
+            if record.model.task != value.task:
+                raise InvalidInputError(
+                    "The record {id} is of {own}, but the value is for {task}.",
+                    code="record_of_another_task",
+                    field="prediction_id",
+                    id=record.id,
+                    own=record.model.task,
+                    task=value.task,
+                )
+            if record.void:
+                raise ConflictError(
+                    "The record {id} has been voided.",
+                    "Choose another scan.",
+                    code="settling_on_voided_scan",
+                    field="prediction_id",
+                    id=record.id,
+                )
+        settled = value.changed(chosen=list(dict.fromkeys(r.id for r in records)), exactly=exactly)
+        _check_free(connection, settled)
+        return settled
+
+    return _change(site, author, "settle", value_id, edit)
 
 
 def amend(site: Site, author: Author, value_id: int, given: float | str) -> LabValueDetail:
-    with site.database.read() as connection:
-        before = _open_value(connection, value_id)
-        records = records_by_id(connection, scans_of(connection, [value_id]).get(value_id, []))
-        version = max((int(record.model.version) for record in records.values()), default=None)
-        target = find_target(site.model(before.task, version), before.target)
-        scans = sorted(scans_by_id(connection, records), key=lambda scan: scan.id)
-        match = Match(before.changed(value=target.lab_value(given)), scans)
-        add_checks(site, connection, [match])
-    if before.state == "matched" and not scans:
-        raise ConflictError("This value's records have been archived.", "Withdraw it instead.")
-    return _commit(site, author, "amend", before, match)
+    """Replace the value. The audit trail keeps the old one, and sending that again does nothing."""
+    target = _target_of(site, value_id)
+
+    def edit(connection: Connection, value: LabValue) -> LabValue:
+        linked = scans_of(connection, [value_id]).get(value_id)
+        if linked and not records_by_id(connection, linked, with_spectra=False):
+            raise ConflictError(
+                "This value's records have been archived.",
+                "Withdraw it instead.",
+                code="amending_archived_value",
+            )
+        return _doubted_if_impossible(value.changed(value=target.lab_value(given)), target)
+
+    return _change(site, author, "amend", value_id, edit)
+
+
+def confirm(site: Site, author: Author, value_id: int) -> LabValueDetail:
+    """Let a value count that was held as impossible."""
+
+    def edit(connection: Connection, value: LabValue) -> LabValue:
+        if value.state != "held":
+            raise ConflictError(
+                "Lab value {id} is not held for confirmation.", code="value_not_held", id=value_id
+            )
+        return value.changed(state="unmatched")
+
+    return _change(site, author, "confirm", value_id, edit)
 
 
 def withdraw(site: Site, author: Author, value_id: int) -> LabValueDetail:
-    """It stays listed, and counts for nothing. A value that it alone held up takes its place."""
-    with site.database.read() as connection:
-        before = _open_value(connection, value_id)
-    gone = before.changed(state="withdrawn", note=None, anchor=None, watch_until=None)
-    return _commit(site, author, "withdraw", before, Match(gone))
+    """It stays listed, and counts for nothing. A rival that it held up takes its place."""
+
+    def edit(connection: Connection, value: LabValue) -> LabValue:
+        return value.changed(state="withdrawn", note=None)
+
+    return _change(site, author, "withdraw", value_id, edit)
 
 
-def _open_value(connection: Connection, value_id: int) -> LabValue:
-    value = get_lab_value(connection, value_id)
-    if value.state == "withdrawn":
-        raise ConflictError(f"Lab value {value_id} has been withdrawn.", "Enter a new one.")
-    return value
+def restore(site: Site, author: Author, value_id: int) -> LabValueDetail:
+    """Undo a withdrawal."""
+    target = _target_of(site, value_id)
+    return _change(
+        site, author, "restore", value_id, lambda _, value: _doubted_if_impossible(value, target)
+    )
 
 
-def _check_records(connection: Connection, value: LabValue, record_ids: Sequence[str]) -> None:
-    records = records_by_id(connection, record_ids, with_spectra=False)
-    for record_id in record_ids:
-        if record_id not in records:
-            raise NotFoundError(f"There is no record {excerpt(record_id)}.", field="prediction_id")
-        if (task := records[record_id].model.task) != value.task:
-            raise InvalidInputError(
-                f"The record {record_id} is of {task}, but the value is for {value.task}.",
-                field="prediction_id",
-            )
-
-
-def _commit(
-    site: Site, author: Author, action: str, before: LabValue, match: Match
+def _change(
+    site: Site,
+    author: Author,
+    action: str,
+    value_id: int,
+    edit: Callable[[Connection, LabValue], LabValue],
 ) -> LabValueDetail:
     with site.database.write() as connection:
         lock_lab_values(connection)
-        was = describe_lab_value(connection, before.id)
-        if was.reference.edits != before.edits:
-            raise ConflictError(f"Lab value {before.id} has just changed.", "Look at it again.")
-        taken = owners(connection, [scan.id for scan in match.scans])
-        for (_, target), owner in taken.items():
-            if target == before.target and owner != before.id:
-                raise ConflictError(
-                    f"That sample already has lab value {owner} for {target}.",
-                    "Amend or withdraw that one, or settle each on its own scans.",
-                )
-        unlink_scans(connection, [before.id])
-        store_matches(connection, [match])
-        now = describe_lab_value(connection, before.id)
-        freed = _held_up_by(connection, before) if action == "withdraw" else []
-        update_lab_values(connection, [reopened(value) for value in freed])
+        before = describe_lab_value(connection, value_id, limit=0)
+        _check_withdrawal(before.reference, restoring=action == "restore")
+        edited = edit(connection, before.reference)
+        update_lab_values(connection, [edited])
+        match_values(site, connection, [edited], edited=True)
+        after = describe_lab_value(connection, value_id)
         record_change(
             connection,
             author,
             f"lab_value.{action}",
-            task=before.task,
-            subject=str(before.id),
-            before={**audited(was.reference), "prediction_ids": [*was.prediction_ids]},
-            after={**audited(now.reference), "prediction_ids": [*now.prediction_ids]},
+            task=edited.task,
+            subject=str(value_id),
+            before={**audited(before.reference), "prediction_ids": [*before.prediction_ids]},
+            after={**audited(after.reference), "prediction_ids": [*after.prediction_ids]},
         )
-    match_values(site, [value.id for value in freed])
-    for version in {check.version for check in match.checks}:
-        raise_lab_alarms(site, before.task, version, before.target)
-    return now
+    judge_due_charts(site)
+    return after
 
 
-def _held_up_by(connection: Connection, withdrawn: LabValue) -> list[LabValue]:
-    """Nothing if there is still a choice to make."""
-    held = held_beside(connection, withdrawn)
-    return held if len({value.value for value in held}) == 1 else []
+def _check_withdrawal(value: LabValue, *, restoring: bool) -> None:
+    if restoring and value.state != "withdrawn":
+        raise ConflictError(
+            "Lab value {id} has not been withdrawn.", code="value_not_withdrawn", id=value.id
+        )
+    if not restoring and value.state == "withdrawn":
+        raise ConflictError(
+            "Lab value {id} has been withdrawn.",
+            "Restore it, or enter a new one.",
+            code="value_withdrawn",
+            id=value.id,
+        )
+
+
+def _check_free(connection: Connection, value: LabValue) -> None:
+    """Raise if the sample that `value` is being settled on has a value that counts."""
+    scans = Finder(connection, [value])(value).scans
+    for values in lab_values_of(connection, [scan.id for scan in scans]).values():
+        for other in values:
+            # One that only repeats this value gives way to it.
+            is_twin = other.value == value.value and value.state == "repeat"
+            if other.target == value.target and other.id != value.id and not is_twin:
+                raise ConflictError(
+                    "That sample already has lab value {id} for {target}, which is {value}.",
+                    "Amend, move or withdraw that one, or settle each on its own scans.",
+                    code="sample_has_lab_value",
+                    id=other.id,
+                    target=value.target,
+                    value=other.value,
+                )
+
+
+def _target_of(site: Site, value_id: int) -> Target:
+    with site.database.read() as connection:
+        value = get_lab_value(connection, value_id)
+        version = max((check.version for check in checks_of(connection, [value_id])), default=None)
+    return lab_target(site, value.task, value.target, version)
+
+
+def _doubted_if_impossible(value: LabValue, target: Target) -> LabValue:
+    doubt = why_impossible(target, value.value)
+    return value.changed(state="held" if doubt else "unmatched", note=doubt)
+
+
+def _offer(connection: Connection, value: LabValue, search: str | None, limit: int) -> list[Scans]:
+    """The samples that fit the value or, failing those, that have its name or a name like it."""
+    find, task = Finder(connection, [value]), value.task
+
+    def names_from(start: str) -> list[str]:
+        stop = start + LAST_CHARACTER
+        return sample_keys_between(connection, task, start, stop, limit=MOST_NAMES)
+
+    if start := name_key(search or ""):
+        return find.samples(task, [[name] for name in names_from(start)], None, ALWAYS, limit)
+    if value.state != "matched" and (fitting := find(value, limit).samples):
+        return fitting
+    if (namesakes := find.namesakes(value, limit)) or not (key := name_key(value.sample_id or "")):
+        return namesakes
+    # A slip in the name leaves it among the task's latest, or beside its own in the index.
+    latest = find_scans(connection, task, limit=5 * MOST_NAMES)
+    known = {*names_from(key[:-1]), *(name_key(scan.sample_id or "") for scan in latest)}
+    near = get_close_matches(key, known, NEAR_NAMES)
+    return [scans for name in near for scans in find.samples(task, [[name]], None, ALWAYS, 1)[:1]]
 
 
 def _candidate(
-    scans: list[Scan], target: str, taken: dict[tuple[str, str], int]
+    connection: Connection, scans: Scans, target: str, taken: dict[str, list[LabValue]]
 ) -> CandidateSample:
-    result = combine([scan.result for scan in scans])
+    result = combine_scans(connection, [s for s in scans if s.version == scans[-1].version])
     prediction = (result.predictions or {}).get(target)
+    holder = next((v for s in scans for v in taken.get(s.id, ()) if v.target == target), None)
     return CandidateSample(
         prediction_ids=[scan.id for scan in scans],
         sample_id=scans[0].sample_id,
@@ -181,5 +285,6 @@ def _candidate(
         measured_at=scans[0].measured_at,
         status=result.status,
         predicted=prediction.estimate if prediction else None,
-        taken_by=next((taken[s.id, target] for s in scans if (s.id, target) in taken), None),
+        taken_by=holder.id if holder else None,
+        taken_value=holder.value if holder else None,
     )

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from app.history.alarms import list_alarms
-from app.quality.monitoring.alarming import raise_all_alarms
-from app.quality.monitoring.charts import check_charts
+from app.quality.calculated_values import CalculatedValue, set_calculated
+from app.quality.corrections.decisions import add_adjustment, register
 from app.quality.monitoring.diagnostic_drift import drift
 from app.quality.monitoring.lab_performance import LeftOut
 from app.quality.monitoring_settings import CheckSample, Monitoring, set_monitoring
@@ -51,8 +50,8 @@ def test_a_sample_on_two_instruments_is_either_counted_or_left_out(small_plant):
     plant, own = small_plant, dataset("moisture")
     moisture = float(own.target.values[0])
     for name, values in [("renamed", own.spectra[0]), ("S-1000", np.linspace(0, 9, 71))]:
-        plant.measure(Spectrum(values, sample_id=name, instrument_id="line-1"))
-        plant.scan(moisture, name, instrument_id="line-2")
+        plant.measure(Spectrum(values, sample_id=name, lot="ring", instrument_id="line-1"))
+        plant.scan(moisture, name, lot="ring", instrument_id="line-2")
         plant.lab_value(moisture, name)
     found = plant.performance()
     assert (found.targets["moisture"].n, found.left_out["moisture"]) == (1, LeftOut(calibration=1))
@@ -61,9 +60,9 @@ def test_a_sample_on_two_instruments_is_either_counted_or_left_out(small_plant):
 def test_figures_are_kept_apart_by_instrument_and_version(plant, store):
     publish(store, "moisture", seed=2)
     for row in range(4):
-        plant.scan(10 + row, f"S-{row}", instrument_id="line-1")
-        plant.scan(10 + row, f"S-{row}", instrument_id="line-2", like=reads_high)
-    plant.scan(10, "S-0", instrument_id="line-1", version=2)
+        plant.scan(10 + row, f"S-{row}", lot="ring", instrument_id="line-1")
+        plant.scan(10 + row, f"S-{row}", lot="ring", instrument_id="line-2", like=reads_high)
+    plant.scan(10, "S-0", lot="ring", instrument_id="line-1", version=2)
     plant.lab(*({"sample_id": f"S-{row}", "value": 10.0 + row} for row in range(4)))
     found = plant.performance()
     biases = {name: each["moisture"].bias for name, each in found.instruments.items()}
@@ -88,35 +87,15 @@ def test_a_drift_raises_one_alarm_against_limits_that_it_cannot_move(plant):
     validated = plant.model("moisture").manifest.targets[0].metrics["rmse"]
     drifted, _ = plant.checked_run(100, 6, like=reads_high)
     plant.checked_run(0, 6)  # Entered later, but measured before.
-    raise_all_alarms(plant, plant.model("moisture"))
     chart = plant.chart()
     assert [point.state == "action" for point in chart.points] == [False] * 6 + [True] * 6
     assert (chart.warning_limit, chart.action_limit) == (2 * validated, 3 * validated)
-    assert [alarm.record_id for alarm in plant.read(list_alarms, limit=9).items] == [drifted[0].id]
+    assert [alarm.record_id for alarm in plant.alarms()] == [drifted[0].id]
     assert plant.chart(until=hours(100)).state != "action"
 
     set_monitoring(plant, ANN, "moisture", Monitoring(standard_errors={"Moisture": 0.5}))
     chart = plant.chart()
     assert (chart.action_limit, chart.points[-1].score) == (1.5, pytest.approx(1.2, abs=0.3))
-
-
-def test_a_check_sample_shows_drift_without_any_lab_value(plant):
-    set_monitoring(plant, ANN, "moisture", Monitoring(check_samples=[CheckSample(sample_id="QC")]))
-    for day in range(12):
-        plant.scan(12, "QC", hour=24 * day, instrument_id="line-1")
-        plant.scan(
-            12, "QC", hour=24 * day, instrument_id="line-2", like=scan if day < 10 else reads_high
-        )
-    model = plant.model("moisture")
-    (chart,) = plant.read(check_charts, model)
-    assert chart.instruments == {"line-1": "in_control", "line-2": "action"}
-    raise_all_alarms(plant, model)
-    (alarm,) = plant.read(list_alarms, limit=9).items
-    assert (alarm.chart, alarm.instrument_id, alarm.measured_at) == (
-        "check_sample",
-        "line-2",
-        hours(240),
-    )
 
 
 def test_diagnostics_show_which_instrument_has_drifted(plant):
@@ -131,3 +110,50 @@ def test_diagnostics_show_which_instrument_has_drifted(plant):
     assert (steady.state, drifted.state) == ("in_control", "action")
     assert "residual" in drifted.checks_at_fault
     assert [day.diagnostics["residual"] > 1 for day in drifted.days] == [False, False, True]
+
+
+def test_drift_lists_every_instrument(plant):
+    for number in range(40):
+        like = second_instrument if number == 39 else scan
+        plant.measure(
+            *(plant.spectrum(like=like, instrument_id=f"line-{number:02}") for _ in range(5))
+        )
+    found = plant.read(drift, plant.model("moisture")).instruments
+    assert (len(found), found[-1].instrument_id, found[-1].state) == (40, "line-39", "action")
+
+
+def test_figures_are_those_of_the_correction_in_force(plant):
+    plant.checked_run(0, 12, like=reads_high, instrument_id="line-1")
+    plant.checked_run(50, 4, instrument_id="line-2")
+    add_adjustment(plant, ANN, "moisture", "line-1")
+    register(plant, ANN, "moisture", "line-2")  # Which changes none of its results.
+    plant.checked_run(100, 6, like=reads_high, instrument_id="Line-1")
+    found = plant.performance()
+    assert (found.targets["moisture"].n, found.left_out["moisture"]) == (10, LeftOut(correction=12))
+    assert found.targets["moisture"].bias == pytest.approx(0, abs=0.06)
+    every = plant.performance(corrections="all")
+    assert (every.targets["moisture"].n, len(every.instruments)) == (22, 2)
+    assert every.targets["moisture"].bias > 0.25
+
+
+def test_charts_and_figures_can_be_of_one_product(plant):
+    plant.checked_run(0, 3, product="Layer mash")
+    plant.checked_run(10, 2, product="Broiler", like=reads_high)
+    assert plant.performance(product="BROILER").targets["moisture"].n == 2
+    chart = plant.chart(product="layer  mash")
+    assert (len(chart.points), chart.state, plant.chart().state) == (3, "in_control", "action")
+
+
+def test_a_calculated_value_takes_lab_values_and_has_its_charts(plant):
+    dry = CalculatedValue(name="dry_matter", formula="100 - moisture", unit="%")
+    set_calculated(plant, ANN, "moisture", dry)
+    set_monitoring(plant, ANN, "moisture", Monitoring(check_samples=[CheckSample(sample_id="QC")]))
+    for hour, moisture in enumerate((10, 12, 14)):
+        plant.scan(moisture, f"S-{hour}", hour=hour)
+        plant.scan(12, "QC", hour=hour)
+        plant.lab_value(100.0 - moisture + (hour == 2), f"S-{hour}", target="Dry_Matter")
+    assert plant.performance().targets["dry_matter"].bias == pytest.approx(-1 / 3, abs=0.1)
+    assert [p.state == "action" for p in plant.chart("dry_matter").points] == [False, False, True]
+    assert [alarm.target for alarm in plant.alarms()] == ["dry_matter"]
+    chart = plant.check_charts()[1]
+    assert (chart.state, chart.points[0].reference) == ("in_control", pytest.approx(88, abs=0.2))
