@@ -51,10 +51,15 @@ def read_cube_spectra(header: Path) -> list[Spectrum]:
     cube = open_cube(header)
     if cube.stored.size > MAX_LISTED_VALUES or cube.lines * cube.samples > MAX_LISTED_PIXELS:
         raise TooLargeError(
-            f"{excerpt(header.name)} has {cube.lines * cube.samples:,} pixels of {cube.bands} "
-            f"bands; at most {MAX_LISTED_PIXELS:,} pixels and {MAX_LISTED_VALUES:,} values "
-            "are listed as spectra.",
+            "{file!r} has {pixels:,} pixels of {bands} bands; at most {most_pixels:,} pixels "
+            "and {most_values:,} values are listed as spectra.",
             "Use overtone predict or overtone extract, which take whole cubes.",
+            code="cube_too_large_to_list",
+            file=header.name,
+            pixels=cube.lines * cube.samples,
+            bands=cube.bands,
+            most_pixels=MAX_LISTED_PIXELS,
+            most_values=MAX_LISTED_VALUES,
         )
     with np.errstate(all="ignore"):
         pixels = cube.stored.transpose(0, 2, 1).astype(np.float64, order="C") / cube.scale
@@ -80,7 +85,9 @@ def map_cube(header: IO[bytes], data: IO[bytes], name: str, *, field: str | None
         axis, unit = _axis(fields, stored.shape[1])
         scale = _optional_number(fields, "reflectance scale factor")
         if scale is not None and not 0 < scale < math.inf:
-            raise InvalidInputError(f"The reflectance scale factor is {scale:g}.")
+            raise InvalidInputError(
+                "The reflectance scale factor is {scale:g}.", code="bad_cube_scale", scale=scale
+            )
         gains, offsets = _calibration(fields, stored.shape[1])
         usable = np.ones(stored.shape[1], bool) if gains is None else gains != 0
         if (listed := _per_band(fields, "bbl", stored.shape[1])) is not None:
@@ -98,7 +105,7 @@ def map_cube(header: IO[bytes], data: IO[bytes], name: str, *, field: str | None
             offsets,
         )
     except (InvalidInputError, TooLargeError) as error:
-        raise type(error)(f"{name}: {error.cause}", error.fix, field=field) from error
+        raise error.within("{file}: {cause}", field=field, file=name) from error
 
 
 def _read_fields(header: IO[bytes]) -> Fields:
@@ -107,10 +114,16 @@ def _read_fields(header: IO[bytes]) -> Fields:
     content = header.read(MAX_HEADER_BYTES + 1)
     if not is_header(content):
         raise InvalidInputError(
-            "This is not an ENVI header, whose first line is ENVI.", "Give the cube's .hdr file."
+            "This is not an ENVI header, whose first line is ENVI.",
+            "Give the cube's .hdr file.",
+            code="not_a_cube_header",
         )
     if len(content) > MAX_HEADER_BYTES:
-        raise TooLargeError(f"The header is over the limit of {MAX_HEADER_BYTES >> 20} MiB.")
+        raise TooLargeError(
+            "The header is over the limit of {limit} MiB.",
+            code="cube_header_too_large",
+            limit=MAX_HEADER_BYTES >> 20,
+        )
     fields = {}
     lines = iter(content.decode(errors="replace").splitlines())
     for line in lines:
@@ -121,7 +134,10 @@ def _read_fields(header: IO[bytes]) -> Fields:
         while parts[0].startswith("{") and "}" not in parts[-1]:
             if (following := next(lines, None)) is None:
                 raise InvalidInputError(
-                    f"The header ends inside the braces of {excerpt(key)}.", "Copy it again."
+                    "The header ends inside the braces of {key!r}.",
+                    "Copy it again.",
+                    code="cube_header_cut_short",
+                    key=key,
                 )
             if not following.lstrip().startswith(";"):
                 parts.append(following)
@@ -135,12 +151,20 @@ def find_data_file(header: Path) -> Path:
     found = sorted(path for path in beside if path.is_file() and path.name != header.name)
     if not found:
         raise InvalidInputError(
-            f"There is no data file beside the header {excerpt(header.name)}.",
-            f"Give it the header's name, ending in one of {', '.join(DATA_SUFFIXES[1:])}.",
+            "There is no data file beside the header {file!r}.",
+            "Give it the header's name, ending in one of {endings}.",
+            code="cube_data_missing",
+            file=header.name,
+            endings=", ".join(DATA_SUFFIXES[1:]),
         )
     if len(found) > 1:
         names = " and ".join(excerpt(path.name) for path in found)
-        raise InvalidInputError(f"{names} could each be the data.", "Move the wrong one away.")
+        raise InvalidInputError(
+            "{files} could each be the data.",
+            "Move the wrong one away.",
+            code="cube_data_ambiguous",
+            files=names,
+        )
     return found[0]
 
 
@@ -148,14 +172,18 @@ def _map_data(fields: Fields, data: IO[bytes]) -> np.ndarray[Any, Any]:
     for key in ("major frame offsets", "minor frame offsets", "file compression"):
         if any(_number(key, item) for item in fields.get(key, "").replace(",", " ").split()):
             raise InvalidInputError(
-                f'The header has "{key}", which Overtone does not apply.',
+                'The header has "{key}", which Overtone does not apply.',
                 "Save the cube again as a plain ENVI file.",
+                code="cube_layout_unsupported",
+                key=key,
             )
     sizes = _sizes(fields)
     order = INTERLEAVES.get(_required(fields, "interleave").lower())
     if order is None:
         raise InvalidInputError(
-            f"The interleave is {excerpt(fields['interleave'])}, not BIL, BIP or BSQ."
+            "The interleave is {interleave!r}, not BIL, BIP or BSQ.",
+            code="bad_cube_interleave",
+            interleave=fields["interleave"],
         )
     dtype = _dtype(fields)
     offset = _whole_number(fields, "header offset") if "header offset" in fields else 0
@@ -164,10 +192,16 @@ def _map_data(fields: Fields, data: IO[bytes]) -> np.ndarray[Any, Any]:
     # Some writers pad the file, but a whole line more means that the header is another cube's.
     if not expected <= actual < expected + line_bytes:
         raise InvalidInputError(
-            f"The header describes {expected:,} bytes of data ({sizes['samples']} samples, "
-            f"{sizes['lines']} lines, {sizes['bands']} bands of {dtype.name}), "
-            f"but the data file has {actual:,}.",
+            "The header describes {expected:,} bytes of data ({samples} samples, {lines} "
+            "lines, {bands} bands of {number_type}), but the data file has {actual:,}.",
             "Check that the two belong together, and that the copy is complete.",
+            code="cube_data_size",
+            expected=expected,
+            samples=sizes["samples"],
+            lines=sizes["lines"],
+            bands=sizes["bands"],
+            number_type=dtype.name,
+            actual=actual,
         )
     mapped = np.memmap(data, dtype, "r", offset, tuple(sizes[name] for name in order))
     return np.asarray(mapped).transpose([order.index(name) for name in INTERLEAVES["bil"]])
@@ -176,7 +210,9 @@ def _map_data(fields: Fields, data: IO[bytes]) -> np.ndarray[Any, Any]:
 def _sizes(fields: Fields) -> dict[str, int]:
     sizes = {name: _whole_number(fields, name) for name in MAX_SIZES}
     if empty := [name for name, size in sizes.items() if not size]:
-        raise InvalidInputError(f"The cube has no {empty[0]}.")
+        raise InvalidInputError(
+            "The cube has no {dimension}.", code="empty_cube", dimension=empty[0]
+        )
     limits = [
         *((name, sizes[name], limit) for name, limit in MAX_SIZES.items()),
         ("pixels", sizes["lines"] * sizes["samples"], MAX_PIXELS),
@@ -185,7 +221,12 @@ def _sizes(fields: Fields) -> dict[str, int]:
     for name, size, limit in limits:
         if size > limit:
             raise TooLargeError(
-                f"The cube has {size:,} {name}, and the limit is {limit:,}.", "Crop or bin it."
+                "The cube has {size:,} {dimension}, and the limit is {limit:,}.",
+                "Crop or bin it.",
+                code="cube_too_large",
+                size=size,
+                dimension=name,
+                limit=limit,
             )
     return sizes
 
@@ -194,12 +235,19 @@ def _dtype(fields: Fields) -> np.dtype[Any]:
     code = _whole_number(fields, "data type")
     if code not in DATA_TYPES:
         raise InvalidInputError(
-            f"Data type {code} is not one of ENVI's real number types.",
-            f"They are {', '.join(map(str, DATA_TYPES))}.",
+            "Data type {data_type} is not one of ENVI's real number types.",
+            "They are {known}.",
+            code="bad_cube_data_type",
+            data_type=code,
+            known=", ".join(map(str, DATA_TYPES)),
         )
     byte_order = _whole_number(fields, "byte order") if "byte order" in fields else 0
     if byte_order > 1:
-        raise InvalidInputError(f"The byte order is {byte_order}, not 0 or 1.")
+        raise InvalidInputError(
+            "The byte order is {byte_order}, not 0 or 1.",
+            code="bad_cube_byte_order",
+            byte_order=byte_order,
+        )
     return np.dtype("<>"[byte_order] + DATA_TYPES[code])
 
 
@@ -220,7 +268,10 @@ def _axis(fields: Fields, bands: int) -> tuple[Floats | None, AxisUnit]:
     if unit.startswith(("wavenumber", "cm-1", "1/cm")):
         return axis, "cm-1"
     raise InvalidInputError(
-        f"The wavelength units are {excerpt(unit)}.", "Use nanometers, micrometers or wavenumber."
+        "The wavelength units are {unit!r}.",
+        "Use nanometers, micrometers or wavenumber.",
+        code="bad_cube_axis_unit",
+        unit=unit,
     )
 
 
@@ -238,6 +289,7 @@ def _calibration(fields: Fields, bands: int) -> tuple[Floats | None, Floats | No
         raise InvalidInputError(
             "The header has gains or offsets, and a reflectance scale factor too.",
             "Remove the one that does not apply.",
+            code="cube_scaled_twice",
         )
     return gains, offsets
 
@@ -252,14 +304,24 @@ def _quantity(fields: Fields, dtype: np.dtype[Any]) -> Quantity | None:
 
 def _required(fields: Fields, key: str) -> str:
     if key not in fields:
-        raise InvalidInputError(f'The header has no line "{key} = ...".', "Export the cube again.")
+        raise InvalidInputError(
+            'The header has no line "{key} = ...".',
+            "Export the cube again.",
+            code="cube_header_incomplete",
+            key=key,
+        )
     return fields[key]
 
 
 def _whole_number(fields: Fields, key: str) -> int:
     text = _required(fields, key)
     if not re.fullmatch(r"[0-9]{1,15}", text):
-        raise InvalidInputError(f'"{key}" is {excerpt(text)}, which is not a whole number.')
+        raise InvalidInputError(
+            '"{key}" is {text!r}, which is not a whole number.',
+            code="bad_cube_header_number",
+            key=key,
+            text=text,
+        )
     return int(text)
 
 
@@ -267,7 +329,12 @@ def _number(key: str, text: str) -> float:
     try:
         return float(text)
     except ValueError:
-        raise InvalidInputError(f'"{key}" holds {excerpt(text)}, which is not a number.') from None
+        raise InvalidInputError(
+            '"{key}" holds {text!r}, which is not a number.',
+            code="bad_cube_header_number",
+            key=key,
+            text=text,
+        ) from None
 
 
 def _optional_number(fields: Fields, key: str) -> float | None:
@@ -280,10 +347,16 @@ def _per_band(fields: Fields, key: str, bands: int) -> Floats | None:
         return None
     if len(items) != bands:
         raise InvalidInputError(
-            f'"{key}" lists {len(items):,} numbers for {bands} bands.',
+            '"{key}" lists {count:,} numbers for {bands} bands.',
             "List one for each band, with decimal points.",
+            code="bad_cube_band_list",
+            key=key,
+            count=len(items),
+            bands=bands,
         )
     numbers = np.array([_number(key, item) for item in items])
     if not np.isfinite(numbers).all():
-        raise InvalidInputError(f'"{key}" holds a number that is not finite.')
+        raise InvalidInputError(
+            '"{key}" holds a number that is not finite.', code="bad_cube_band_list", key=key
+        )
     return numbers

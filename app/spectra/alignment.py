@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.axes import Resampling, check_axis, in_unit, plan_resampling
 from app.spectra.quantities import convert
 from app.spectra.spectrum import AxisUnit, Floats, Quantity, Spectrum
@@ -55,9 +55,12 @@ class Aligner:
         values = spectrum.values
         if (point := _first_unusable(values)) is not None:
             raise InvalidInputError(
-                f"Value {point} is {values[point]:g}.",
+                "Value {point} is {value:g}.",
                 "Send finite numbers within the range of float32.",
+                code="unusable_value",
                 field="values",
+                point=point,
+                value=values[point],
             )
         self._check_length(spectrum)
         quantity = spectrum.quantity or self.quantity
@@ -72,10 +75,15 @@ class Aligner:
                 aligned = self._resampling(axis, spectrum.axis_unit or self.axis_unit)(aligned)
         if (point := _first_unusable(aligned)) is not None:
             raise InvalidInputError(
-                f"The {quantity} at {self.axis[point]:g} {self.axis_unit} "
-                f"has no value as {self.quantity}: it is zero, negative or far too large.",
+                "The {quantity} at {position:g} {unit} has no value as {wanted}: it is zero, "
+                "negative or far too large.",
                 "Check the quantity, and the white and dark references.",
+                code="unconvertible_value",
                 field="values",
+                quantity=quantity,
+                position=self.axis[point],
+                unit=self.axis_unit,
+                wanted=self.quantity,
             )
         return aligned
 
@@ -89,13 +97,21 @@ class Aligner:
         field = f"covariates.{name}"
         if value is None:
             raise InvalidInputError(
-                f"The covariate {name} is missing, and {self._owner} needs it.",
-                f'Send "covariates": {{"{name}": NUMBER}}, or a column named {name}.',
+                "The covariate {name} is missing, and {owner} needs it.",
+                'Send "covariates": {{"{name}": NUMBER}}, or a column named {name}.',
+                code="covariate_missing",
                 field=field,
+                name=name,
+                owner=self._owner,
             )
         if (number := lab_number(value)) is None:
             raise InvalidInputError(
-                f"The covariate {name} is {excerpt(value)}.", "Send a finite number.", field=field
+                "The covariate {name} is {value!r}.",
+                "Send a finite number.",
+                code="bad_covariate",
+                field=field,
+                name=name,
+                value=value,
             )
         return number
 
@@ -116,22 +132,32 @@ class Aligner:
         if spectrum.axis is not None:
             if count != len(spectrum.axis):
                 raise InvalidInputError(
-                    f"There are {count} values but {len(spectrum.axis)} axis points.",
+                    "There are {count} values but {points} axis points.",
                     "Send one value for each point.",
+                    code="values_and_axis_differ",
                     field="values",
+                    count=count,
+                    points=len(spectrum.axis),
                 )
         elif count != len(self.axis):
             raise InvalidInputError(
-                f"There are {count} values, but {self._owner} has {len(self.axis)} points.",
+                "There are {count} values, but {owner} has {points} points.",
                 "Send the axis too, so that the spectrum can be resampled.",
+                code="wrong_number_of_values",
                 field="values",
+                count=count,
+                owner=self._owner,
+                points=len(self.axis),
             )
         elif spectrum.axis_unit not in (None, self.axis_unit):
             raise InvalidInputError(
-                f"axis_unit is {spectrum.axis_unit} with no axis, "
-                f"but the axis of {self._owner} is in {self.axis_unit}.",
+                "axis_unit is {unit} with no axis, but the axis of {owner} is in {wanted}.",
                 "Send the axis too.",
+                code="axis_unit_without_axis",
                 field="axis",
+                unit=spectrum.axis_unit,
+                owner=self._owner,
+                wanted=self.axis_unit,
             )
 
     def _plan(self, packed_axis: bytes, unit: AxisUnit) -> Resampling:

@@ -28,21 +28,30 @@ def check_axis(axis: Floats) -> None:
     if not valid.all():
         point = int(valid.argmin())
         raise InvalidInputError(
-            f"Axis point {point} is {axis[point]:g}, which is no wavelength or wavenumber.",
+            "Axis point {point} is {position:g}, which is no wavelength or wavenumber.",
             "Send positive, finite numbers.",
+            code="bad_axis_point",
             field="axis",
+            point=point,
+            position=axis[point],
         )
     if len(axis) < 2:
-        raise InvalidInputError("The axis has fewer than two points.", field="axis")
+        raise InvalidInputError(
+            "The axis has fewer than two points.", code="axis_too_short", field="axis"
+        )
     steps = np.diff(axis)
     onward = steps > 0 if axis[-1] > axis[0] else steps < 0
     if not onward.all():
         point = int(onward.argmin()) + 1
-        fault = "repeats" if steps[point - 1] == 0 else "is out of order at"
         raise InvalidInputError(
-            f"The axis {fault} {axis[point]:g} (point {point}).",
+            "The axis repeats {position:g} (point {point})."
+            if steps[point - 1] == 0
+            else "The axis is out of order at {position:g} (point {point}).",
             "Send each position once, ascending or descending.",
+            code="axis_out_of_order",
             field="axis",
+            position=axis[point],
+            point=point,
         )
 
 
@@ -95,10 +104,13 @@ def _check_coverage(grid: Floats, wanted: Floats, unit: AxisUnit, owner: str) ->
         or grid[-1] < wanted[-1] - slack * wanted_steps[-1]
     ):
         raise InvalidInputError(
-            f"The spectrum covers {describe_range(grid, unit)}, "
-            f"but {owner} needs {describe_range(wanted, unit)}.",
+            "The spectrum covers {covered}, but {owner} needs {needed}.",
             "Check axis_unit, scan the full range, or train on the narrower one.",
+            code="range_not_covered",
             field="axis",
+            covered=describe_range(grid, unit),
+            owner=owner,
+            needed=describe_range(wanted, unit),
         )
     steps = np.diff(grid)
     widest = WIDEST_GAP * max(float(np.median(steps)), float(np.median(wanted_steps)))
@@ -106,7 +118,10 @@ def _check_coverage(grid: Floats, wanted: Floats, unit: AxisUnit, owner: str) ->
         gap = grid[start : start + 2]
         if np.count_nonzero((wanted > gap[0]) & (wanted < gap[1])) > 2:
             raise InvalidInputError(
-                f"The spectrum has no points in {describe_range(gap, unit)}, which {owner} needs.",
+                "The spectrum has no points in {gap}, which {owner} needs.",
                 "Send the whole scan.",
+                code="gap_in_spectrum",
                 field="axis",
+                gap=describe_range(gap, unit),
+                owner=owner,
             )

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar, get_args
 import msgspec
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.readers.json_body import Description, invalid_field
 from app.spectra.readers.scan_names import is_named_after_file
 from app.spectra.spectrum import NAME_FIELDS, Spectrum
@@ -48,9 +48,12 @@ def parse_description(fields: Mapping[str, str], covariate_names: Sequence[str])
         else:
             names = [*Description.__struct_fields__, *covariate_names]
             raise InvalidInputError(
-                f"The parameter {excerpt(name)} is unknown.",
-                f"These can be given: {', '.join(names)}.",
+                "The parameter {name!r} is unknown.",
+                "These can be given: {known}.",
+                code="unknown_parameter",
                 field=name,
+                name=name,
+                known=", ".join(names),
             )
     try:
         description = msgspec.convert({**given, "covariates": covariates}, Description)
@@ -69,7 +72,11 @@ def parse_on_conflict(text: str | None) -> OnConflict | None:
     choices: dict[str | None, OnConflict] = {each: each for each in get_args(OnConflict)}
     if text is not None and text not in choices:
         raise InvalidInputError(
-            f"on_conflict is {excerpt(text)}.", "Use refuse, given or file.", field="on_conflict"
+            "on_conflict is {text!r}.",
+            "Use refuse, given or file.",
+            code="bad_on_conflict",
+            field="on_conflict",
+            text=text,
         )
     return choices.get(text)
 
@@ -86,9 +93,13 @@ def described(
         stated, given = getattr(spectrum, name), getattr(description, name)
         if given and stated not in (None, "unspecified", given):
             raise InvalidInputError(
-                f"{name} is given as {given}, but the spectrum itself says {stated}.",
-                f"Leave {name} out.",
+                "{name} is given as {given}, but the spectrum itself says {own}.",
+                "Leave {name} out.",
+                code="given_contradicts_scale",
                 field=name,
+                name=name,
+                given=given,
+                own=stated,
             )
     changes = {name: getattr(description, name) for name in Description.__struct_fields__}
     for name in (*NAME_FIELDS, "measured_at"):
@@ -121,9 +132,13 @@ def _settle(field: str, own: Value, given: Value, winner: OnConflict | None) -> 
         return given if winner == "given" else own
     name = field.removeprefix(COVARIATE_PREFIX)
     raise InvalidInputError(
-        f"{excerpt(name)} is given as {excerpt(given)}, but the file says {excerpt(own)}.",
+        "{name!r} is given as {given!r}, but the file says {own!r}.",
         "Leave it out, or correct the file.",
+        code="given_contradicts_file",
         field=field,
+        name=name,
+        given=given,
+        own=own,
     )
 
 
@@ -131,7 +146,12 @@ def _number(name: str, text: str) -> float:
     if (number := parse_number(text)) is not None:
         return number
     raise InvalidInputError(
-        f"{excerpt(name)} is {excerpt(text)}.", "Send a number with a decimal point.", field=name
+        "{name!r} is {text!r}.",
+        "Send a number with a decimal point.",
+        code="bad_covariate",
+        field=name,
+        name=name,
+        text=text,
     )
 
 
@@ -142,5 +162,6 @@ def _json_covariates(text: str) -> dict[str, float]:
         raise InvalidInputError(
             "covariates is not a JSON object of numbers.",
             "Give each by its name, as in temperature=22.5.",
+            code="bad_covariates",
             field="covariates",
         ) from error

@@ -42,17 +42,24 @@ def convert(values: Floats, given: Quantity, wanted: Quantity) -> Floats:
         return values
     if "counts" in (given, wanted):
         raise InvalidInputError(
-            f"The spectrum is in {given}, which cannot be converted to {wanted}: "
-            "counts depend on the lamp and the detector.",
-            f"Export the spectrum from the instrument as {wanted}.",
+            "The spectrum is in {given}, which cannot be converted to {wanted}: counts depend "
+            "on the lamp and the detector.",
+            "Export the spectrum from the instrument as {wanted}.",
+            code="counts_not_convertible",
             field="quantity",
+            given=given,
+            wanted=wanted,
         )
     source, destination = SCALES[given], SCALES[wanted]
     if {source.geometry, destination.geometry} == {"reflection", "transmission"}:
         raise InvalidInputError(
-            f"The spectrum is in {given}, but {wanted} is needed, which is another measurement.",
-            f"Measure the sample in {destination.geometry}.",
+            "The spectrum is in {given}, but {wanted} is needed, which is another measurement.",
+            "Measure the sample in {geometry}.",
+            code="other_geometry",
             field="quantity",
+            given=given,
+            wanted=wanted,
+            geometry=destination.geometry,
         )
     with np.errstate(all="ignore"):
         return destination.from_fraction(source.to_fraction(values))

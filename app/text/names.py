@@ -48,13 +48,20 @@ def check_text(text: str, field: str, limit: int = MAX_NAME_LENGTH) -> None:
     """Raise unless the history can store `text`."""
     if len(text) > limit:
         raise InvalidInputError(
-            f"{field} has {len(text)} characters.", f"Use at most {limit}.", field=field
+            "{field} has {length} characters.",
+            "Use at most {limit}.",
+            code="text_too_long",
+            field=field,
+            length=len(text),
+            limit=limit,
         )
     if UNSTORABLE.search(text):
         raise InvalidInputError(
-            f"{field} {excerpt(text)} has a NUL or a character that is not valid Unicode.",
+            "{field} {text!r} has a NUL or a character that is not valid Unicode.",
             "Send it as plain UTF-8 text.",
+            code="unstorable_text",
             field=field,
+            text=text,
         )
 
 

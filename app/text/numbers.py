@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 
 DecimalMark = Literal[".", ","]
 # Says where the cell at an index is, such as "Row 3, column 'fat'".
@@ -65,9 +65,13 @@ def spell_numbers(column: Sequence[str], mark: DecimalMark, locate: Locate) -> l
                 grouping = sign
             elif decimals != {sign}:
                 raise InvalidInputError(
-                    f"{locate(index)} holds {excerpt(text)}, which could be "
-                    f"{text.replace(sign, '.')} or {text.replace(sign, '')}.",
+                    "{place} holds {text!r}, which could be {small} or {large}.",
                     "Save the numbers with one decimal mark and no thousands separator.",
+                    code="ambiguous_number",
+                    place=locate(index),
+                    text=text,
+                    small=text.replace(sign, "."),
+                    large=text.replace(sign, ""),
                 )
         spelled.append(_with_point(text, grouping))
     return spelled

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.text.names import name_key
 from app.text.numbers import Locate
 
@@ -42,8 +42,10 @@ def site_zone() -> tzinfo | None:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError) as error:
         raise InvalidInputError(
-            f"OVERTONE_TIMEZONE is {excerpt(name)}, which is not a time zone.",
+            "OVERTONE_TIMEZONE is {name!r}, which is not a time zone.",
             "Use a name such as Asia/Shanghai or Europe/Berlin.",
+            code="bad_time_zone",
+            name=name,
         ) from error
 
 
@@ -59,7 +61,7 @@ def at_site(moment: datetime) -> datetime:
 def parse_time(text: str, field: str = "The time") -> datetime:
     """One time, in UTC. Raises if it is none, or if its day and month could be swapped."""
     if (typed := read_times([text], lambda _: field)[0]) is None:
-        raise InvalidInputError(f"{field} is empty.", HOW_TO_WRITE)
+        raise InvalidInputError("{name} is empty.", HOW_TO_WRITE, code="empty_time", name=field)
     return typed.moment
 
 
@@ -78,19 +80,30 @@ def read_times(column: Sequence[str], locate: Locate) -> list[TypedTime | None]:
         if text and not (orders := {order for order in orders if readings[text][order]}):
             if any(readings[text]):
                 raise InvalidInputError(
-                    f"{locate(index)} holds {excerpt(text)}, which has day and month in another "
-                    "order than the dates before it.",
+                    "{place} holds {text!r}, which has day and month in another order "
+                    "than the dates "
+                    "before it.",
                     HOW_TO_WRITE,
+                    code="mixed_date_orders",
+                    place=locate(index),
+                    text=text,
                 )
             raise InvalidInputError(
-                f"{locate(index)} holds {excerpt(text)}, which is not a date.", HOW_TO_WRITE
+                "{place} holds {text!r}, which is not a date.",
+                HOW_TO_WRITE,
+                code="bad_date",
+                place=locate(index),
+                text=text,
             )
     for index, text in enumerate(column):
         if text and len({readings[text][order] for order in orders}) > 1:
             raise InvalidInputError(
-                f"{locate(index)} holds {excerpt(text)}, in which either number could be "
-                "the month, and no other date settles it.",
+                "{place} holds {text!r}, in which either number could be the month, and no other "
+                "date settles it.",
                 HOW_TO_WRITE,
+                code="ambiguous_date",
+                place=locate(index),
+                text=text,
             )
     return [readings[text][min(orders)] if text else None for text in column]
 

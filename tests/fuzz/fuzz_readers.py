@@ -20,7 +20,7 @@ from tests.spectra.readers.writers import SEEDS
 
 def fuzz_one(content):
     # Workbooks are unpacked by a library in another process, where no coverage can be seen.
-    if not content.startswith((b"PK", b"\xd0\xcf")):
+    if not content.startswith(b"\xd0\xcf") and b"mimetype" not in content:
         check_outcome(content)
 
 

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from app.errors import OvertoneError
-from app.spectra.readers import read_records, read_spectra
+from app.spectra.readers import read_lab_sheets, read_records, read_spectra
 from app.spectra.readers.json_body import is_json, read_json, spectrum_as_json
 
 
@@ -14,6 +14,8 @@ def check_outcome(content):
     """A refusal, or spectra that are finite and can be sent as a request."""
     with contextlib.suppress(OvertoneError):
         read_records(content, max_values=100_000)
+    with contextlib.suppress(OvertoneError):
+        read_lab_sheets(content, "lab", [])
     try:
         spectra = read_spectra(content, "scan", max_values=100_000)
     except OvertoneError as error:

@@ -218,3 +218,26 @@ def test_the_labs_own_sample_names_group_scans_that_another_key_joins(tmp_path):
     (tmp_path / "lab.csv").write_text("\n".join(["SampleID,ref,moisture", *rows]))
     data, _ = load_dataset(table, references=tmp_path / "lab.csv", targets=["moisture"])
     assert data.groups.tolist() == [scan // 2 for scan in range(20)]
+
+
+def test_several_files_are_one_table_however_each_heads_its_columns(tmp_path):
+    first = write_table(tmp_path / "a.csv", spectra([1, 2]), {"fat": [1.5, 2.5], "ash": [7, 8.5]})
+    second = write_table(tmp_path / "b.csv", spectra([3], seed=1), {"Fat (%)": [3.5]})
+    fat, ash = load_dataset([first, second], targets=["fat", "ash"])[0].targets
+    assert (fat.values.tolist(), fat.unit) == ([1.5, 2.5, 3.5], "%")
+    np.testing.assert_array_equal(ash.values, [7, 8.5, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "count"),
+    [
+        ("Batch", "B{}", 3),
+        ("Date", "2026-03-0{} 08:30", 3),
+        ("Date", "0{}/04/2026", 3),
+        ("Lot", "A", 0),
+    ],
+)
+def test_lots_or_days_are_the_batches(tmp_path, column, cell, count):
+    table = fat_table(tmp_path / "t.csv", **{column: [cell.format(1 + n // 10) for n in range(30)]})
+    batches = load_dataset(table, targets=["fat"])[0].batches
+    assert batches.tolist() == [n // 10 for n in range(30)] if count else batches is None

@@ -61,7 +61,12 @@ def read_lab_files(
 ) -> LabTable:
     """Every visible sheet's values. `task` and `target` stand in for columns that a table lacks."""
     if sum(len(content) for content, _ in files) > MAX_BYTES:
-        raise TooLargeError(f"There are over {MAX_BYTES:,} bytes.", "Send them in several parts.")
+        raise TooLargeError(
+            "There are over {limit:,} bytes.",
+            "Send them in several parts.",
+            code="lab_files_too_large",
+            limit=MAX_BYTES,
+        )
     if task:
         site.store.versions(task)
     table = LabTable()
@@ -71,8 +76,10 @@ def read_lab_files(
         unused = [reader.sheet for reader in readers if not reader.add_to(table)]
         if len(unused) == len(sheets):
             raise InvalidInputError(
-                f"No column holds lab values; the headers are {listing(sheets[0].headers)}.",
+                "No column holds lab values; the headers are {headers}.",
                 "Head each with its target's name, or use the columns target and value.",
+                code="no_lab_value_column",
+                headers=listing(sheets[0].headers),
             )
         table.notes += [
             f"The sheet {excerpt(sheet.name)} was passed over: no column is named after a target."
@@ -91,8 +98,10 @@ class _SheetReader:
         self._fields = find_fields(sheet.headers, LAB_HEADERS)
         if not self._fields.keys() & {"sample_id", "prediction_id", "stream"}:
             raise InvalidInputError(
-                f"No column names the samples; the headers are {listing(sheet.headers)}.",
+                "No column names the samples; the headers are {headers}.",
                 "Head one sample_id or prediction_id.",
+                code="no_sample_column",
+                headers=listing(sheet.headers),
             )
         ids = (row.cells.get(self._fields.get("prediction_id", "")) for row in sheet.rows)
         self._records = NamedRecords(site, () if task else ids)
@@ -162,8 +171,11 @@ class _SheetReader:
     def _task_of(self, given: Mapping[str, str]) -> str | None:
         if self._task and not same_name(given.get("task", self._task), self._task):
             raise InvalidInputError(
-                f"The task is {excerpt(given['task'])}, not {excerpt(self._task)}.",
+                "The task is {own!r}, not {given!r}.",
                 "Send the file without naming a task.",
+                code="lab_table_of_other_task",
+                own=given["task"],
+                given=self._task,
             )
         task = self._task or given.get("task")
         if not task and "prediction_id" in given:
@@ -182,8 +194,11 @@ class _SheetReader:
             for header, target in columns.items():
                 if header != first[target]:
                     raise InvalidInputError(
-                        f"The columns {listing([first[target], header])} both hold {target}.",
+                        "The columns {headers} both hold {target}.",
                         "Rename the one that is not the lab's.",
+                        code="lab_column_twice",
+                        headers=listing([first[target], header]),
+                        target=target,
                     )
             self._by_task[task] = model.identity.task, targets, columns
         return self._by_task[task]
@@ -206,6 +221,10 @@ def _check_unit(targets: Sequence[Target], name: str | None, unit: str) -> None:
         own = target.unit
         if is_meant and own and not same_name(unit.replace(" ", ""), own.replace(" ", "")):
             raise InvalidInputError(
-                f"{target.name} is given in {excerpt(unit)}, but the model gives {excerpt(own)}.",
+                "{target} is given in {unit!r}, but the model gives {own!r}.",
                 "Convert the values or, if the two mean the same, write the model's unit.",
+                code="lab_value_in_other_unit",
+                target=target.name,
+                unit=unit,
+                own=own,
             )

@@ -44,7 +44,9 @@ def read_bundle(
         spectra += [replace(each, columns={**origin, **each.columns}) for each in found]
     if not spectra:
         why = str(next(iter(others.values()), ""))
-        raise NoSpectraError("The folder or archive holds no spectra.", why)
+        raise NoSpectraError(
+            "The folder or archive holds no spectra.", why, code="no_spectra_found"
+        )
 
     # A README may be passed over, but a file like those that were read may be a lost scan.
     suffixes = {PurePosixPath(each.file).suffix.casefold() for each in spectra}
@@ -53,6 +55,7 @@ def read_bundle(
             raise InvalidInputError(
                 refusal.cause,
                 f"{refusal.fix} If it is not a scan, give it as --references or move it away.",
+                code=refusal.code,
             )
         reading.note(f"Passed over {refusal.cause}")
     return spectra
@@ -63,7 +66,9 @@ def open_zip(content: bytes) -> zipfile.ZipFile:
         return zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise NoSpectraError(
-            "The file is a damaged workbook or archive.", "Save or copy it again."
+            "The file is a damaged workbook or archive.",
+            "Save or copy it again.",
+            code="damaged_archive",
         ) from None
 
 
@@ -72,12 +77,19 @@ def unzip(content: bytes, reading: Reading) -> Iterator[tuple[bytes, str]]:
     with open_zip(content) as archive:
         members = archive.infolist()
         if len(members) > MAX_FILES:
-            raise TooLargeError(f"The archive holds more than {MAX_FILES:,} files.", "Split it.")
+            raise TooLargeError(
+                "The archive holds more than {limit:,} files.",
+                "Split it.",
+                code="too_many_files",
+                limit=MAX_FILES,
+            )
         size = sum(member.file_size for member in members)
         if size > SPARE_BYTES + MOST_COMPRESSION * len(content):
             raise TooLargeError(
-                f"The archive unpacks to more than {MOST_COMPRESSION} times its size.",
+                "The archive unpacks to more than {limit} times its size.",
                 "Send the files themselves.",
+                code="archive_too_compressed",
+                limit=MOST_COMPRESSION,
             )
         reading.take_bytes(size)
         named = zip(_paths(members), members, strict=True)
@@ -108,6 +120,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         raise InvalidInputError(
             "The archive has a password, or an unusual kind of compression.",
             "Unpack it, or zip it again without either.",
+            code="archive_locked",
         )
     try:
         with archive.open(member) as file:

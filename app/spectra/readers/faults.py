@@ -8,12 +8,16 @@ class NoSpectraError(InvalidInputError):
 
 
 def damaged(cause: str) -> InvalidInputError:
-    return InvalidInputError(cause, "The file is cut short or damaged: copy or export it again.")
+    return InvalidInputError(
+        cause, "The file is cut short or damaged: copy or export it again.", code="file_damaged"
+    )
 
 
 def not_a_spectrum(cause: str) -> InvalidInputError:
     return InvalidInputError(
-        cause, "Export it as absorbance or reflectance from the instrument's software."
+        cause,
+        "Export it as absorbance or reflectance from the instrument's software.",
+        code="not_a_spectrum",
     )
 
 

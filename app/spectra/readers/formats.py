@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from app.errors import InvalidInputError, OvertoneError, excerpt
+from app.errors import InvalidInputError, OvertoneError
 from app.spectra.axes import check_axis
 from app.spectra.readers.asd import read_asd
 from app.spectra.readers.bundles import is_clutter, open_zip, read_bundle, unzip
@@ -127,7 +127,11 @@ def _read(reading: Reading, content: bytes, name: str, *, zipped: bool = False) 
             return [replace(each, file=name) for each in spectra]
         if _is_archive(content):
             if zipped:
-                raise InvalidInputError("This is an archive within an archive.", "Unpack it first.")
+                raise InvalidInputError(
+                    "This is an archive within an archive.",
+                    "Unpack it first.",
+                    code="nested_archive",
+                )
             read = partial(_read, reading, zipped=True)
             return named_apart(read_bundle(unzip(content, reading), read, reading), reading)
         spectra = _read_format(content, reading)
@@ -153,6 +157,7 @@ def _read_format(content: bytes, reading: Reading) -> list[Spectrum]:
             "This is the ENVI header of a hyperspectral cube.",
             "Give it to `overtone predict TASK cube.hdr`, or send it with its data file "
             "as the parts header and data to /api/v1/tasks/TASK/cubes.",
+            code="cube_header_as_spectrum",
         )
     if read := _instrument_reader(content):
         return without_placeholders(read(content, reading))
@@ -161,7 +166,7 @@ def _read_format(content: bytes, reading: Reading) -> list[Spectrum]:
 
 def _sheets(content: bytes, reading: Reading) -> Iterable[Sheet]:
     if not content or content.isspace():
-        raise NoSpectraError("The file is empty.", "Export it again.")
+        raise NoSpectraError("The file is empty.", "Export it again.", code="empty_file")
     if content.startswith((_ZIP, _OLD_EXCEL)):
         from app.spectra.readers.tables.workbook import open_workbook
 
@@ -179,9 +184,11 @@ def _check(spectra: list[Spectrum]) -> None:
         finite = np.isfinite(spectrum.values)
         if not finite.all():
             raise InvalidInputError(
-                f"Value {finite.argmin()} is not a finite number.",
+                "Value {point} is not a finite number.",
                 "Export a range without blanked or saturated regions.",
+                code="unusable_value",
                 field="values",
+                point=finite.argmin(),
             ).in_spectrum(index, len(spectra), spectrum.sample_id)
         try:
             for field in NAME_FIELDS:
@@ -203,6 +210,6 @@ def _opened(reading: Reading, content: bytes, name: str, *, zipped: bool = False
     except OvertoneError as error:
         if not name:
             raise
-        raise type(error)(f"{excerpt(name)}: {error.cause}", error.fix, field=error.field) from None
+        raise error.within("{file!r}: {cause}", file=name) from None
     finally:
         reading.file = outer

@@ -70,6 +70,7 @@ def _axis(content: bytes, points: int) -> Floats:
         raise InvalidInputError(
             "The file is from a filter instrument, and lists no evenly spaced wavelengths.",
             "Export it as text from WinISI.",
+            code="filter_instrument",
         )
     if sum(counts[:segments]) != points:
         raise damaged(f"The wavelengths do not number the {points} points of each scan.")

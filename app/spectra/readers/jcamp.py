@@ -49,7 +49,9 @@ def read_jcamp(content: bytes, reading: Reading) -> list[Spectrum]:
     for block in _blocks(content):
         if "ntuples" in block:
             raise InvalidInputError(
-                "The file holds its data as NTUPLES.", "Export each spectrum as XYDATA."
+                "The file holds its data as NTUPLES.",
+                "Export each spectrum as XYDATA.",
+                code="jcamp_ntuples",
             )
         if "xydata" in block or "xypoints" in block:
             spectra.append(_read_block(block, reading))
@@ -70,7 +72,11 @@ def _records(content: bytes) -> Iterator[tuple[str, str]]:
         start, match = match.end(), _RECORD_START.search(content, match.end())
         end = match.start() if match else len(content)
         if end - start > 2 * MAX_LINE_LENGTH:
-            raise TooLargeError(f"A record is longer than {2 * MAX_LINE_LENGTH:,} bytes.")
+            raise TooLargeError(
+                "A record is longer than {limit:,} bytes.",
+                code="record_too_long",
+                limit=2 * MAX_LINE_LENGTH,
+            )
         record = content[start:end].decode(encoding, "backslashreplace")
         label, equals, value = _COMMENT.sub("", record).partition("=")
         if match is None and not equals and header_key(label) != "end":
@@ -78,7 +84,12 @@ def _records(content: bytes) -> Iterator[tuple[str, str]]:
         # Labels that start with $ or . are a vendor's or a technique's own.
         if not label.startswith(("$", ".")) and (label := header_key(label)) in LABELS:
             yield label, value.strip()
-    raise TooLargeError(f"There are more than {MAX_RECORDS:,} records.", SPLIT_THE_FILE)
+    raise TooLargeError(
+        "There are more than {limit:,} records.",
+        SPLIT_THE_FILE,
+        code="too_many_records",
+        limit=MAX_RECORDS,
+    )
 
 
 def _blocks(content: bytes) -> Iterator[Block]:
@@ -89,7 +100,11 @@ def _blocks(content: bytes) -> Iterator[Block]:
             if nested and not _is_link(nested[-1][0]):
                 raise damaged(f"The block {excerpt(nested[-1][0]['title'])} has no ##END=.")
             if len(nested) == MAX_NESTING:
-                raise TooLargeError(f"Blocks are nested more than {MAX_NESTING} deep.")
+                raise TooLargeError(
+                    "Blocks are nested more than {limit} deep.",
+                    code="nested_too_deeply",
+                    limit=MAX_NESTING,
+                )
             if nested:
                 nested[-1][1].append(value)
             nested.append(({label: value}, []))

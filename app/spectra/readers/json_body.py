@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.errors import InvalidInputError, TooLargeError
 from app.spectra.readers.reading import MAX_OTHER_COLUMNS
 from app.spectra.spectrum import MAX_POINTS, AxisUnit, Floats, Quantity, Spectrum
 
@@ -94,7 +94,10 @@ def read_json(content: bytes, *, max_values: int = 100_000_000) -> list[Spectrum
     # Counted before parsing, since a parsed number takes up to sixteen times its text.
     if len(content) > 2 * max_values and content.count(b",") > max_values:
         raise TooLargeError(
-            f"The JSON holds more than {max_values:,} numbers.", "Send it in several parts."
+            "The JSON holds more than {limit:,} numbers.",
+            "Send it in several parts.",
+            code="too_many_values",
+            limit=max_values,
         )
     content = content.removeprefix(BOM_UTF8)
     try:
@@ -105,11 +108,17 @@ def read_json(content: bytes, *, max_values: int = 100_000_000) -> list[Spectrum
             with suppress(msgspec.DecodeError, RecursionError, UnicodeDecodeError):
                 _read(marked)
         cause = str(error).removeprefix("JSON is malformed: ")
-        raise InvalidInputError(f"The body is not valid JSON: {cause}.", SHAPE) from error
+        raise InvalidInputError(
+            f"The body is not valid JSON: {cause}.", SHAPE, code="bad_json"
+        ) from error
     except UnicodeDecodeError as error:
-        raise InvalidInputError("The JSON is not UTF-8 text.", "Save it as UTF-8.") from error
+        raise InvalidInputError(
+            "The JSON is not UTF-8 text.", "Save it as UTF-8.", code="json_not_utf8"
+        ) from error
     except RecursionError as error:
-        raise InvalidInputError("The JSON is nested too deeply.", SHAPE) from error
+        raise InvalidInputError(
+            "The JSON is nested too deeply.", SHAPE, code="nested_too_deeply"
+        ) from error
 
 
 def spectrum_as_json(spectrum: Spectrum) -> dict[str, Any]:
@@ -131,15 +140,24 @@ def invalid_field(error: msgspec.ValidationError, prefix: str = "") -> InvalidIn
     if cause.startswith("Object contains"):
         fields = ", ".join(SpectrumBody.__struct_fields__)
         return InvalidInputError(
-            f"The field {excerpt(field)} is unknown.", f"A spectrum has {fields}.", field=field
+            "The field {field!r} is unknown.",
+            "A spectrum has {known}.",
+            code="unknown_field",
+            field=field,
+            known=fields,
         )
     if cause == "Number out of range":
         return InvalidInputError(
-            f"{field} is NaN or infinite.", "Send finite numbers.", field=field
+            "{field} is NaN or infinite.",
+            "Send finite numbers.",
+            code="unusable_value",
+            field=field,
         )
     is_time = "measured_at" in path
     fix = "Write times with their zone, as in 2027-01-02T08:30:00Z." if is_time else SHAPE
-    return InvalidInputError(f"{field or 'The body'}: {cause[:120]}.", fix, field=field)
+    return InvalidInputError(
+        f"{field or 'The body'}: {cause[:120]}.", fix, code="bad_field", field=field
+    )
 
 
 def _read(content: bytes) -> list[Spectrum]:
@@ -149,19 +167,30 @@ def _read(content: bytes) -> list[Spectrum]:
         raise invalid_field(error) from error
     if body.spectra is None:
         if body.values is None:
-            raise InvalidInputError("The body has no values.", SHAPE, field="values")
+            raise InvalidInputError(
+                "The body has no values.", SHAPE, code="no_values", field="values"
+            )
         return [body.spectrum(_array(body.values, "values"), _axis(body.axis), body.columns)]
     if beside := [f for f in SpectrumBody.__struct_fields__ if getattr(body, f) is not None]:
         raise InvalidInputError(
-            f"{beside[0]} stands beside spectra.", "Put it inside each spectrum.", field=beside[0]
+            "{name} stands beside spectra.",
+            "Put it inside each spectrum.",
+            code="field_beside_spectra",
+            field=beside[0],
+            name=beside[0],
         )
     if not body.spectra:
-        raise InvalidInputError("The list of spectra is empty.", SHAPE, field="spectra")
+        raise InvalidInputError(
+            "The list of spectra is empty.", SHAPE, code="no_spectra_listed", field="spectra"
+        )
     if len(body.spectra) > MAX_SPECTRA:
         raise TooLargeError(
-            f"There are {len(body.spectra):,} spectra.",
-            f"Send at most {MAX_SPECTRA:,} at a time.",
+            "There are {count:,} spectra.",
+            "Send at most {limit:,} at a time.",
+            code="too_many_spectra",
             field="spectra",
+            count=len(body.spectra),
+            limit=MAX_SPECTRA,
         )
     return [_listed(raw, index, len(body.spectra)) for index, raw in enumerate(body.spectra)]
 
@@ -183,7 +212,12 @@ def _axis(numbers: list[float] | None) -> Floats | None:
 def _array(numbers: list[float], field: str) -> Floats:
     if len(numbers) > MAX_POINTS:
         raise TooLargeError(
-            f"{field} has {len(numbers):,} points.", f"Send at most {MAX_POINTS:,}.", field=field
+            "{field} has {count:,} points.",
+            "Send at most {limit:,}.",
+            code="too_many_points",
+            field=field,
+            count=len(numbers),
+            limit=MAX_POINTS,
         )
     # Three times quicker than np.array on a list.
     return np.frombuffer(struct.Struct(f"{len(numbers)}d").pack(*numbers))
@@ -193,15 +227,22 @@ def _choice(text: str, choices: object, field: str) -> Any:
     if (choice := text.strip().lower()) in get_args(choices):
         return choice
     raise InvalidInputError(
-        f"{field} is {excerpt(text)}.", f"Use one of: {', '.join(get_args(choices))}.", field=field
+        "{field} is {text!r}.",
+        "Use one of: {choices}.",
+        code="bad_choice",
+        field=field,
+        text=text,
+        choices=", ".join(get_args(choices)),
     )
 
 
 def _in_utc(moment: datetime) -> datetime:
     if not 1900 < moment.year < 3000:
         raise InvalidInputError(
-            f"measured_at is in the year {moment.year}.",
+            "measured_at is in the year {year}.",
             "Check the instrument's clock.",
+            code="bad_year",
             field="measured_at",
+            year=moment.year,
         )
     return moment.astimezone(UTC)

@@ -72,7 +72,12 @@ def _read_directory(content: bytes) -> Blocks:
     """Type -> start and size in bytes."""
     directory, _, count = unpack("<III", content, 12)
     if count > MAX_BLOCKS:
-        raise TooLargeError(f"The file lists {count:,} blocks, and the limit is {MAX_BLOCKS:,}.")
+        raise TooLargeError(
+            "The file lists {count:,} blocks, and the limit is {limit:,}.",
+            code="too_many_blocks",
+            count=count,
+            limit=MAX_BLOCKS,
+        )
     blocks = {}
     for index in range(count):
         kind, words, start = unpack("<III", content, directory + 12 * index)
@@ -84,7 +89,9 @@ def _read_directory(content: bytes) -> Blocks:
 def _choose_result(blocks: Blocks) -> tuple[int, Quantity]:
     if any(kind & ~SUPERSEDED == result | SERIES for kind in blocks for result in RESULTS):
         raise InvalidInputError(
-            "The file holds a series of spectra.", "Extract them in OPUS, one to a file."
+            "The file holds a series of spectra.",
+            "Extract them in OPUS, one to a file.",
+            code="opus_series",
         )
     for result, quantity in RESULTS.items():
         for age in (0, SUPERSEDED):

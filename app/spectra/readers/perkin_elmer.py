@@ -50,4 +50,6 @@ def _blocks(content: bytes, at: int) -> dict[int, bytes]:
         check_within(content, at + 6, size)
         blocks[key] = content[at + 6 : at + 6 + size]
         at += 6 + size
-    raise TooLargeError(f"The file has more than {MAX_BLOCKS:,} blocks.")
+    raise TooLargeError(
+        "The file has more than {limit:,} blocks.", code="too_many_blocks", limit=MAX_BLOCKS
+    )

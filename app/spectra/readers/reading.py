@@ -53,30 +53,49 @@ class Reading:
         limit = min(MAX_UNPACKED_BYTES, SPARE_BYTES + BYTES_PER_VALUE * self.max_values)
         if self._unpacked > limit:
             raise TooLargeError(
-                f"The file unpacks to {self._unpacked:,} bytes, and the limit is {limit:,}.",
+                "The file unpacks to {size:,} bytes, and the limit is {limit:,}.",
                 "Split it, or save a workbook's sheet as CSV.",
+                code="unpacks_too_large",
+                size=self._unpacked,
+                limit=limit,
             )
 
     def take_spectra(self, count: int, points: int) -> None:
         check_points(points)
         self._spectra += count
         if self._spectra > MAX_SPECTRA:
-            raise TooLargeError(f"There are more than {MAX_SPECTRA:,} spectra.", SPLIT_THE_FILE)
+            raise TooLargeError(
+                "There are more than {limit:,} spectra.",
+                SPLIT_THE_FILE,
+                code="too_many_spectra",
+                limit=MAX_SPECTRA,
+            )
         self.take_values(count * points)
 
     def take_values(self, count: int) -> None:
         self._values += count
         if self._values > self.max_values:
-            raise TooLargeError(f"There are more than {self.max_values:,} values.", SPLIT_THE_FILE)
+            raise TooLargeError(
+                "There are more than {limit:,} values.",
+                SPLIT_THE_FILE,
+                code="too_many_values",
+                limit=self.max_values,
+            )
         if self._values > MAX_POINTS + MAX_VALUES_PER_BYTE * self.size:
             raise TooLargeError(
-                f"{self.size:,} bytes unpack to more than {MAX_VALUES_PER_BYTE} values each.",
+                "{size:,} bytes unpack to more than {limit} values each.",
                 "Export the spectra without compression.",
+                code="file_too_compressed",
+                size=self.size,
+                limit=MAX_VALUES_PER_BYTE,
             )
 
 
 def check_points(points: int) -> None:
     if points > MAX_POINTS:
         raise TooLargeError(
-            f"A spectrum has more than {MAX_POINTS:,} points.", "Export a narrower range."
+            "A spectrum has more than {limit:,} points.",
+            "Export a narrower range.",
+            code="too_many_points",
+            limit=MAX_POINTS,
         )

@@ -3,8 +3,22 @@ from datetime import UTC, datetime
 import pytest
 
 from app.errors import InvalidInputError, OvertoneError, TooLargeError
-from app.spectra.readers import read_spectra
-from tests.spectra.readers.writers import INSTRUMENT_FILES, VALUES, nirscan, ocean, omnic, opus, spc
+from app.spectra.readers import read_files, read_spectra
+from tests.spectra.readers.writers import (
+    INSTRUMENT_FILES,
+    VALUES,
+    asd,
+    foss,
+    jcamp,
+    nirscan,
+    ocean,
+    omnic,
+    opus,
+    perkin_elmer,
+    spc,
+    viavi,
+    zipped,
+)
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -129,3 +143,104 @@ def test_every_format_keeps_to_the_callers_limit(content):
 def test_input_past_a_limit_is_refused(content, message):
     with pytest.raises(TooLargeError, match=message):
         read_spectra(content)
+
+
+def test_foss_gives_lab_values_after_a_missing_one_and_leaves_deleted_scans_out():
+    samples = [("烟叶1", VALUES, [12.5, 0, 1.1]), ("gone", VALUES, [1]), ("b", VALUES, [0, 3.3])]
+    notes = []
+    first, second = read_spectra(foss(samples, [1], ["总糖", "Oil", "Ash"]), notes=notes)
+    assert (first.sample_id, first.instrument_id, first.quantity) == ("烟叶1", "3013", "absorbance")
+    assert (first.axis.tolist(), first.values.tolist()) == ([1096, 1098, 1100, 1104], VALUES)
+    assert first.columns == {"date": "2010-03-26", "总糖": "12.5", "Ash": "1.1"}
+    assert second.columns["Oil"] == "3.3"
+    assert [note[-2:] for note in notes] == ["1.", "3."]
+
+
+@pytest.mark.parametrize("content", [viavi(), asd()])
+def test_an_instruments_clock_is_the_sites(content, monkeypatch):
+    monkeypatch.setenv("OVERTONE_TIMEZONE", "Asia/Shanghai")
+    [spectrum] = read_spectra(content)
+    assert spectrum.values.tolist() == VALUES
+    assert spectrum.measured_at == datetime(2027, 1, 2, 0, 30, tzinfo=UTC)
+
+
+def labelled_spc(labels):
+    content = spc(x_kind=0, y_kind=0)
+    return bytes([content[0] | 0x20]) + content[1:218] + labels.ljust(30, b"\0") + content[248:]
+
+
+@pytest.mark.parametrize(
+    ("content", "unit", "quantity"),
+    [
+        (asd(), "nm", "reflectance"),
+        (asd(white=()), "nm", "counts"),
+        (perkin_elmer(), "cm-1", "absorbance"),
+        (perkin_elmer(b"%R"), "cm-1", "reflectance_percent"),
+        (omnic(y_kind=21), "cm-1", "reflectance"),
+        (labelled_spc(b"Wavelength (nm)\0Log(1/R)"), "nm", "absorbance"),
+        (labelled_spc(b"\0% Reflectance"), None, "reflectance_percent"),
+        (jcamp(YUNITS="LOG(1/REFLECTANCE)"), "nm", "absorbance"),
+    ],
+)
+def test_the_stated_unit_and_quantity_are_taken(content, unit, quantity):
+    [spectrum] = read_spectra(content)
+    assert (spectrum.axis_unit, spectrum.quantity) == (unit, quantity)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(opus(name=name) for name in ("Sample description", "Default", "sample name", "Untitled")),
+        omnic(b"x" * 229),
+        jcamp(title="Absorbance"),
+    ],
+)
+def test_a_default_or_endless_title_gives_way_to_the_file_name(content):
+    assert read_spectra(content, "W01.0")[0].sample_id == "W01"
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["W01.0", "W02.0"], ["W01", "W02"]),
+        (["wheat.0", "wheat.1"], ["wheat"] * 2),
+        (["wheat 0830.0", "wheat 0831.0"], ["wheat"] * 2),
+        (["0001.0", "0002.0"], ["wheat"] * 2),
+    ],
+)
+def test_one_title_over_files_of_different_samples_names_none(files, names):
+    assert [each.sample_id for each in read_files((opus(), file) for file in files)] == names
+
+
+def test_spectrasuite_needs_no_end_marker_after_all_its_pixels():
+    whole = ocean().partition(b">>>>>End")[0]
+    assert read_spectra(whole)[0].values.tolist() == [0.1, 0.2, 0.35]
+
+
+def test_a_zip_is_read_like_a_folder():
+    notes = []
+    parts = {"rye/b.0": opus(name="Default"), "a.dx": jcamp(), "README.txt": "Line 2.", ".x": ""}
+    first, second = read_spectra(zipped(parts), "scans.zip", notes=notes)
+    assert (first.sample_id, second.sample_id, second.columns["folder"]) == ("wheat", "b", "rye")
+    assert len(notes) == 1
+    assert "Passed over 'README.txt'" in notes[0]
+
+
+def test_a_zip_from_chinese_windows_keeps_its_names():
+    content = zipped({"AAAA.spc": spc()}).replace(b"AAAA", "小麦".encode("gbk"))
+    assert read_spectra(content)[0].sample_id == "小麦"
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"a.0": opus(), "b.0": opus()[:-40]}, "'b.0': The file has"),
+        ({"a.zip": zipped({"a.0": opus()})}, "within an archive"),
+        ({"a.txt": "Nothing."}, "holds no spectra"),
+        ({"a.csv": bytes(30_000_000)}, "more than 200 times"),
+        (dict.fromkeys(map(str, range(10_001)), ""), "more than 10,000 files"),
+    ],
+)
+def test_a_bad_zip_is_refused_whole(parts, message):
+    with pytest.raises(OvertoneError, match=message):
+        read_spectra(zipped(parts))

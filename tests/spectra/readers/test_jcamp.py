@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from itertools import groupby, pairwise
 
 import pytest
@@ -98,3 +99,42 @@ def test_an_inconsistent_file_is_refused(content, message):
 def test_a_small_file_cannot_ask_for_much(content, message):
     with pytest.raises(TooLargeError, match=message):
         read_spectra(content)
+
+
+@pytest.mark.parametrize(
+    "groups", ["\n(<a>,.5,%) (<b>,+2.0,%)\n(c, 1., %)", "\n<a>,.5,<%> <b>,+2.0,<%>; <c>,1.,<%>"]
+)
+def test_no_concentration_is_dropped(groups):
+    [spectrum] = read_spectra(jcamp(CONCENTRATIONS=f"(NCU){groups}"))
+    assert {name: float(cell) for name, cell in spectrum.columns.items()} == {
+        "a": 0.5,
+        "b": 2,
+        "c": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [{"LONGDATE": "2027/01/02 10:11:12.0000 +0100"}, {"DATE": "2027/01/02", "TIME": "09:11:12Z"}],
+)
+def test_the_time_is_read(labels):
+    assert read_spectra(jcamp(**labels))[0].measured_at == datetime(
+        2027, 1, 2, 9, 11, 12, tzinfo=UTC
+    )
+
+
+def test_a_link_block_needs_no_title():
+    content = linked(jcamp(title="a"), jcamp(title="b")).replace(
+        b"##TITLE= set", b"#JCAMP_DX= 4.24"
+    )
+    assert [each.sample_id for each in read_spectra(content)] == ["a", "b"]
+
+
+def test_dark_and_reference_blocks_are_no_samples():
+    kinds = ("PROCESSED", "DARK", "REFERENCE")
+    blocks = [
+        jcamp(title=f"SPECTRASUITE EXPORTED SPECTRA: {kind} SPECTRUM", YFACTOR=100, YUNITS="%T")
+        for kind in kinds
+    ]
+    [scan] = read_spectra(linked(*blocks), "leaf.jdx")
+    assert (scan.sample_id, scan.quantity) == ("leaf", "counts")

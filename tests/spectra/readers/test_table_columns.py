@@ -177,3 +177,96 @@ def test_a_lab_value_of_the_spectrums_own_size_may_stand_beside_it(transposed):
     rows = [[f"s{n}", values[-1 - n, 0], *x] for n, x in enumerate(values)]
     spectra = read(as_csv([["sample_id", "water", *axis], *rows], transposed))
     assert spectra[0].columns["water"] == str(values[-1, 0])
+
+
+def with_signals(header):
+    rows = [f"{900 + n};{20_000 + n};{800 + n};{40_000 + n};0.4{n}" for n in range(3)]
+    return "\n".join([header, *rows])
+
+
+@pytest.mark.parametrize(
+    ("header", "quantity"),
+    [
+        (
+            "Wave;Sample;Dark;Reference;Absorbance\n[nm];[counts];[counts];[counts];[A.U]",
+            "absorbance",
+        ),
+        (
+            "Wave;Sample;Dark;Reference;Reflectance\n[nm];[counts];[counts];[counts];[%]",
+            "reflectance_percent",
+        ),
+        ("Data:\nWvl;Rad. (Target);Norm. DN (Ref.);Rad. (Ref.);Reflect. [1.0]", "reflectance"),
+        ("Wvl;Chan.#;Irrad. (Ref.);Irrad. (Target);Tgt./Ref. %", "reflectance_percent"),
+        ("Wavelength;raw;dark;white;transmittance", "transmittance"),
+        ("波长;样品;暗电流;白板;吸光度", "absorbance"),
+        ("W;S;D;R;P", None),
+    ],
+)
+def test_detector_signals_are_no_samples(header, quantity):
+    [scan] = read(with_signals(header))
+    assert (scan.sample_id, scan.quantity, scan.values[0]) == ("scan", quantity, 0.4)
+
+
+def test_signals_without_a_result_are_counts():
+    text = "nm,Dark,White,{}\n900,8,40000,20000{}\n902,9,40001,20001{}\n"
+    [scan] = read(text.format("Sample", "", ""))
+    assert (scan.sample_id, scan.quantity, scan.values[0]) == ("scan", "counts", 20_000)
+    scans = read(text.format("rye,oats", ",9000", ",9001"))
+    assert [(each.sample_id, each.quantity) for each in scans] == [
+        ("rye", "counts"),
+        ("oats", "counts"),
+    ]
+
+
+def test_samples_may_be_called_dark_and_white():
+    assert [each.sample_id for each in read("nm,Dark,White\n" + SEVERAL)] == ["Dark", "White"]
+
+
+@pytest.mark.parametrize(
+    ("caption", "quantity"),
+    [
+        *(("A", "absorbance"), ("T", "transmittance"), ("Abs.", "absorbance"), ("[A.U]", None)),
+        *(("Log(1/Reflectance)", "absorbance"), ("Spectrum", None), ("Intensity (a.u.)", None)),
+    ],
+)
+def test_a_caption_is_no_name(caption, quantity):
+    [scan] = read(f"Saved today,Sample 1\nnm,{caption}\n{PAIRS}")
+    assert (scan.sample_id, scan.quantity) == ("scan", quantity)
+
+
+def test_letters_over_several_columns_are_names():
+    assert [each.sample_id for each in read("nm,A,R\n" + SEVERAL)] == ["A", "R"]
+
+
+@pytest.mark.parametrize(
+    ("above", "quantity"),
+    [
+        ("", None),
+        ("Wavelength (µm)\n", None),
+        (
+            "X Units: micrometers\nY Units: Reflectance (percent)\nOwner: lab\nN: 30\nEnd\n",
+            "reflectance_percent",
+        ),
+    ],
+)
+def test_micrometres_become_nanometres(above, quantity):
+    [scan] = read(above + "".join(f"{1.1 + n / 100:.2f}\t{40 + n}.5\n" for n in range(30)))
+    assert (scan.axis[[0, -1]].tolist(), scan.axis_unit, scan.quantity) == (
+        [1100, 1390],
+        "nm",
+        quantity,
+    )
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_first_position_of_nan_is_not_dropped(transposed):
+    rows = [["sample_id", "NaN", 1110, 1120, 1130], ["a", 0.41, 0.42, 0.43, 0.44]]
+    with pytest.raises(InvalidInputError, match="'NaN'"):
+        read(as_csv(rows, transposed))
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_percent_signs_in_a_spectrum_give_its_scale(transposed):
+    rows = [["Wavelength / reflectance", 1110, 1120, 1130], ["a", "1.5%", "1.6%", "1.25%"]]
+    [scan] = read(as_csv(rows, transposed))
+    assert (scan.values.tolist(), scan.quantity) == ([1.5, 1.6, 1.25], "reflectance_percent")

@@ -268,3 +268,44 @@ def test_a_picture_is_no_table():
 def test_chinese_axis_headers(header, unit):
     (spectrum,) = read(f"样品编号,{header.format(908.1)},{header.format(914.3)}\n甲,0.4,0.5\n")
     assert (spectrum.axis.tolist(), spectrum.axis_unit) == ([908.1, 914.3], unit)
+
+
+def test_product_claim_stream_and_batch_fill_their_fields():
+    [scan] = read("id,Product,Claimed,Stream,Batch No.,1100,1102\na,Feed 2,NA,belt,007,1,2\n")
+    assert (scan.product, scan.claimed, scan.stream, scan.lot) == ("Feed 2", "NA", "belt", "007")
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells"),
+    [
+        ("measured_at", "{},8:30"),
+        ("Date,Time", "{},8:30"),
+        ("检测时间", "{} 08:30"),
+        ("Timestamp", "{} 8:30 AM"),
+    ],
+)
+def test_typed_times_are_in_the_sites_zone(headers, cells, monkeypatch):
+    monkeypatch.setenv("OVERTONE_TIMEZONE", "Asia/Shanghai")
+    cells = cells if "," in headers else cells.replace(",", " ")
+    rows = "".join(f"a,{cells.format(day)},1,2\n" for day in ("04/03/2026", "14/03/2026"))
+    scans = read(f"id,{headers},1100,1102\n{rows}")
+    assert scans[0].measured_at == datetime(2026, 3, 4, 0, 30, tzinfo=UTC)
+
+
+def test_an_unclear_date_column_is_left_with_a_note():
+    notes = []
+    [scan] = read_spectra(b"id,Date,1100,1102\na,04/03/2026,1,2\n", notes=notes)
+    assert scan.measured_at is None
+    assert "either number could be the month" in notes[0]
+
+
+def test_a_title_may_state_the_unit():
+    [scan] = read(
+        "Wavelengths in µm\nid," + ",".join(f"1.{n}" for n in range(10, 22)) + "\na" + ",1" * 12
+    )
+    assert (scan.axis[0], scan.axis_unit) == (1100, "nm")
+
+
+def test_a_micronir_export_is_known_in_any_language():
+    [scan] = read(";908,1;914,3;Gerätenummer;Temperatur;Notizen;Zeit\nA-1.sam;0,1;0,2;N1;32,5;;x\n")
+    assert (scan.instrument_id, scan.columns["instrument_temperature"]) == ("N1", "32.5")

@@ -30,7 +30,7 @@ def ods(rows):
 
     lines = ("".join(cell(value) + "</table:table-cell>" for value in row) for row in rows)
     table = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
-    return _zipped(
+    return zipped(
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
             "META-INF/manifest.xml": "<manifest:manifest/>",
@@ -41,8 +41,8 @@ def ods(rows):
     )
 
 
-def _zipped(parts):
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+def zipped(parts):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, part in parts.items():
             archive.writestr(name, part)
     return file.getvalue()
@@ -137,7 +137,61 @@ def nirscan():
     )
 
 
+def foss(samples=(("wheat", VALUES, [12.5, 0, 1.1]),), deleted=(), names=("Protein", "Oil", "Ash")):
+    """Two detectors of two points each."""
+    header = struct.pack("<5H", 2, len(samples) - len(deleted), len(deleted), 4, len(names))
+    header = header.ljust(151, b"\0") + struct.pack("<9sH2H36xH", b"3013", 2, 2, 2, 1)
+    header += struct.pack("<2f20x2f20x", 1096, 1100, 2, 4)
+    constituents = b"".join(name.encode("gbk").ljust(16, b"\0") for name in names)
+    content = header.ljust(384, b"\0") + constituents.ljust(512, b"\0")
+    for index, (name, values, lab_values) in enumerate(samples):
+        content += struct.pack("<13sH?H238x", name.encode("gbk"), index, index in deleted, 0x3C7A)
+        for numbers in (values, lab_values):
+            content += np.array(numbers, "<f4").tobytes().ljust(128, b"\0")
+    return content
+
+
+def viavi(name="wool 7"):
+    def text(words):
+        return bytes([len(words.encode())]) + words.encode()
+
+    header = text("MNIR") + text("3.1.0.0") + struct.pack("<3I8x", 4, len(VALUES), 1)
+    header += text(name) + text("") + text("N1-1")
+    header += struct.pack("<3dQ4x", 31.5, 908.1, 1676.2, 639_344_754_000_000_000) + text("Admin")
+    return header + np.array([*VALUES, 9e3], "<f8").tobytes()
+
+
+def asd(white=(4e4,) * 4, signature=b"as7"):
+    header = signature.ljust(160, b"\0") + struct.pack("<6h14x", 0, 30, 8, 2, 0, 127)
+    header += struct.pack("<B4xffB4xH", 1, 350, 1, 2, len(VALUES))
+    reference = struct.pack("<H16xH2s", 0xFFFF if white else 0, 2, b"ok")
+    signal = np.array(VALUES, "<f8") * 4e4
+    return (
+        header.ljust(484, b"\0") + signal.tobytes() + reference + np.array(white, "<f8").tobytes()
+    )
+
+
+def perkin_elmer(y_label=b"A"):
+    def block(key, content):
+        return struct.pack("<hi", key, len(content)) + content
+
+    members = {
+        -29838: struct.pack("<dd", 9000, 8976),
+        -29835: struct.pack("<I", len(VALUES)),
+        -29833: b"\4\0cm-1",
+        -29832: struct.pack("<H", len(y_label)) + y_label,
+        -29828: struct.pack("<I4d", 32, *VALUES),
+    }
+    spectrum = b"".join(block(key, b"#u" + member) for key, member in members.items())
+    return b"PEPE2D constant interval DataSet file".ljust(44, b"\0") + block(120, spectrum)
+
+
 INSTRUMENT_FILES = {
+    "foss": foss(),
+    "viavi": viavi(),
+    "asd": asd(),
+    "perkin-elmer": perkin_elmer(),
+    "zip": zipped({"a.0": opus(), "b/c.spc": spc()}),
     "jcamp": jcamp(),
     "jcamp-compressed": jcamp("1100A0J0T\n1104C0J5\n1106D5"),
     "jcamp-pairs": jcamp("1100, 1; 1102, 2\n1104, 3; 1107, 4", "XYPOINTS= (XY..XY)"),
@@ -164,5 +218,9 @@ SEEDS = {
     "rows-numbered": b",1100,1102,1104\n201,1,2,3\n202,4,5,6\n203,2,3,4\n",
     "columns": b"sample_id,a,b\nfat,1,2\nnm,%R,%R\n900,1.5,2\n902,3,4\n904,5,6\nlot,x,y\n",
     "pairs": b"Pixel Wavelength Counts\n0 900.5 1\n1 902.5 2\n2 904.5 3\n# end\n",
+    "signals": b"Wave;Sample;Dark;Abs\n[nm];[counts];[counts];[A.U]\n900;9000;8;0,1\n902;9001;7;0,2\n",
+    "summaries": (
+        b"id,Date,Time,900,902\nA1,14/3/26,8:30,1%,2%\nA2,1 Mar 2026,,3%,5%\nx,,,2%,3.5%\nSD,,,1.4%,2.1%\n"
+    ),
     "records": b"Lab\nSample;TS;CP\n100;4,76;12 %\n101;NA;1.234,5\n",
 }

@@ -3,7 +3,8 @@ import shutil
 import pytest
 
 from app.errors import InvalidInputError
-from tests.spectra.readers.writers import nirscan, opus
+from tests.spectra.readers.writers import nirscan, opus, workbook, zipped
+from training.data.loading import load_dataset
 from training.data.sources import read_labelled_spectra
 
 
@@ -142,3 +143,42 @@ def test_a_folder_for_each_sample_is_joined_by_its_name(tmp_path):
     spectra, _ = read_labelled_spectra(tmp_path / "scans", tmp_path / "lab.csv")
     found = [(each.sample_id, each.columns["fat"]) for each in spectra]
     assert found == [("rye", "2.5")] * 2 + [("wheat", "1.5")] * 2
+
+
+@pytest.mark.parametrize(
+    ("scans", "references", "fat"),
+    [
+        ("id 00123 00124", "id,fat 124,2 123,1", ["1", "2"]),
+        ("id 123 124", "id,fat 0124,2 0123,1", ["1", "2"]),
+        ("id 0123 123", "id,fat 123,1", [None, "1"]),
+        ("id 0123 00123 7", "id,fat 123,1 7,2", [None, None, "2"]),
+        ("id S-1 S-2_1 S-2_2", "id,fat S-1,1 S-2,2", ["1", "2", "2"]),
+        ("id a a(2) b", "id,fat a,1 b,2", ["1", "1", "2"]),
+        ("id a b", "id,fat a,1 b,2 Mean,1.5", ["1", "2"]),
+    ],
+)
+def test_names_are_joined_as_lab_uploads_join_them(joined, scans, references, fat):
+    assert [value for _, value in joined(scans, references)[0]] == fat
+
+
+def test_tables_without_names_are_joined_in_order_only_on_request(tmp_path):
+    scans, lab = tmp_path / "x.csv", tmp_path / "y.csv"
+    scans.write_text("1100,1102\n0.1,0.2\n0.3,0.4\n0.6,0.5\n")
+    lab.write_text("fat\n1.5\nNA\n2.5\n")
+    with pytest.raises(InvalidInputError, match="--join-in-order"):
+        read_labelled_spectra(scans, lab)
+    spectra, _ = read_labelled_spectra(scans, lab, in_order=True)
+    assert [each.columns.get("fat") for each in spectra] == ["1.5", None, "2.5"]
+    lab.write_text("fat\n1.5\n2.5\n")
+    with pytest.raises(InvalidInputError, match=r"3 scans, but .y\.csv. has 2 rows"):
+        read_labelled_spectra(scans, lab, in_order=True)
+
+
+def test_a_zip_is_joined_to_every_sheet_of_a_workbook(tmp_path):
+    (tmp_path / "scans.zip").write_bytes(zipped({"a.0": opus(), "b.0": opus()}))
+    sheets = [["Sample", "fat"], ["a", 1.5]], [["ID", "Fat"], ["b", 2.5]]
+    (tmp_path / "lab.xlsx").write_bytes(workbook(*sheets))
+    data, _ = load_dataset(
+        tmp_path / "scans.zip", references=tmp_path / "lab.xlsx", targets=["fat"]
+    )
+    assert (data.sample_ids, data.target.values.tolist()) == (("a", "b"), [1.5, 2.5])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.spectrum import Floats
 from app.text.numbers import DecimalMark, Locate, is_numeral, spell_numbers
 
@@ -51,11 +51,17 @@ def read_numbers(cells: Sequence[Cell], mark: DecimalMark, locate: Locate) -> Fl
         if text is None or not math.isfinite(float(text)):
             if held := as_text(cells[index]):
                 raise InvalidInputError(
-                    f"{locate(index)} holds {excerpt(held)}, which is not a finite number.",
+                    "{place} holds {text!r}, which is not a finite number.",
                     "A spectrum needs a number at every point.",
+                    code="bad_spectral_cell",
+                    place=locate(index),
+                    text=held,
                 )
             raise InvalidInputError(
-                f"{locate(index)} is empty.", "A spectrum needs a number at every point."
+                "{place} is empty.",
+                "A spectrum needs a number at every point.",
+                code="empty_spectral_cell",
+                place=locate(index),
             )
     return np.array(spelled, np.float64)
 

@@ -42,11 +42,15 @@ def _split(content: bytes, encoding: str, separator: str) -> Iterator[list[str]]
             "The file is neither text nor in a known instrument format.",
             'Save a table as "CSV UTF-8" or as an Excel workbook; '
             "export other files as JCAMP-DX or SPC.",
+            code="unknown_format",
         ) from None
     except csv.Error as error:
         raise NoSpectraError(
-            f"Row {count + 1} cannot be split into cells: {error}.",
+            "Row {row} cannot be split into cells: {detail}.",
             "Check that the file is complete, and that its quotation marks are paired.",
+            code="row_not_splittable",
+            row=count + 1,
+            detail=error,
         ) from None
 
 
@@ -54,7 +58,11 @@ def _lines(content: bytes, encoding: str) -> Iterator[str]:
     with io.TextIOWrapper(io.BytesIO(content), encoding, newline="") as text:
         while line := text.readline(MAX_LINE_LENGTH + 1):
             if len(line) > MAX_LINE_LENGTH:
-                raise TooLargeError(f"A line is longer than {MAX_LINE_LENGTH:,} characters.")
+                raise TooLargeError(
+                    "A line is longer than {limit:,} characters.",
+                    code="line_too_long",
+                    limit=MAX_LINE_LENGTH,
+                )
             yield line
 
 

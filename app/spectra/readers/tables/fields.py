@@ -85,9 +85,13 @@ def read_cells(columns: Sequence[Column], count: int, mark: DecimalMark) -> list
         for index, (cells, text) in enumerate(zip(samples, texts, strict=True)):
             if text and cells.setdefault(column.header, text) != text:
                 raise InvalidInputError(
-                    f"{column.locate(index)} holds {excerpt(text)}, but another cell under "
-                    f"the same header holds {excerpt(cells[column.header])}.",
+                    "{place} holds {text!r}, but another cell under the same header "
+                    "holds {other!r}.",
                     "Give each a header of its own.",
+                    code="header_twice",
+                    place=column.locate(index),
+                    text=text,
+                    other=cells[column.header],
                 )
     return samples
 
@@ -136,7 +140,9 @@ Refuse = Callable[[str, str], InvalidInputError]
 def _refusal(
     given: Mapping[str, str], locate: Callable[[str], str], field: str, fix: str
 ) -> InvalidInputError:
-    return InvalidInputError(f"{locate(field)} holds {excerpt(given[field])}.", fix)
+    return InvalidInputError(
+        f"{locate(field)} holds {excerpt(given[field])}.", fix, code="bad_field_cell"
+    )
 
 
 def _quantity(given: Mapping[str, str], refuse: Refuse) -> Quantity | None:

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.axes import check_axis
 from app.spectra.readers.captions import (
     SYMBOLS,
@@ -192,8 +192,11 @@ def _read_batch(rows: list[Row], columns: list[int], mark: DecimalMark) -> Float
 
 def _no_position(row: Row, first: int) -> InvalidInputError:
     return InvalidInputError(
-        f"Row {row.number} has {excerpt(row.text(first))} in place of a wavelength or wavenumber.",
+        "Row {row} has {text!r} in place of a wavelength or wavenumber.",
         "Keep one table in the file, with a position in every row.",
+        code="row_without_position",
+        row=row.number,
+        text=row.text(first),
     )
 
 
@@ -203,6 +206,7 @@ def _check_commas(sheet: Sheet, block: Floats) -> None:
         raise InvalidInputError(
             "The commas could be decimal marks as well as separators.",
             "Separate the columns with semicolons or tabs, or give each a header.",
+            code="ambiguous_commas",
         )
 
 

@@ -119,8 +119,10 @@ def _has_row_names(rows: list[Row], header: Row) -> bool:
 def _check_is_no_header(row: Row, values: Floats, axis: Floats) -> None:
     if abs(values[0] / axis[0] - 1) < 0.01 and np.allclose(values, axis, rtol=0.01, atol=0):
         raise InvalidInputError(
-            f"Row {row.number} is a second header, which differs from the first.",
+            "Row {row} is a second header, which differs from the first.",
             "Keep tables with different columns in separate files.",
+            code="second_header",
+            row=row.number,
         )
 
 

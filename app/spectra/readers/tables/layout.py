@@ -96,8 +96,10 @@ def _is_axis_across(head: list[Row], across: InRows, down: InColumns) -> bool:
         return len(above) >= FEWEST_CHANNELS and not _smoother_down(rows, across.axis)
     if len(beside) >= FEWEST_CHANNELS and _smoother_down(rows, across.axis):
         raise InvalidInputError(
-            f"Both row {header.number} and the first column could be the axis.",
+            "Both row {row} and the first column could be the axis.",
             "Head the first column sample_id or wavelength, whichever it holds.",
+            code="ambiguous_layout",
+            row=header.number,
         )
     return True
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.readers.tables.axis_headers import rough_numbers
 from app.spectra.readers.tables.cells import is_number
 from app.spectra.readers.tables.fields import Column
@@ -42,8 +42,10 @@ def check_not_a_point(column: Column, scans: Sequence[Floats], neighbour: int) -
         continues |= np.abs(gaps).max() < np.ptp(scans[0])
     if continues and (is_blank or garbled or gaps.std() < beside.std() / 2):
         raise InvalidInputError(
-            f"{column.locate(0)} continues the spectrum, but {excerpt(column.header)} is not a "
-            "position like the others.",
+            "{place} continues the spectrum, but {header!r} is not a position like the others.",
             "Correct the wavelength or wavenumber. If these are lab values, move them away from "
             "the spectrum's edge.",
+            code="garbled_position",
+            place=column.locate(0),
+            header=column.header,
         )

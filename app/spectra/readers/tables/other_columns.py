@@ -96,8 +96,11 @@ def cell_locator(row: Row, headers: Sequence[str]) -> Locate:
 def check_other_columns(count: int) -> None:
     if count > MAX_OTHER_COLUMNS:
         raise TooLargeError(
-            f"The table has {count:,} headers that are not wavelengths or wavenumbers, "
-            f"and the limit is {MAX_OTHER_COLUMNS:,}."
+            "The table has {count:,} headers that are not wavelengths or wavenumbers, and the "
+            "limit is {limit:,}.",
+            code="too_many_columns",
+            count=count,
+            limit=MAX_OTHER_COLUMNS,
         )
 
 

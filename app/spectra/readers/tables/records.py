@@ -70,9 +70,7 @@ def read_lab_tables(sheets: Iterable[Sheet], reading: Reading) -> list[LabSheet]
         except InvalidInputError as error:
             if len(every) == 1:
                 raise
-            raise InvalidInputError(
-                f"Sheet {excerpt(sheet.name)}: {error.cause}", error.fix
-            ) from None
+            raise error.within("Sheet {sheet!r}: {cause}", sheet=sheet.name) from None
     return found
 
 
@@ -80,7 +78,7 @@ def _tables(sheets: Sequence[Sheet]) -> list[tuple[Sheet, int]]:
     """Each with the place of its header."""
     tables = [(sheet, _find_header(sheet.head)) for sheet in sheets if len(sheet.head) > 1]
     if not tables:
-        raise InvalidInputError("There are no rows under a header.")
+        raise InvalidInputError("There are no rows under a header.", code="no_rows")
     return tables
 
 
@@ -132,8 +130,10 @@ def _read_rows(sheet: Sheet, start: int, reading: Reading) -> tuple[list[str], l
     values = header.cells[min(1, header.width - 1) : header.width]
     if all(map(is_number, values)) and not is_name_header(header.text(0)):
         raise InvalidInputError(
-            f"Row {header.number} is not a row of headers.",
+            "Row {row} is not a row of headers.",
             "Head the columns, for example with sample_id and moisture.",
+            code="no_header",
+            row=header.number,
         )
 
     columns = OtherColumns(header.texts())
@@ -143,9 +143,16 @@ def _read_rows(sheet: Sheet, start: int, reading: Reading) -> tuple[list[str], l
         columns.add(row)
         numbers.append(row.number)
         if len(numbers) > MAX_SPECTRA:
-            raise TooLargeError(f"There are more than {MAX_SPECTRA:,} rows.", SPLIT_THE_FILE)
+            raise TooLargeError(
+                "There are more than {limit:,} rows.",
+                SPLIT_THE_FILE,
+                code="too_many_rows",
+                limit=MAX_SPECTRA,
+            )
     if not numbers:
-        raise InvalidInputError(f"There are no rows under the header in row {header.number}.")
+        raise InvalidInputError(
+            "There are no rows under the header in row {row}.", code="no_rows", row=header.number
+        )
     filled = columns.columns()
     cells = read_cells(filled, len(numbers), sheet.decimal_mark(start + 1))
     rows = [TableRow(number, row) for number, row in zip(numbers, cells, strict=True) if row]

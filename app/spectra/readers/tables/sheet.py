@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.errors import InvalidInputError, TooLargeError
 from app.spectra.readers.reading import MAX_OTHER_COLUMNS, MAX_ROWS, SPLIT_THE_FILE, check_points
 from app.spectra.readers.tables.cells import Cell, as_text, is_number
 from app.text.numbers import DecimalMark, decimal_mark
@@ -42,10 +42,14 @@ class Row(NamedTuple):
         if len(self.cells) < width or self.width > width:
             count = len(self.cells) if len(self.cells) < width else self.width
             raise InvalidInputError(
-                f"Row {self.number} ({excerpt(self.text(0), 30)}) has {count} cells, "
-                f"but the table has {width} columns.",
+                "Row {row} ({name!r}) has {count} cells, but the table has {width} columns.",
                 "Check that the file is complete, that every column has a header, "
                 "and that no cell holds the separator without quotes.",
+                code="wrong_number_of_cells",
+                row=self.number,
+                name=self.text(0),
+                count=count,
+                width=width,
             )
 
 
@@ -120,7 +124,12 @@ class Sheet:
 def _filled_rows(rows: Iterable[Sequence[Cell]]) -> Iterator[Row]:
     for number, cells in enumerate(rows, 1):
         if number > MAX_ROWS:
-            raise TooLargeError(f"There are more than {MAX_ROWS:,} rows.", SPLIT_THE_FILE)
+            raise TooLargeError(
+                "There are more than {limit:,} rows.",
+                SPLIT_THE_FILE,
+                code="too_many_rows",
+                limit=MAX_ROWS,
+            )
         width = len(cells)
         check_points(width - MAX_OTHER_COLUMNS)
         if cells.count("") == width:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from app.errors import InvalidInputError, excerpt
+from app.errors import InvalidInputError
 from app.spectra.readers.faults import NoSpectraError
 from app.spectra.readers.reading import Reading
 from app.spectra.readers.tables.fields import is_name_header
@@ -22,14 +22,18 @@ def read_table(sheets: Iterable[Sheet], reading: Reading) -> list[Spectrum]:
             "No row or column of wavelengths or wavenumbers was found.",
             "Head each spectral column with its position, such as 908.1, "
             "or put the positions in the first column. If they are in µm, say so in a header.",
+            code="no_axis_found",
         )
     # A sheet of lab values for samples 1001, 1002... looks like spectra in columns.
     (sheet, layout), *others = [each for each in found if not _lists_samples(*each)] or found
     if others:
         # They may be raw and treated copies of the same scans, or a training and a test set.
         raise InvalidInputError(
-            f"The sheets {excerpt(sheet.name)} and {excerpt(others[0][0].name)} both hold spectra.",
+            "The sheets {sheet!r} and {other!r} both hold spectra.",
             "Save the one that you mean as a file of its own, or hide the others.",
+            code="several_sheets_of_spectra",
+            sheet=sheet.name,
+            other=others[0][0].name,
         )
     if isinstance(layout, InRows):
         return read_rows(sheet, layout, reading)

@@ -46,8 +46,11 @@ def without_summaries(
             )
         elif index > 1 and SUMMARY_WORD.fullmatch(header_key(name)):
             raise InvalidInputError(
-                f"{locate(index)} ({excerpt(name)}) is named like a summary, but is none.",
+                "{place} ({name!r}) is named like a summary, but is none.",
                 "Delete it, or rename it if it is a sample.",
+                code="false_summary",
+                place=locate(index),
+                name=name,
             )
     return [each for index, each in enumerate(spectra) if index not in found]
 

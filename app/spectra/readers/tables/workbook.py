@@ -23,7 +23,9 @@ def open_workbook(content: bytes, reading: Reading) -> Iterator[Sheet]:
     if content.startswith(b"PK"):
         parts = {member.filename: member.file_size for member in open_zip(content).infolist()}
         if "xl/workbook.bin" in parts:
-            raise InvalidInputError("This is a binary workbook (xlsb).", "Save it as xlsx.")
+            raise InvalidInputError(
+                "This is a binary workbook (xlsb).", "Save it as xlsx.", code="binary_workbook"
+            )
         size = sum(parts.values())
     reading.take_bytes(max(size, LEAST_BYTES))
     # Empty cells take no room in the file, but one stray cell can span billions of them.
@@ -43,19 +45,27 @@ def _unpack(content: bytes, size: int, max_cells: int) -> bytes:
         child = subprocess.run(command, input=content, capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired:
         raise TooLargeError(
-            f"The workbook takes more than {seconds:.0f} s to open.", "Save the sheet as CSV."
+            "The workbook takes more than {seconds:.0f} s to open.",
+            "Save the sheet as CSV.",
+            code="workbook_too_slow",
+            seconds=seconds,
         ) from None
     exhausted = any(words in child.stderr for words in (b"memory allocation", b"Cell limit"))
     if exhausted or child.returncode == workbook_process.TOO_LARGE:
         raise TooLargeError(
-            f"The workbook spans more than {max_cells:,} cells, empty ones included.",
+            "The workbook spans more than {limit:,} cells, empty ones included.",
             "Delete stray cells far from the table, or split it.",
+            code="workbook_too_large",
+            limit=max_cells,
         )
     if child.returncode == workbook_process.LOCKED:
-        raise InvalidInputError("The workbook has a password.", "Save a copy without one.")
+        raise InvalidInputError(
+            "The workbook has a password.", "Save a copy without one.", code="workbook_locked"
+        )
     if child.returncode:
         raise NoSpectraError(
             "The file is a damaged workbook, or a document of another kind.",
             "Save the workbook again.",
+            code="damaged_workbook",
         )
     return child.stdout
