@@ -8,8 +8,7 @@ import openpyxl
 import pytest
 
 from app.spectra.readers import read_file, read_lab_sheets
-
-pytestmark = pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+from tests.support.fixtures import need
 
 
 def write_workbook(path):
@@ -41,7 +40,8 @@ def saved(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     write_workbook(folder / "lab.xlsx")
     profile = (tmp_path_factory.getbasetemp() / "libreoffice").as_uri()
-    command = ["soffice", f"-env:UserInstallation={profile}", "--headless", "--convert-to"]
+    soffice = need(shutil.which("soffice"), "LibreOffice")
+    command = [soffice, f"-env:UserInstallation={profile}", "--headless", "--convert-to"]
     command += [request.param, "--outdir", folder / "out", folder / "lab.xlsx"]
     subprocess.run(command, check=True, capture_output=True, timeout=120)
     return folder / "out" / f"lab.{request.param}"

@@ -218,9 +218,10 @@ SEEDS = {
     "rows-numbered": b",1100,1102,1104\n201,1,2,3\n202,4,5,6\n203,2,3,4\n",
     "columns": b"sample_id,a,b\nfat,1,2\nnm,%R,%R\n900,1.5,2\n902,3,4\n904,5,6\nlot,x,y\n",
     "pairs": b"Pixel Wavelength Counts\n0 900.5 1\n1 902.5 2\n2 904.5 3\n# end\n",
-    "signals": b"Wave;Sample;Dark;Abs\n[nm];[counts];[counts];[A.U]\n900;9000;8;0,1\n902;9001;7;0,2\n",
+    "signals": b"Wave;Sample;Dark;Abs\n[nm];[counts];;[A.U]\n900;9000;8;0,1\n902;9001;7;0,2\n",
     "summaries": (
-        b"id,Date,Time,900,902\nA1,14/3/26,8:30,1%,2%\nA2,1 Mar 2026,,3%,5%\nx,,,2%,3.5%\nSD,,,1.4%,2.1%\n"
+        b"id,Date,Time,900,902\nA1,14/3/26,8:30,1%,2%\nA2,1 Mar 2026,,3%,5%\n"
+        b"x,,,2%,3.5%\nSD,,,1.4%,2.1%\n"
     ),
     "records": b"Lab\nSample;TS;CP\n100;4,76;12 %\n101;NA;1.234,5\n",
 }
