@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from app.errors import InvalidInputError, OvertoneError, TooLargeError, excerpt
 from app.models.targets import Target
 from app.prediction.site import Site
+from app.quality.monitoring_settings import all_targets
 from app.quality.references.lab_input import (
     Located,
     NamedRecords,
@@ -46,10 +47,6 @@ class LabTable:
     rows: int = 0
     skipped: list[Skipped] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-    @property
-    def skipped_rows(self) -> list[int]:
-        return [each.row for each in self.skipped if each.row]
 
 
 def read_lab_files(
@@ -186,7 +183,8 @@ class _SheetReader:
         """The task's own spelling, its targets, and the target of each column named after one."""
         if task not in self._by_task:
             model = self._site.model(find_name(task, self._site.store.tasks()) or task)
-            targets = model.manifest.targets
+            with self._site.database.read() as connection:
+                targets = all_targets(connection, model)
             taken = {header for name, header in self._fields.items() if name != "value"}
             headers = (header for header in self.sheet.headers if header not in taken)
             columns = {header: found for header in headers if (found := _target(targets, header))}

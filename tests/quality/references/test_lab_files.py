@@ -3,11 +3,14 @@ import pytest
 from app.errors import InvalidInputError
 from app.quality.references.lab_files import read_lab_files
 from app.quality.references.lab_input import check_references
+from tests.spectra.readers.writers import workbook
 
 
 def values_in(plant, text, task="moisture"):
     table = read_lab_files(plant, [(text.encode(), "lab.csv")], task=task)
-    return [(c.sample_id, c.target, c.value) for c in check_references(plant, table.references)]
+    return [
+        (c.sample_id, c.target, c.value) for c in check_references(plant, table.references).values
+    ]
 
 
 @pytest.mark.parametrize(
@@ -17,6 +20,7 @@ def values_in(plant, text, task="moisture"):
         "Lab report\n\nSample;Analyst;Moisture (%)\n007;Li;12,5\n\nB;Li;9\nC;Li;NA\n",
         "task,sample_id,target,value\nMoisture,007,MOISTURE,12.5\nmoisture,B,moisture,9\n",
         "sample_id,moisture\n007,12.5\nB,9\nTotal,21.5\nMean:,10.75\n",
+        "样品编号,检测项目,检测结果\n007,moisture,12.5%\nB,moisture,9 %\n",
         "sample_id\tvalue\n007\t12.5\nB\t9\n",
         "Sample ID,Analyte,Result,Unit\n007,Moisture,12.5,%\nB,Moisture,9,%\n",
     ],
@@ -57,3 +61,30 @@ def test_a_record_implies_the_task_of_its_row(small_plant):
     assert values_in(small_plant, text, None) == [("A", "moisture", 12.5)]
     with pytest.raises(InvalidInputError, match="row 3: There is no record"):
         values_in(small_plant, text + "nothing,9\n", None)
+
+
+def test_every_row_of_every_sheet_is_accounted_for(small_plant):
+    header = ["Sample", "Batch", "Date", "moisture"]
+    monday = [
+        header,
+        ["A", "L1", "2026/3/2", 12.5],
+        ["B", "L1", None, 13.5],
+        ["C"],
+        ["Mean", None, None, 13],
+    ]
+    content = workbook(monday, [header, ["D", None, None, 9]], [["Sample", "Shelf"], ["A", 3]])
+    table = read_lab_files(small_plant, [(content, "lab.xlsx")], task="moisture")
+    first, *others = (each.reference for each in table.references)
+    assert (first.lot, first.whole_day, [each.sample_id for each in others]) == (
+        "L1",
+        True,
+        ["B", "D"],
+    )
+    assert [(each.where, each.cause) for each in table.skipped] == [
+        ("'lab.xlsx', sheet 'Sheet 1', row 4", "The row holds no lab value."),
+        ("'lab.xlsx', sheet 'Sheet 1', row 5", "The row sums up the rows above it."),
+    ]
+    assert table.rows == len(table.references) + len(table.skipped)
+    assert table.notes == [
+        "The sheet 'Sheet 3' was passed over: no column is named after a target."
+    ]
