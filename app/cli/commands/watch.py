@@ -1,3 +1,4 @@
+import itertools
 import time
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +10,15 @@ from app.cli.client import LOCAL_URL, CaFileOption, KeyOption, service_client
 from app.cli.options import CovariateOption
 from app.cli.terminal import say
 from app.errors import ConflictError, UnavailableError
-from app.integrations.spool import Spool
-from app.integrations.watcher import Watcher
+from app.integrations.watching.watcher import Watcher
 from app.models.store import check_task_name
 from app.spectra.given_fields import given_fields, parse_description
+from app.text.names import check_text
+from app.text.times import site_zone
 
 command = typer.Typer()
 
-POLL_SECONDS = 0.5
+PATIENCE_SECONDS = 10
 
 
 @command.command()
@@ -28,6 +30,9 @@ def watch(
     ca_file: CaFileOption = None,
     instrument_id: str | None = None,
     lot: str | None = None,
+    product: str | None = None,
+    claimed: Annotated[str | None, typer.Option(help="The material that it is said to be.")] = None,
+    stream: Annotated[str | None, typer.Option(help="The in-line probe's time series.")] = None,
     quantity: Annotated[str | None, typer.Option(help="Where the files do not say.")] = None,
     axis_unit: Annotated[str | None, typer.Option(help="Where the files do not say.")] = None,
     covariate: CovariateOption = None,
@@ -41,34 +46,60 @@ def watch(
     ] = None,
     once: Annotated[bool, typer.Option("--once", help="Send what is there, then stop.")] = False,
 ) -> None:
-    """Post each finished file in a folder to the service, exactly once."""
+    """Post each row of the files in a folder to the service, exactly once."""
     check_task_name(task)
+    names = {"lot": lot, "product": product, "claimed": claimed, "stream": stream}
     fields = given_fields(
-        covariate, instrument_id=instrument_id, lot=lot, quantity=quantity, axis_unit=axis_unit
+        covariate, instrument_id=instrument_id, quantity=quantity, axis_unit=axis_unit, **names
     )
-    parse_description(fields, ())  # A bad option must stop us, not get every file refused.
+    # A bad option must stop the command, rather than get every row refused.
+    parse_description(fields, ())
+    site_zone()
+    for name, text in fields.items():
+        check_text(text, name)
     state = state or folder / ".overtone" / task
     state.mkdir(parents=True, exist_ok=True)
     try:
         with service_client(url, key, ca_file) as client, FileLock(state / "lock", timeout=0):
-            _run(Watcher(folder, Spool(state), client, task, fields, say, pattern, settle), once)
+            watcher = Watcher(
+                folder, state, client, task, fields, say, pattern=pattern, settle=settle
+            )
+            _send_once(watcher, settle) if once else _keep_sending(watcher)
     except Timeout as error:
-        raise ConflictError(f"Another watcher is sending {folder} to {task}.") from error
+        raise ConflictError(
+            "Another watcher is sending {folder} to {task}.",
+            code="second_watcher",
+            folder=folder,
+            task=task,
+        ) from error
 
 
-def _run(watcher: Watcher, once: bool) -> None:
+def _send_once(watcher: Watcher, settle: float) -> None:
+    """Everything is taken before any is sent, so that an outage leaves it its fields."""
+    started = time.monotonic()
+    is_changing = watcher.collect()
+    # A table that keeps growing is not waited for without end.
+    for looks in itertools.count():
+        if not is_changing or (
+            looks > 2 and time.monotonic() - started > 2 * settle + PATIENCE_SECONDS
+        ):
+            break
+        time.sleep(watcher.seconds_to_next_look)
+        is_changing = watcher.collect()
+    watcher.send()
+    if watcher.reports.has_problems or watcher.is_stuck:
+        raise typer.Exit(1)
+
+
+def _keep_sending(watcher: Watcher) -> None:
     trouble = None
     while True:
-        changing = watcher.collect()
+        watcher.collect()
         try:
             watcher.send()
             trouble = None
-        except UnavailableError as error:
-            if once:
-                raise
+        except (UnavailableError, OSError) as error:
             if str(error) != trouble:
                 say(f"Waiting: {error}")
             trouble = str(error)
-        if once and not changing:
-            return
-        time.sleep(POLL_SECONDS)
+        time.sleep(watcher.seconds_to_next_look)

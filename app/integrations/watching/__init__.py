@@ -1,0 +1,1 @@
+"""Sends each row of an instrument's export folder to the service, exactly once."""
