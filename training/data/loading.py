@@ -60,6 +60,14 @@ def load_with_test(
     return data, test_data, table.notes + notes
 
 
+def load_like(
+    paths: Paths, layout: Layout, aligner: Aligner, *, references: Path | None = None
+) -> tuple[Dataset, list[str]]:
+    """Data on `aligner`'s axis and quantity. A target that the files lack is blank throughout."""
+    table = Table(paths, references, layout)
+    return _assemble(table, table.targets(optional=True), aligner)[0], table.notes
+
+
 def _assemble(table: Table, targets: Sequence[Target], aligner: Aligner) -> tuple[Dataset, Labels]:
     spectra = align(table.spectra, table.scans, aligner, table.layout.axis_unit)
     unlabelled = np.zeros(len(spectra), bool)

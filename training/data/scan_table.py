@@ -49,7 +49,8 @@ class Table:
             each.sample_id or name for each, name in zip(self.spectra, unnamed, strict=True)
         )
 
-    def targets(self) -> tuple[Target, ...]:
+    def targets(self, *, optional: bool = False) -> tuple[Target, ...]:
+        """If they are `optional`, those without a column are blank, but one must have a column."""
         layout = self.layout
         for option, settings in (("--unit", layout.units), ("--kind", layout.kinds)):
             for name in settings:
@@ -58,7 +59,13 @@ class Table:
                         f"{option} names {excerpt(name)}, which is not a target.",
                         f"The targets are {listing(layout.targets)}.",
                     )
-        targets = [self._target(name) for name in dict.fromkeys(layout.targets)]
+        present = [name for name in layout.targets if self._target_column(name)]
+        targets = [
+            self._target(name)
+            if name in present or not (optional and present)
+            else Target(name, np.full(len(self.scans), np.nan))
+            for name in dict.fromkeys(layout.targets)
+        ]
         marked = tuple(_with_pure_class(target, layout) for target in targets)
         if layout.pure_class and not any(target.pure_class for target in marked):
             classes = listing(name for target in targets for name in target.classes)
