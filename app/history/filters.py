@@ -1,7 +1,7 @@
 """Finds the ids of the records that match any mix of filters, without reading the others."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Executable, bindparam, func, select, true, tuple_
 
 from app.errors import InvalidInputError
-from app.history.database import unindexed
+from app.history.database import in_parts, unindexed
 from app.history.ids import id_boundary, time_of
 from app.history.tables.records import contexts, predictions
 from app.models.result import Status
@@ -25,7 +25,22 @@ LAST_ID = "g"  # Sorts above every record's id.
 # How many of the newest records, beyond a page's worth, are tried before any other index.
 NEWEST_TRIED = 500
 
+# Up to this many records that start alike are quicker to sort than to find by other filters.
+FEW_NAMES = 10_000
+
 columns = predictions.c
+BEYOND_FEW_NAMES = (
+    select(columns.id)
+    .where(columns.sample_key >= bindparam("prefix"), columns.sample_key < bindparam("prefix_end"))
+    .order_by(columns.sample_key)
+    .offset(bindparam("few"))
+    .limit(1)
+)
+WITH_PREFIX = select(columns.id).where(
+    columns.id.in_(bindparam("ids", expanding=True)),
+    unindexed(columns.sample_key) >= bindparam("prefix"),
+    unindexed(columns.sample_key) < bindparam("prefix_end"),
+)
 
 
 @dataclass(frozen=True)
@@ -93,13 +108,24 @@ def matching_ids(
     """
     by = by or ("measured" if wanted.measured_since or wanted.measured_until else "received")
     given = _equalities(wanted, version=version, archived=archived)
-    given |= _bounds(connection, wanted, by, cursor) | {"limit": limit}
+    given |= _bounds(connection, wanted, by, cursor) | {"limit": limit, "few": FEW_NAMES}
     shape = _Shape(frozenset(given), by, oldest_first)
     named = given.keys() & {"sample_key", "lot_key"}
     if by == "received" and not named and not oldest_first:
         tried = given | {"tried": 2 * limit + NEWEST_TRIED}
         if len(ids := list(connection.scalars(_among_newest(shape), tried))) == limit:
             return ids
+    if "prefix" in given and not named and connection.scalar(BEYOND_FEW_NAMES, given):
+        # So many names start alike that the other filters' records are likely to have them too.
+        others = replace(wanted, sample_prefix=None)
+        same: dict[str, Any] = {"cursor": cursor, "by": by, "oldest_first": oldest_first}
+        for most in (limit + limit // 2, 10 * limit):
+            ids = matching_ids(
+                connection, others, limit=most, version=version, archived=archived, **same
+            )
+            alike = _with_prefix(connection, ids, given)
+            if len(alike) >= limit or len(ids) < most:
+                return alike[:limit]
     if named or "prefix" in given:
         return list(connection.scalars(_by_name(shape), given))
     # Without a time of measurement the two clocks agree, so only `timed` records need both indexes.
@@ -116,6 +142,12 @@ def matching_ids(
         )
     ]
     return [record_id for _, record_id in sorted(found, reverse=not oldest_first)[:limit]]
+
+
+def _with_prefix(connection: Connection, ids: list[str], given: dict[str, Any]) -> list[str]:
+    parts = (connection.scalars(WITH_PREFIX, given | {"ids": part}) for part in in_parts(ids))
+    alike = {record_id for part in parts for record_id in part}
+    return [each for each in ids if each in alike]
 
 
 def _equalities(wanted: RecordFilter, **more: object) -> dict[str, Any]:

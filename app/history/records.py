@@ -90,12 +90,19 @@ class Record:
         }
 
 
-def get_record(connection: Connection, record_id: str) -> Record:
-    record = records_by_id(connection, [record_id]).get(record_id)
+def find_record(connection: Connection, record_id: str, *, with_spectrum: bool = False) -> Record:
+    """A record, even if it has been archived."""
+    record = records_by_id(connection, [record_id], with_spectra=with_spectrum).get(record_id)
     if record is None:
         raise NotFoundError(
             "There is no record {id!r}.", code="no_record", field="id", id=record_id
         )
+    return record
+
+
+def get_record(connection: Connection, record_id: str) -> Record:
+    """A record of history, with its spectrum."""
+    record = find_record(connection, record_id, with_spectrum=True)
     if record.archived:
         raise NotFoundError(
             "The record {id!r} has been archived.",

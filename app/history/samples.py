@@ -1,7 +1,7 @@
 """Samples, as `app.history.grouping` stored them, and the queue of changes to them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -181,7 +181,7 @@ def stream_samples(
     return [sample for sample in found if sample.window and overlaps(sample.window)]
 
 
-def lot_samples(connection: Connection, task: str, lot: str) -> Iterator[Sample]:
+def lot_samples(connection: Connection, task: str, lot: str) -> Generator[Sample, None, None]:
     """A lot's samples, oldest first. Only those still open to more scans are held in memory."""
     query = SCANS.where(
         columns.lot_key == name_key(lot), columns.task == task, columns.void.is_(None)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from app.errors import InvalidInputError
@@ -57,7 +57,10 @@ def matches(fact, name, value):
     return name_key(fact[name] or "") == name_key(value)
 
 
-def test_any_filter_pages_through_exactly_the_matching_records(database):
+def test_any_filter_pages_through_exactly_the_matching_records(database, monkeypatch):
+    # So that each way of finding records is taken, though there are few.
+    monkeypatch.setattr("app.history.filters.FEW_NAMES", 60)
+    monkeypatch.setattr("app.history.filters.NEWEST_TRIED", 0)
     draw = random.Random(0).choice
     choices = CHOICES | {"measured_at": TIMES}
     facts = [{name: draw(values) for name, values in choices.items()} for _ in range(200)]
@@ -74,6 +77,8 @@ def test_any_filter_pages_through_exactly_the_matching_records(database):
 
     @settings(suppress_health_check=[HealthCheck.nested_given])
     @given(st.lists(st.sampled_from(options), max_size=4).map(dict))
+    @example({"sample_prefix": "1", "measured_since": START})
+    @example({"sample_prefix": "q", "status": "ok"})
     def check(filters):
         expected = [f for f in facts[20:] if all(matches(f, *each) for each in filters.items())]
         if filters.keys() & {"measured_since", "measured_until"}:

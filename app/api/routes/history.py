@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.dependencies import Cursor, Limit, Reader, TheService
+from app.api.changes import Reasoned
+from app.api.dependencies import Cursor, Limit, Measurer, Reader, TheService
 from app.api.openapi import json_response
 from app.api.record_filter import Filter
 from app.api.replies import json_reply
@@ -16,6 +17,8 @@ from app.history.paging import Page
 from app.history.records import RecordFilter, Void, get_record, list_records
 from app.history.refusals import Refusal, list_refusals
 from app.models.result import ModelIdentity, Result
+from app.quality.release.disposition import void_scan
+from app.roles import Role
 
 router = APIRouter(prefix="/api/v1", tags=["history"])
 
@@ -79,6 +82,13 @@ def get_prediction(id: str, service: TheService, caller: Reader) -> Response:
     """One result, with the spectrum as it was sent."""
     with service.database.read() as connection:
         return json_reply(get_record(connection, id).as_json())
+
+
+@router.post("/predictions/{id}/void", responses=json_response(RecordBody))
+def void_prediction(id: str, body: Reasoned, service: TheService, caller: Measurer) -> Response:
+    """Mark a mistaken scan. An admin may void any, and other keys those that they made."""
+    record = void_scan(service, body.by(caller), id, own_only=caller.role is not Role.ADMIN)
+    return json_reply(record.as_json())
 
 
 @router.get("/refusals")

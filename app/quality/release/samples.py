@@ -1,29 +1,60 @@
-"""A sample's combined result, from its replicate scans."""
+"""A sample's result and verdict, from its scans, its lab values and its instrument's alarms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cache
 
+import msgspec
 from sqlalchemy import Connection
 
-from app.errors import NotFoundError, excerpt
-from app.history.scans import Scan, find_scans
+from app.errors import BrokenModelError, NotFoundError
+from app.history.alarms import holding_alarms
+from app.history.lab_values import LabValue, lab_values_of, waiting_values
+from app.history.samples import Sample, find_samples
+from app.history.scans import Scan
+from app.history.streams import past_stream_settings
+from app.history.units import unit_conversions
 from app.models.result import Result, Status
 from app.models.targets import Prediction, Verdict
+from app.prediction.assessment import Assessment, Assessor
 from app.prediction.site import Site
-from app.quality.release.replicates import Spread, by_target, combine, group_replicates, spreads
-from app.quality.task_settings import get_specification
+from app.prediction.verdicts import worst_verdict
+from app.quality.release.replicates import Spread, by_target, combine_scans, spreads
+from app.text.names import name_key
 
-MOST_SCANS = 1000
+MOST_SAMPLES = 500
+# A waiting lab value with a time, but no lot, is not taken for a sample further away than this.
+LAB_REACH = timedelta(days=2)
+SEVERITY = {"fail": 3, "review": 2, None: 1, "pass": 0}
+
+ByRecord = Mapping[str, Sequence[LabValue]]
+
+
+@dataclass(frozen=True)
+class SampleLabValue:
+    id: int
+    target: str
+    value: float | str
 
 
 @dataclass(frozen=True)
 class SampleResult:
-    """`spread` is that of the scans' values. The verdict is by the last scan's specification."""
+    """`predictions` combine the scans, and `spread` is that of their values.
 
+    The verdict is on `reported`, by the last scan's specification. There, lab values replace the
+    predictions named in `from_lab`. `alarms` and `waiting_values` are the ids of the alarms and
+    unsettled lab values that keep the sample from passing.
+    """
+
+    id: str
     sample_id: str | None
     lot: str | None
+    product: str | None
+    stream: str | None
     measured_at: datetime
     version: str
     instrument_ids: list[str]
@@ -33,68 +64,226 @@ class SampleResult:
     reasons: list[str]
     predictions: dict[str, Prediction] | None
     spread: dict[str, Spread]
+    lab_values: list[SampleLabValue]
+    reported: dict[str, Prediction]
+    from_lab: list[str]
+    alarms: list[int]
+    waiting_values: list[int]
     verdict: Verdict | None
     specification: int | None
 
 
 @dataclass(frozen=True)
 class Samples:
-    """Every sample of that name, newest first."""
+    """The latest 500 samples of that name, newest first."""
 
     items: list[SampleResult]
 
 
+@dataclass(frozen=True)
+class _Run:
+    """Those of a sample's scans that can be averaged.
+
+    They share a version and their lab values, and are all spectra or all cubes.
+    """
+
+    scans: list[Scan]
+    results: list[Result]
+    combined: Result
+    values: Sequence[LabValue]
+
+    @property
+    def is_cube(self) -> bool:
+        return self.scans[0].source == "cube"
+
+
 def samples_named(site: Site, task: str, sample_id: str, lot: str | None = None) -> Samples:
     site.store.versions(task)
-    with site.database.read() as connection:
-        scans = find_scans(connection, task, sample_id=sample_id, lot=lot, limit=MOST_SCANS)
-        samples = combine_samples(site, connection, task, scans)
-    if not samples:
-        raise NotFoundError(f"{task} has no scan of {excerpt(sample_id)}.", field="sample_id")
-    # At the limit, the oldest sample may lack some of its scans.
-    whole = samples[1:] if len(scans) == MOST_SCANS and len(samples) > 1 else samples
-    return Samples(whole[::-1])
+    with site.database.snapshot() as connection:
+        samples = find_samples(connection, task, sample_id, lot=lot, limit=MOST_SAMPLES)
+        results = SampleJudge(site, connection, task).results(samples)
+    if not results:
+        raise NotFoundError(
+            "{task} has no scan of {name!r}.",
+            code="no_sample",
+            field="sample_id",
+            task=task,
+            name=sample_id,
+        )
+    return Samples(results)
 
 
-def combine_samples(
-    site: Site, connection: Connection, task: str, scans: Sequence[Scan]
-) -> list[SampleResult]:
-    """Oldest first. Results of different versions are never averaged."""
-    decides = cache(lambda version: site.store.manifest(task, version).decides)
-    specifications = cache(lambda version: get_specification(connection, task, version))
+class SampleJudge:
+    """Judges a task's samples, reading its settings and alarms once."""
 
-    def verdict(version: int, results: Sequence[Result], combined: Result) -> Verdict | None:
-        last = results[-1]
-        if len(results) == 1 or last.specification is None:
-            return last.verdict
-        specification = specifications(last.specification).specification
-        return specification.verdict(combined) if specification and decides(version) else "review"
+    def __init__(self, site: Site, connection: Connection, task: str) -> None:
+        self._connection = connection
+        self._task = task
+        self._store = site.store
+        self._assessor = Assessor(site.store, connection, task)
+        self._alarms = holding_alarms(connection, task)
+        self._units = cache(lambda: unit_conversions(connection, task))
+        self._stream_settings = past_stream_settings(connection, task)
 
-    samples = []
-    for sample in group_replicates(sorted(scans, key=lambda scan: scan.id)):
-        for version in dict.fromkeys(scan.version for scan in sample):
-            own = [scan for scan in sample if scan.version == version]
-            results = [scan.result for scan in own]
-            combined = combine(results)
-            samples.append(_sample(own, results, combined, verdict(version, results, combined)))
-    return samples
+    def result(self, sample: Sample) -> SampleResult:
+        return self.results([sample])[0]
+
+    def results(self, samples: Sequence[Sample]) -> list[SampleResult]:
+        matched = lab_values_of(self._connection, [s.id for each in samples for s in each.scans])
+        waiting = self._waiting(samples)
+        return [self._judge(each, matched, waiting.get(each.id, ())) for each in samples]
+
+    def contradicts(self, sample: Sample, value: LabValue) -> bool:
+        """Whether the lab value, if it were this sample's, would miss its specification."""
+        return any(self._contradicts(run, value) for run in self._runs(sample, {}))
+
+    def _judge(
+        self, sample: Sample, matched: ByRecord, waiting: Sequence[LabValue]
+    ) -> SampleResult:
+        runs = self._runs(sample, matched)
+        judged = [(run, self._assess(run)) for run in runs]
+        verdict = worst_verdict(found.verdict for _, found in judged)
+        run, found = max(reversed(judged), key=lambda pair: SEVERITY[pair[1].verdict])
+        reasons = [*run.combined.reasons, *found.reasons]
+        if len(runs) > 1:
+            reasons.append("Its scans could not all be averaged, so the worst result is shown.")
+        alarms, doubts = [], []
+        if verdict == "pass":
+            alarms = sorted({number for each in runs for number in self._holding(each)})
+            doubts = [x.id for x in waiting if any(self._contradicts(each, x) for each in runs)]
+            reasons += [f"Alarm {number} puts this result in doubt." for number in alarms]
+            reasons += map(waiting_reason, doubts)
+        values = {
+            value.id: SampleLabValue(value.id, value.target, self._converted(value, each))
+            for each in runs
+            for value in each.values
+        }
+        first = sample.scans[0]
+        return SampleResult(
+            id=sample.id,
+            sample_id=first.sample_id,
+            lot=first.lot,
+            product=first.product,
+            stream=sample.stream,
+            measured_at=first.measured_at,
+            version=str(run.scans[0].version),
+            instrument_ids=distinct_names(scan.instrument_id for scan in sample.scans),
+            prediction_ids=[scan.id for scan in sample.scans],
+            corrections=sorted({x.correction for r in runs for x in r.results if x.correction}),
+            status=run.combined.status,
+            reasons=list(dict.fromkeys(reasons)),
+            predictions=run.combined.predictions,
+            spread=spreads(by_target(run.results)),
+            lab_values=[values[number] for number in sorted(values)],
+            reported=found.predictions,
+            from_lab=found.from_lab,
+            alarms=alarms,
+            waiting_values=doubts,
+            verdict="review" if alarms or doubts else verdict,
+            specification=found.specification,
+        )
+
+    def _runs(self, sample: Sample, matched: ByRecord) -> list[_Run]:
+        alike: dict[tuple[int, bool, frozenset[int]], list[Scan]] = defaultdict(list)
+        for scan in sample.scans:
+            values = frozenset([value.id for value in matched.get(scan.id, ())])
+            alike[scan.version, scan.source == "cube", values].append(scan)
+        runs = []
+        for scans in alike.values():
+            results = [scan.result for scan in scans]
+            combined = combine_scans(self._connection, scans, results, self._stream_settings)
+            runs.append(_Run(scans, results, combined, matched.get(scans[0].id, ())))
+        return runs
+
+    def _assess(self, run: _Run) -> Assessment:
+        """Where a target has several lab values, the worst of them decides."""
+        by_name: dict[str, list[float | str]] = defaultdict(list)
+        for value in run.values:
+            by_name[value.target].append(self._converted(value, run))
+        version = run.scans[0].version
+        assessments = (
+            self._assessor(
+                version, run.results, run.combined, dict(zip(by_name, choice, strict=True))
+            )
+            for choice in itertools.product(*by_name.values())
+        )
+        found = max(assessments, key=lambda each: SEVERITY[each.verdict])
+        if not run.is_cube:
+            return found
+        # A cube was judged when it was measured, on pixels that are not kept.
+        verdicts = [result.verdict for result in run.results]
+        if any(found.targets.get(name) == "fail" for name in found.from_lab):
+            verdicts.append("fail")
+        return replace(found, verdict=worst_verdict(verdicts), reasons=[])
+
+    def _holding(self, run: _Run) -> list[int]:
+        """The alarms that doubt the run's scans, unless its lab values pass it without them."""
+        alarms = [alarm.id for alarm in self._alarms if any(map(alarm.holds, run.scans))]
+        if alarms and run.values and not run.is_cube:
+            doubted = msgspec.structs.replace(run.combined, status="suspect")
+            if self._assess(replace(run, combined=doubted)).verdict == "pass":
+                return []
+        return alarms
+
+    def _contradicts(self, run: _Run, value: LabValue) -> bool:
+        """Whether the value fails its target, or worsens one that is calculated from it."""
+        others = [each for each in run.values if each.target != value.target]
+        before = self._assess(run).targets
+        after = self._assess(replace(run, values=[*others, value])).targets
+        return after.get(value.target) == "fail" or any(
+            SEVERITY[verdict] > SEVERITY[before.get(name, verdict)]
+            for name, verdict in after.items()
+        )
+
+    def _converted(self, value: LabValue, run: _Run) -> float | str:
+        """The lab value in the unit of the version that made the run."""
+        if isinstance(value.value, str) or not self._units().sizes:
+            return value.value
+        unit = None
+        with suppress(NotFoundError, BrokenModelError):
+            manifest = self._store.manifest(self._task, run.scans[0].version)
+            unit = next((each.unit for each in manifest.targets if each.name == value.target), None)
+        return self._units().lab_value(value.target, value.value, unit)
+
+    def _waiting(self, samples: Sequence[Sample]) -> dict[str, list[LabValue]]:
+        """The lab values without a match that may be each sample's, by its id."""
+
+        def ask(lot: str | None, some: Sequence[Sample]) -> list[LabValue]:
+            names = {each.sample_id for each in some if each.sample_id and not each.window}
+            ids = {scan.id for each in some for scan in each.scans}
+            return waiting_values(
+                self._connection, self._task, lot=lot, sample_ids=names, record_ids=ids
+            )
+
+        by_lot: dict[str, list[Sample]] = defaultdict(list)
+        for sample in samples:
+            by_lot[name_key(sample.lot or "")].append(sample)
+        return {
+            sample.id: [value for value in values if _may_be_of(value, sample)]
+            for lot, some in by_lot.items()
+            if (values := ask(lot or None, some))
+            for sample in some
+        }
 
 
-def _sample(
-    scans: Sequence[Scan], results: Sequence[Result], combined: Result, verdict: Verdict | None
-) -> SampleResult:
-    return SampleResult(
-        sample_id=scans[0].sample_id,
-        lot=scans[0].lot,
-        measured_at=scans[0].measured_at,
-        version=str(scans[0].version),
-        instrument_ids=sorted({scan.instrument_id for scan in scans if scan.instrument_id}),
-        prediction_ids=[scan.id for scan in scans],
-        corrections=sorted({result.correction for result in results if result.correction}),
-        status=combined.status,
-        reasons=combined.reasons,
-        predictions=combined.predictions,
-        spread=spreads(by_target(results)),
-        verdict=verdict,
-        specification=results[-1].specification,
-    )
+def waiting_reason(value_id: int) -> str:
+    return f"Lab value {value_id} does not meet the specification, and has not been settled."
+
+
+def is_within_reach(value: LabValue, moment: datetime) -> bool:
+    """False where only a reused name ties the value to a sample that was measured at `moment`."""
+    named = value.lot or value.prediction_id
+    return bool(named) or abs((value.measured_at or moment) - moment) <= LAB_REACH
+
+
+def distinct_names(names: Iterable[str | None]) -> list[str]:
+    """Each name once, in its first spelling, sorted."""
+    spelled = {name_key(name): name for name in reversed(list(dict.fromkeys(names))) if name}
+    return sorted(name for key, name in spelled.items() if key)
+
+
+def _may_be_of(value: LabValue, sample: Sample) -> bool:
+    if value.prediction_id:
+        return any(scan.id == value.prediction_id for scan in sample.scans)
+    same = value.sample_id and name_key(value.sample_id) == name_key(sample.sample_id or "")
+    return bool(same) and is_within_reach(value, sample.measured_at)

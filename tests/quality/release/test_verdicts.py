@@ -29,8 +29,7 @@ def label(*plausible):
     [(8.9, "fail"), (9, "review"), (11, "pass"), (19, "pass"), (19.1, "review"), (21.1, "fail")],
 )
 def test_only_a_whole_interval_passes_or_fails(middle, verdict):
-    assert FAT.verdict(result(fat=value(middle))) == verdict
-    assert FAT.verdict(result("suspect", fat=value(middle))) == "review"
+    assert FAT.target_verdict("fat", value(middle)) == verdict
 
 
 @pytest.mark.parametrize(
@@ -39,13 +38,7 @@ def test_only_a_whole_interval_passes_or_fails(middle, verdict):
 )
 def test_a_class_passes_only_if_all_that_it_could_be_is_allowed(plausible, verdict):
     natural = Specification(classes={"fibre": ["wool", "silk"]})
-    assert natural.verdict(result(fibre=label(*plausible))) == verdict
-
-
-def test_a_failing_target_outweighs_a_doubtful_one_and_a_missing_one_never_passes():
-    both = Specification(limits={"fat": {"high": 20}, "water": {"high": 5}})
-    assert both.verdict(result(fat=value(20), water=value(9))) == "fail"
-    assert both.verdict(result(fat=value(15))) == "review"
+    assert natural.target_verdict("fibre", label(*plausible)) == verdict
 
 
 @pytest.mark.parametrize(
@@ -67,7 +60,7 @@ def test_replicates_never_narrow_the_interval_and_pass_only_if_they_agree(values
 
 
 def test_rescanning_does_not_erase_a_rejected_or_different_scan():
-    assert FAT.verdict(combine([result("rejected"), result(fat=value(15))])) == "review"
+    assert combine([result("rejected"), result(fat=value(15))]).status == "suspect"
     assert combine([result("rejected")] * 2).predictions is None
     scans = [result(fibre=label(name)) for name in ("wool", "wool", "nylon")]
     fibre = combine(scans).predictions["fibre"]
