@@ -16,11 +16,19 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import BigInteger, Text, cast, column, func, literal, null, select, true
+from msgspec.structs import replace
 
+from app.history.drift_watch import advance_watch
+from app.history.ids import id_boundary
+from app.history.samples import take_scan_changes
+from app.history.scans import latest_scan_ids
 from app.history.schema import open_database
-from app.history.tables.records import predictions
-from tests.support.calibrations import body, publish
+from app.history.writing import Entry, spectrum_rows, write_entry
+from app.models.store import ModelStore
+from app.prediction.pipeline import predict
+from app.spectra.spectrum import Spectrum
+from tests.quality.plant import new_lamp
+from tests.support.calibrations import body, publish, scan
 from tests.support.server import Server
 
 TASK = "/api/v1/tasks/moisture"
@@ -31,40 +39,30 @@ QUERIES = [
     "chart?instrument_id=line-3&limit=1000",
     "drift",
     "check-samples",
-    "samples?sample_id=S-17",
-    "lots/summary?lot=L-3",
-    "lots/certificate?lot=L-3",
     "comparison?version=2",
 ]
 
 
-def multiply(url, count):
-    """Copy the one stored record `count` times, within the database."""
-    began = datetime.now(UTC) - timedelta(days=DAYS + 1)
-    numbers = select(literal(0, BigInteger).label("n")).cte("numbers", recursive=True)
-    numbers = numbers.union_all(select(numbers.c.n + 1).where(numbers.c.n + 1 < count // DAYS))
-    n = column("n", BigInteger)
+def multiply(url, model, count):
+    """Store `count` copies of one result, without going through the model."""
+    (result,) = predict(model, [Spectrum(scan())])
+    began, a_day, short = datetime.now(UTC) - timedelta(days=DAYS + 1), count // DAYS, scan()[:2]
     with open_database(url) as database:
-        with database.read() as connection:
-            original = connection.scalar(select(predictions.c.id))
         for day in range(DAYS):
-            moment = began + timedelta(days=day)
-            stamp = f"{int(moment.timestamp() * 1000):012x}"
-            changed = {
-                "id": literal(f"{stamp[:8]}-{stamp[8:]}-7000-8000-") + cast(n + 10**11, Text),
-                "received_at": literal(moment, predictions.c.received_at.type),
-                "sample_id": func.coalesce(func.nullif(cast(n // 5 % 10**6, Text), "0"), "QC"),
-                "instrument_id": literal("line-") + cast(n % INSTRUMENTS, Text),
-                "lot": literal(f"day-{day}"),
-                "spectrum": null(),
-            }
-            copies = (
-                select(*(changed.get(each.name, each) for each in predictions.columns))
-                .select_from(predictions.join(numbers, true()))
-                .where(predictions.c.id == original)
-            )
+            moment, rows = began + timedelta(days=day), []
+            for n in range(a_day):
+                name = str(n // INSTRUMENTS) if n >= INSTRUMENTS else "QC"
+                record_id = f"{id_boundary(moment)}-8000-{n:012x}"
+                own = replace(result, id=record_id, sample_id=name)
+                names = {"instrument_id": f"line-{n % INSTRUMENTS}", "lot": f"day-{day}"}
+                sent = Spectrum(short, sample_id=name, **names)
+                rows += spectrum_rows(moment, model.identity, "benchmark", "json", [sent], [own])[0]
+            write_entry(database, Entry(rows, b""))
             with database.write() as connection:
-                connection.execute(predictions.insert().from_select(predictions.columns, copies))
+                take_scan_changes(connection)
+        with database.write() as connection:  # The copies have no spectrum to watch.
+            newest = latest_scan_ids(connection, "moisture")
+            advance_watch(connection, {("moisture", name): each for name, each in newest.items()})
 
 
 def server_seconds(server):
@@ -82,10 +80,8 @@ def timed(server, name, call, repeats):
     print(f"{name:<44}{1000 * statistics.median(walls):>10.1f}{1000 * cpu:>16.1f}", flush=True)
 
 
-def fill(server, count):
+def fill(server):
     client, random = server.client, np.random.default_rng(0)
-    server.predict("moisture", body()).raise_for_status()
-    multiply(server.database_url, count)
     monitoring = {"check_samples": [{"sample_id": "QC"}], "reason": "A benchmark."}
     client.put(f"{TASK}/monitoring", json=monitoring).raise_for_status()
     for start in range(0, LAB_VALUES, 5000):
@@ -95,6 +91,7 @@ def fill(server, count):
             for n, m in truths.items()
         ]
         server.predict("moisture", {"spectra": spectra}).raise_for_status()
+        client.get("/api/v1/alarms").raise_for_status()  # So that the file's time is its own.
         rows = [f"S-{n},{m + random.normal(0, 0.05):.3f}" for n, m in truths.items()]
         timed(server, "a file of 5,000 lab values", lambda rows=rows: send(server, rows), 1)
     send(server, [f"never-{n},12" for n in range(WAITING)]).raise_for_status()
@@ -105,21 +102,42 @@ def send(server, rows):
     return server.client.post("/api/v1/references?task=moisture", content=table)
 
 
+def drift_delay(server):
+    name = f"drifting-{time.time()}"
+
+    def measure(seed):
+        sent = body(values=new_lamp(9 + seed * 5 % 7, seed).tolist(), instrument_id=name)
+        return server.predict("moisture", sent).json()["results"][0]
+
+    for seed in range(10):
+        measure(seed)
+    started = time.perf_counter()
+    for seed in range(10, 200):
+        if measure(seed).get("drift"):
+            break
+        time.sleep(0.02)
+    return time.perf_counter() - started
+
+
 def benchmark(folder, count, url):
+    url = url or f"sqlite:///{folder / 'history.db'}"
     fresh = not (folder / "store").exists()
     if fresh:
         for seed in (1, 2):
             publish(folder / "store", "moisture", seed)
+        multiply(url, ModelStore(folder / "store").load("moisture", 1), count)
     with Server(folder, folder / "store", url) as server:
         print(f"{'':<44}{'median ms':>10}{'server CPU ms':>16}")
         if fresh:
-            fill(server, count)
+            fill(server)
         for query in QUERIES:
             server.client.get(f"{TASK}/{query}").raise_for_status()
             timed(server, query, lambda query=query: server.client.get(f"{TASK}/{query}"), 15)
+        timed(server, "attention", lambda: server.client.get("/api/v1/attention"), 15)
         # Each is a second value for its sample, which takes as long to match as a first.
-        rows = (f"S-{n},{time.time() % 10:.6f}" for n in range(15))
+        rows = (f"S-{n},{9 + time.time() % 6:.6f}" for n in range(15))
         timed(server, "one lab value", lambda: send(server, [next(rows)]), 15)
+        print(f"From a drift's last scan to a suspect result: {drift_delay(server):.2f} s")
 
 
 def main():

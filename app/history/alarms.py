@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from app.errors import NotFoundError
 from app.history.audit import write_nothing
-from app.history.due_charts import ChartKind, Series
+from app.history.due_charts import ChartKind, Place, Series
 from app.history.lab_values import lock_lab_values
 from app.history.paging import Page, read_page
 from app.history.scans import Scan
@@ -25,6 +25,7 @@ Rule = Literal[
     "spectral_drift",
 ]
 AlarmState = Literal["open", "closed", "retracted"]
+DAY = timedelta(days=1)
 
 columns = alarms.c
 
@@ -101,11 +102,11 @@ class Alarm(BaseModel):
         )
 
     @property
-    def place(self) -> tuple[datetime, str]:
+    def place(self) -> Place:
         return self.measured_at, self.record_id
 
     @property
-    def last_place(self) -> tuple[datetime, str] | None:
+    def last_place(self) -> Place | None:
         """Where its stretch ended when a person closed it."""
         moment, record_id = self.last_measured_at, self.last_record_id
         return (moment, record_id) if moment and record_id else None
@@ -115,16 +116,15 @@ class Alarm(BaseModel):
 
         A correction mends only later results, so those made before it stay held.
         """
+        early = self.onset - scan.measured_at
+        # A scan that is dated without a time of day may have been made at any hour of it.
+        if early >= DAY or (early > timedelta() and at_site(scan.measured_at).time() != time()):
+            return False
         if not same_name(scan.instrument_id or "", self.instrument_id or ""):
             return False
-        # A scan that is dated without a time of day may have been made at any hour of it.
-        is_dated = at_site(scan.measured_at).time() == time()
-        if scan.measured_at + (timedelta(hours=23.99) if is_dated else timedelta()) < self.onset:
-            return False
         if self.state == "closed" and self.closed_by_correction:
-            return (scan.result.correction or 0) < self.closed_by_correction and (
-                self.closed_at is None or scan.received_at < self.closed_at
-            )
+            is_earlier = self.closed_at is None or scan.received_at < self.closed_at
+            return is_earlier and (scan.result.correction or 0) < self.closed_by_correction
         return self.state == "open"
 
     def changed(self, **changes: object) -> "Alarm":

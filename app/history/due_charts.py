@@ -10,6 +10,11 @@ from app.history.tables.quality import due_charts
 
 ChartKind = Literal["lab", "check_sample", "spectra"]
 EARLIEST, LATEST = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+# A time of measurement and a record's id, by which a chart's points are ordered.
+Place = tuple[datetime, str]
+START: Place = (EARLIEST, "")
+END: Place = (LATEST, "")
+BOUNDS = ("since", "since_record", "until", "until_record")
 
 
 class Series(NamedTuple):
@@ -25,20 +30,20 @@ class Series(NamedTuple):
 
 
 class DueChart(NamedTuple):
-    """A series, and the first and last times of measurement at which it has changed.
+    """A series, and the first and last places at which it has changed.
 
     A check sample's series stands for all its versions, corrections and targets, and a series
     without a `chart` for every one of the task.
     """
 
     series: Series
-    since: datetime = EARLIEST
-    until: datetime = LATEST
+    since: Place = START
+    until: Place = END
 
 
 def mark_charts_due(connection: Connection, changes: Iterable[DueChart]) -> None:
     rows = [
-        {**each.series._asdict(), "since": each.since, "until": each.until}
+        each.series._asdict() | dict(zip(BOUNDS, (*each.since, *each.until), strict=True))
         for each in _merged(changes)
     ]
     if rows:
@@ -56,10 +61,13 @@ def take_due_chart(connection: Connection) -> DueChart | None:
     if (first := connection.execute(select(*names).order_by(columns.id).limit(1)).first()) is None:
         return None
     series = Series._make(first)
-    query = select(columns.id, columns.since, columns.until).filter_by(**series._asdict())
+    query = select(due_charts).filter_by(**series._asdict())
     rows = connection.execute(query).all()
     connection.execute(due_charts.delete().where(columns.id.in_([row.id for row in rows])))
-    return _merged(DueChart(series, row.since, row.until) for row in rows)[0]
+    return _merged(
+        DueChart(series, (row.since, row.since_record), (row.until, row.until_record))
+        for row in rows
+    )[0]
 
 
 def _merged(changes: Iterable[DueChart]) -> list[DueChart]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, desc, select
+from sqlalchemy import Connection, desc, select, tuple_
 
 from app.errors import InvalidInputError
 from app.history.database import in_parts
-from app.history.due_charts import DueChart, Series, mark_charts_due
+from app.history.due_charts import DueChart, Place, Series, mark_charts_due
 from app.history.tables.quality import lab_checks
 from app.models.result import Status
 from app.text.names import name_key
@@ -41,6 +41,10 @@ class LabCheck(NamedTuple):
     instrument_key: str = ""
     sample_key: str = ""
     product_key: str = ""
+
+    @property
+    def place(self) -> Place:
+        return self.measured_at, self.record_id
 
     @property
     def series(self) -> Series:
@@ -92,7 +96,7 @@ def replace_checks(
         connection.execute(lab_checks.delete().where(columns.lab_value_id.in_(part)))
     if checks:
         connection.execute(lab_checks.insert(), [check._asdict() for check in checks])
-    mark_charts_due(connection, (DueChart(c.series, c.measured_at, c.measured_at) for c in changed))
+    mark_charts_due(connection, (DueChart(c.series, c.place, c.place) for c in changed))
 
 
 def latest_checks(
@@ -127,13 +131,14 @@ def series_checks(
         .filter_by(**series, in_calibration=False)
         .where(columns.status != "rejected", columns.sample_key.not_in(check_samples))
     )
-    time, order = columns.measured_at, (columns.measured_at, columns.record_id)
+    order = (columns.measured_at, columns.record_id)
+    place = tuple_(*order)
     before, within, after = (
         [LabCheck._make(row) for row in connection.execute(part)]
         for part in (
-            query.where(time < stretch.since).order_by(*map(desc, order)).limit(context),
-            query.where(time.between(stretch.since, stretch.until)).order_by(*order),
-            query.where(time > stretch.until).order_by(*order).limit(context),
+            query.where(place < stretch.since).order_by(*map(desc, order)).limit(context),
+            query.where(place >= stretch.since, place <= stretch.until).order_by(*order),
+            query.where(place > stretch.until).order_by(*order).limit(context),
         )
     )
     return [*reversed(before), *within, *after], len(after) < context

@@ -356,7 +356,8 @@ def _split(value: float | str, prefix: str = "") -> dict[str, float | str | None
 
 
 def _row(value: LabValue) -> dict[str, Any]:
-    row = {name: each for name, each in vars(value).items() if name in columns}
+    row = dict(vars(value))
+    del row["value"], row["first_value"]
     return row | {
         **_split(value.value),
         **_split(value.value, "sent_"),

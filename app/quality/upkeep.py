@@ -8,7 +8,8 @@ import asyncio
 import logging
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from app.errors import UnavailableError
@@ -23,6 +24,7 @@ from app.quality.references.matching import match_due, note_scan_changes
 
 # The pause between rounds grows with their cost, so that predictions keep most of the processor.
 SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_PER_SECOND = 0.25, 0.7, 25
+TURN_SECONDS = 1
 
 log = logging.getLogger(__name__)
 _one_at_a_time = threading.Lock()
@@ -30,7 +32,7 @@ _one_at_a_time = threading.Lock()
 
 def catch_up(site: Site) -> None:
     """Follow every scan that was stored before this call. Quick if there is nothing to do."""
-    with _one_at_a_time, suppress(UnavailableError):
+    with _in_turn(), suppress(UnavailableError):
         _take_scan_changes(site)
         watch_spectra(site)
         with site.database.read() as connection:
@@ -52,6 +54,17 @@ async def keep_up(site: Site) -> None:
             log.exception("lab values or alarms could not be brought up to date")
         spent = time.monotonic() - started
         pause = min(max(PAUSE_PER_SECOND * spent, SHORTEST_PAUSE), LONGEST_PAUSE)
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Spares threads the same work twice. If the database hangs, they do not queue for it."""
+    is_held = _one_at_a_time.acquire(timeout=TURN_SECONDS)
+    try:
+        yield
+    finally:
+        if is_held:
+            _one_at_a_time.release()
 
 
 def _take_scan_changes(site: Site) -> None:

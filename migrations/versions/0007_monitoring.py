@@ -213,6 +213,7 @@ def create_tables() -> None:
         sa.Column("version", sa.Integer, nullable=False),
         sa.Column("correction", sa.Integer),
         *(sa.Column(name, TIME, nullable=False) for name in ("since", "until")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("since_record", "until_record")),
     )
     tasks = op.get_bind().scalars(
         sa.text(
@@ -221,7 +222,9 @@ def create_tables() -> None:
         )
     )
     every_chart = {
-        **dict.fromkeys(("instrument_key", "target", "sample_key"), ""),
+        **dict.fromkeys(
+            ("instrument_key", "target", "sample_key", "since_record", "until_record"), ""
+        ),
         "version": 0,
         "since": datetime(1000, 1, 1, tzinfo=UTC),
         "until": datetime(9000, 1, 1, tzinfo=UTC),

@@ -7,8 +7,6 @@ import numpy as np
 from app.history.alarms import list_alarms
 from app.history.audit import Author, list_changes
 from app.history.lab_checks import Window
-from app.history.marks import mark_void
-from app.history.records import Void
 from app.history.writing import write_entries
 from app.models.store import ModelStore
 from app.prediction import pipeline
@@ -22,6 +20,7 @@ from app.quality.monitoring.lab_chart import lab_chart
 from app.quality.monitoring.lab_performance import performance
 from app.quality.references.entry import enter_lab_values
 from app.quality.references.lab_input import Located, Reference
+from app.quality.release.disposition import void_scan
 from app.quality.upkeep import catch_up
 from app.roles import Caller, Role
 from app.spectra.spectrum import Spectrum
@@ -76,8 +75,7 @@ class Plant(LocalSite):
         return self.measure(self.spectrum(moisture, name, **fields), version=version)[0]
 
     def void(self, record_id):
-        with self.database.write() as connection:
-            mark_void(connection, record_id, Void(datetime.now(UTC), "ann", "a test"))
+        void_scan(self, ANN, record_id)
 
     def lab(self, *references, task="moisture"):
         located = [Located("", Reference(**{"task": task, **each})) for each in references]

@@ -161,7 +161,9 @@ due_charts = Table(
     Column("target", Text, nullable=False),
     Column("sample_key", Text, nullable=False),
     Column("since", UtcTime, nullable=False),
+    Column("since_record", Text, nullable=False),
     Column("until", UtcTime, nullable=False),
+    Column("until_record", Text, nullable=False),
 )
 
 # What a check sample should read on one instrument, for each version and correction.

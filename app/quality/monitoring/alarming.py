@@ -1,11 +1,11 @@
 """An alarm's life: raised, then closed or retracted. Call these under `lock_alarms`."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Literal
 
 from sqlalchemy import Connection
 
-from app.history.alarms import Alarm, insert_alarm, lock_alarms, standing_alarms, update_alarm
+from app.history.alarms import DAY, Alarm, insert_alarm, lock_alarms, standing_alarms, update_alarm
 from app.history.audit import Author, record_change
 from app.history.lots import reconsider_lots_since
 from app.history.settings import Slot, current_settings, save_setting
@@ -111,4 +111,4 @@ def mends(correction: Correction, alarm: Alarm) -> bool:
 
 def _reconsider(connection: Connection, alarm: Alarm) -> None:
     # From the start of its day, for scans that are dated without a time.
-    reconsider_lots_since(connection, alarm.task, alarm.onset - timedelta(days=1))
+    reconsider_lots_since(connection, alarm.task, alarm.onset - DAY)

@@ -48,6 +48,7 @@ def form_baselines(
 
     A stored baseline stands unless its readings have changed, from the time `changed` on.
     """
+    known = {each.setup: each for each in stored}
     kept = {each.setup: each for each in stored if each.formed_at < changed and not each.cause}
     formed: dict[Setup, Baseline] = {}
     for index, reading in enumerate(readings):
@@ -59,7 +60,9 @@ def form_baselines(
             formed[setup] = kept[setup]
         elif earlier := [formed[each] for each in used if formed[each].values]:
             carrier = _Carrier(site, connection, own, errors(setup[0]))
-            formed[setup] = carrier.carry(earlier, readings[:index])
+            new, old = carrier.carry(earlier, readings[:index]), known.get(setup)
+            # Its scans cannot be run again once their model has left the store.
+            formed[setup] = old if old and old.values and not new.values else new
         else:
             formed[setup] = _first_baseline(own, errors(setup[0]))
     return list(formed.values())

@@ -5,18 +5,20 @@ for the run rules. So the alarms are the same however the points arrived.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from app.errors import BrokenModelError, ConflictError, NotFoundError, excerpt
+from app.errors import BrokenModelError, ConflictError, InvalidInputError, NotFoundError, excerpt
 from app.history.alarms import Alarm, get_alarm, lock_alarms, standing_alarms
 from app.history.audit import Author
 from app.history.due_charts import (
     EARLIEST,
-    LATEST,
+    END,
     DueChart,
+    Place,
     Series,
     has_due_charts,
     mark_charts_due,
@@ -43,13 +45,12 @@ from app.quality.monitoring.check_samples import CHARTED_SCANS, DEAD_BAND, MOST_
 from app.quality.monitoring.control_chart import (
     LONG_RUN,
     RULE_SENTENCES,
-    Place,
     Stretch,
     judge_points,
 )
 from app.quality.monitoring.lab_chart import lab_points
 from app.quality.monitoring.spectral_watch import follow_lab_values
-from app.quality.monitoring_settings import all_targets, chosen_error, get_monitoring
+from app.quality.monitoring_settings import chosen_error, find_any_target, get_monitoring
 from app.text.names import name_key, same_name
 
 GONE = "The points that it rested on no longer call for action."
@@ -59,13 +60,13 @@ CORRECTED = "The instrument has been corrected since."
 
 @dataclass(frozen=True)
 class _Judged:
-    """A series' stretches, which are known for sure from the time `since` to the place `until`."""
+    """A series' stretches, which are known for sure from the place `since` to `until`."""
 
     series: Series
     alarms: list[Alarm]
     stretches: list[Stretch]
-    since: datetime
-    until: Place = (LATEST, "")
+    since: Place
+    until: Place = END
 
 
 def note_check_scans(connection: Connection, changes: Sequence[ScanChange]) -> None:
@@ -75,7 +76,7 @@ def note_check_scans(connection: Connection, changes: Sequence[ScanChange]) -> N
         mark_charts_due(
             connection,
             (
-                DueChart(Series(task, "check_sample", sample_key=key), change.scanned_at)
+                DueChart(Series(task, "check_sample", sample_key=key), (change.scanned_at, ""))
                 for change in changes
                 if change.task == task and (key := change.sample_key or "") in keys
             ),
@@ -110,7 +111,7 @@ def close_alarm(site: Site, author: Author, alarm_id: int) -> Alarm:
             raise ConflictError("Alarm {id} is not open.", code="alarm_not_open", id=alarm_id)
         ends = [
             stretch.points[-1].place
-            for judged in _judge(site, connection, DueChart(alarm.series, alarm.measured_at))
+            for judged in _judge(site, connection, DueChart(alarm.series, alarm.place))
             for stretch in judged.stretches
             if judged.series == alarm.series and stretch.points[0].record_id == alarm.record_id
         ]
@@ -139,18 +140,20 @@ def _judge(site: Site, connection: Connection, due: DueChart) -> Iterator[_Judge
 
 def _judge_lab(site: Site, connection: Connection, due: DueChart) -> Iterator[_Judged]:
     series = due.series
-    try:
-        targets = all_targets(connection, site.model(series.task, series.version))
-    except (NotFoundError, BrokenModelError):
-        return  # A version that has left the store has no chart.
-    monitoring = get_monitoring(connection, series.task)
-    own = standing_alarms(connection, series.task, instrument_id=series.instrument_key)
+    monitoring, error = get_monitoring(connection, series.task), None
+    if series.target in monitoring.standard_errors:
+        with suppress(NotFoundError, BrokenModelError, InvalidInputError):
+            model = site.model(series.task, series.version)
+            target = find_any_target(connection, model, series.target)
+            error = chosen_error(connection, series.task, monitoring, target)
+    own = standing_alarms(
+        connection, series.task, instrument_id=series.instrument_key, charts=["lab"]
+    )
     alarms = [alarm for alarm in own if alarm.series == series]
     due = _covering_closed(due, alarms)
     checks, is_whole = series_checks(connection, due, monitoring.check_keys, LONG_RUN)
-    errors = {t.name: chosen_error(connection, series.task, monitoring, t) for t in targets}
-    points = lab_points(checks, errors.get(series.target))
-    until = (LATEST, "") if is_whole else points[-1].place
+    points = lab_points(checks, error)
+    until = END if is_whole else points[-1].place
     yield _Judged(series, alarms, judge_points(points, alarms), due.since, until)
 
 
@@ -161,7 +164,7 @@ def _judge_check_sample(site: Site, connection: Connection, due: DueChart) -> It
         return
     check, start = CheckSeries(site, connection, task, sample), sample.since or EARLIEST
     # A scan changes its whole reading, which may have begun before it.
-    changed = max(due.since, EARLIEST + REPLICATE_WINDOW) - REPLICATE_WINDOW
+    changed = max(due.since[0], EARLIEST + REPLICATE_WINDOW) - REPLICATE_WINDOW
     scans = find_scans(
         connection,
         task,
@@ -178,7 +181,7 @@ def _judge_check_sample(site: Site, connection: Connection, due: DueChart) -> It
         known = records_by_id(connection, [alarm.record_id for alarm in own], with_spectra=False)
         own = [alarm for alarm in own if alarm.record_id in known]
         since = EARLIEST if check.update_baselines(instrument, changed) else changed
-        since = max(_covering_closed(DueChart(due.series, since), own).since, start)
+        since = max(_covering_closed(DueChart(due.series, (since, "")), own).since[0], start)
         before = check.readings(instrument, until=since, limit=CHARTED_SCANS)
         readings = check.readings(
             instrument, since=before[0].first.measured_at if before else since
@@ -198,15 +201,15 @@ def _judge_check_sample(site: Site, connection: Connection, due: DueChart) -> It
                 )
                 alarms = [alarm for alarm in own if alarm.series == series]
                 stretches = judge_points(check.points(alike, target), alarms, dead_band=DEAD_BAND)
-                yield _Judged(series, alarms, stretches, since)
+                yield _Judged(series, alarms, stretches, (since, ""))
 
 
 def _covering_closed(due: DueChart, alarms: Sequence[Alarm]) -> DueChart:
     """The period, extended over the whole of each closed stretch that it touches."""
     since, until = due.since, due.until
     for alarm in alarms:
-        if alarm.last_place and alarm.onset <= due.until and alarm.last_place[0] >= due.since:
-            since, until = min(since, alarm.measured_at), max(until, alarm.last_place[0])
+        if alarm.last_place and alarm.onset <= due.until[0] and alarm.last_place >= due.since:
+            since, until = min(since, alarm.place), max(until, alarm.last_place)
     return DueChart(due.series, since, until)
 
 
@@ -215,9 +218,9 @@ def _reconcile(connection: Connection, judged: _Judged) -> None:
     stretches = judged.stretches
     stretch_of = {p.record_id: n for n, each in enumerate(stretches) for p in each.points}
     # One that began before the period has its alarm already.
-    taken = {n for n, each in enumerate(stretches) if each.points[0].measured_at < judged.since}
+    taken = {n for n, each in enumerate(stretches) if each.points[0].place < judged.since}
     for alarm in sorted(judged.alarms, key=lambda each: each.last_place is None):
-        is_judged = judged.since <= alarm.measured_at and alarm.place <= judged.until
+        is_judged = judged.since <= alarm.place <= judged.until
         if last := alarm.last_place:
             covered = {
                 n
@@ -227,6 +230,8 @@ def _reconcile(connection: Connection, judged: _Judged) -> None:
             taken |= covered
             if is_judged and last <= judged.until and not covered:
                 retract(connection, alarm, GONE)
+                # The run no longer starts again after it.
+                mark_charts_due(connection, [DueChart(judged.series, judged.since)])
         elif is_judged:
             number = stretch_of.get(alarm.record_id)
             if number is None or number in taken:

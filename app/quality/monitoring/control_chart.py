@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal, get_args
 
 from app.history.alarms import Alarm, Rule
+from app.history.due_charts import Place
 from app.models.result import Status
 from app.text.names import name_key
 
@@ -15,9 +16,6 @@ LONG_RUN = 9
 
 # From the best to the worst.
 ChartState = Literal["no_data", "in_control", "no_baseline", "warning", "action"]
-Place = tuple[
-    datetime, str
-]  # A time of measurement and a record's id, by which points are ordered.
 
 RULE_SENTENCES: dict[Rule, str] = {
     "beyond_action_limit": "A point is beyond the action limit.",
@@ -83,8 +81,9 @@ def draw_chart(
     target: str, unit: str | None, standard_error: float | None, points: Sequence[ChartPoint]
 ) -> Chart:
     """The chart of points that `judge_points` has judged."""
-    spellings = {name_key(p.instrument_id or ""): p.instrument_id or "" for p in points}
-    instruments = {spellings[name_key(p.instrument_id or "")]: p.state for p in points}
+    keys = _instrument_keys(points)
+    latest = {keys[point.instrument_id]: point for point in points}
+    instruments = {point.instrument_id or "": point.state for point in latest.values()}
     return Chart(
         target,
         unit,
@@ -166,11 +165,16 @@ def _runs(points: Sequence[ChartPoint], alarms: Iterable[Alarm]) -> list[list[Ch
             own = (alarm.series.instrument_key, alarm.correction)
             restarts.setdefault(own, []).append(alarm.last_place)
     runs: dict[tuple[object, ...], list[ChartPoint]] = {}
+    keys = _instrument_keys(points)
     for point in points:
-        own = (name_key(point.instrument_id or ""), point.correction)
+        own = (keys[point.instrument_id], point.correction)
         passed = sum(place < point.place for place in restarts.get(own, ()))
         runs.setdefault((*own, passed), []).append(point)
     return list(runs.values())
+
+
+def _instrument_keys(points: Sequence[ChartPoint]) -> dict[str | None, str]:
+    return {name: name_key(name or "") for name in {point.instrument_id for point in points}}
 
 
 def _score(point: ChartPoint) -> float:

@@ -119,7 +119,12 @@ class Finder:
         return self.samples(value.task, spellings, None, ALWAYS, limit)
 
     def samples(
-        self, task: str, names: Sequence[Sequence[str]], lot: str | None, period: Period, limit: int
+        self,
+        task: str,
+        names: Sequence[Sequence[str]],
+        lot: str | None,
+        period: Period,
+        limit: int | None,
     ) -> list[Scans]:
         """The latest of each name. Each inner list of `names` spells one sample's replicates."""
         found = [
@@ -189,17 +194,17 @@ class Finder:
         So a name that is used again tomorrow leaves today's value where it is.
         """
         sent = value.received_at
-        first = (period[0], min(period[1], sent + INSTANT))
-        later = (max(period[0], sent + INSTANT), period[1])
-        # Generous, as instruments and times are sifted afterwards.
-        most = limit + FEW_SCANS
-        found = [
-            scans
-            for part in (later, first)
-            for scans in self.samples(value.task, names, lot, part, most)
-            if not value.instrument_id or _is_on(scans, value.instrument_id)
-        ]
-        found = list({scans[0].id: scans for scans in found}.values())
+
+        def within(part: Period, most: int | None) -> dict[str, Scans]:
+            every = self.samples(value.task, names, lot, part, most)
+            own = value.instrument_id
+            return {scans[0].id: scans for scans in every if not own or _is_on(scans, own)}
+
+        # With room for those that are sifted out afterwards.
+        most = limit + (FEW_SCANS if value.instrument_id else 2)
+        earlier = within((period[0], min(period[1], sent + INSTANT)), most)
+        later = within((max(period[0], sent + INSTANT), period[1]), most if earlier else None)
+        found = (later | earlier).values()
         before = [scans for scans in found if _existed(scans) <= sent]
         after = [scans for scans in found if _existed(scans) > sent]
         if not before:
@@ -210,7 +215,7 @@ class Finder:
         return before
 
     def _named(
-        self, task: str, key: str, lot: str | None, period: Period, limit: int
+        self, task: str, key: str, lot: str | None, period: Period, limit: int | None
     ) -> list[Scans]:
         """The latest samples of one name that have a scan in the period."""
         if period[0] >= period[1]:

@@ -111,6 +111,8 @@ def _known(connection: Connection, sent: Sequence[SentValue]) -> dict[SentValue,
     }
     # Today's "QC" may have yesterday's value, so a bare name repeats only until it is used again.
     bare = [v for v in known.values() if not (v.prediction_id or v.lot or v.measured_at)]
+    if not bare:
+        return known
     find = Finder(connection, bare)
     reused = {value.id for value in bare if find.is_name_reused(value)}
     return {each: value for each, value in known.items() if value.id not in reused}

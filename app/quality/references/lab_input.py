@@ -219,7 +219,8 @@ def _sent_value(
         return SentValue(task, target.name, value, record.sample_id, prediction_id=record.id)
     names: dict[str, str | None] = {}
     for name in ("sample_id", "lot", "instrument_id", "stream"):
-        check_text(text := (getattr(reference, name) or "").strip(), name)
+        if text := (getattr(reference, name) or "").strip():
+            check_text(text, name)
         names[name] = text or None
     when = reference.measured_at
     check_year(when, "measured_at")

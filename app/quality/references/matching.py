@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -45,7 +46,7 @@ class _Case:
     found: Candidates
     value: LabValue
 
-    @property
+    @cached_property
     def record_ids(self) -> list[str]:
         return sorted(scan.id for scan in self.found.scans)
 
@@ -185,10 +186,10 @@ def _twin(case: _Case, others: Sequence[_Case]) -> LabValue | None:
     # What a person chose or amended is meant, whatever was said before.
     is_meant = certainty == Certainty.CHOSEN or value.amended
     for other in others:
-        if other.value.state in ("withdrawn", "held") or other.value.value != value.value:
+        if other.value.state == "withdrawn" or other.value.value != value.value:
             if not is_meant and other.value.id < value.id and other.value.has_said(value.value):
                 return other.value
-        elif _precedence(other) > _precedence(case):
+        elif other.value.state != "held" and _precedence(other) > _precedence(case):
             return other.value
     return None
 
