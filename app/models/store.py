@@ -167,6 +167,18 @@ class ModelStore:
             with replacing(self.root / task / POINTER_FILE) as staging:
                 staging.write_bytes(msgspec.json.encode(pointer))
 
+    def reread(self) -> None:
+        pass
+
+    def record_new(self) -> None:
+        pass
+
+    def pointer_problem(self, task: str) -> str | None:
+        return None
+
+    def problems(self, task: str) -> list[str]:
+        return []
+
     def next_version(self, task: str) -> int:
         return max(self._folders(task), default=0) + 1
 
