@@ -16,7 +16,7 @@ import numpy as np
 from app.models.store import ModelStore
 from app.models.targets import half_width_output
 from app.quality.corrections.deriving import no_correction
-from app.quality.corrections.slope_bias import LabSample, adjust_to_lab
+from app.quality.corrections.slope_bias import LabSample, adjust_to_lab, pair_with_lab
 from app.quality.corrections.transfer import pair_up, standardise
 from app.spectra.readers import read_file
 from training.data.loading import load_dataset
@@ -45,9 +45,10 @@ def derive(model, reference, instrument, rows):
 
 def derive_from_lab(model, target, scans):
     samples = [
-        LabSample(row, target, float(scan.columns[target]), [row]) for row, scan in enumerate(scans)
+        LabSample(row, scan.sample_id, target, float(scan.columns[target]), [row])
+        for row, scan in enumerate(scans)
     ]
-    return adjust_to_lab(model, no_correction(model), scans, samples)
+    return adjust_to_lab(pair_with_lab(model, no_correction(model), scans, samples))
 
 
 def score(model, target, spectra, correction=None):

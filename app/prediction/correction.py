@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from app.errors import excerpt
 from app.history.records import Record
 from app.history.settings import Setting, current_settings, setting_version
-from app.models.doubt import doubt_of, widened
+from app.models.doubt import doubt_of, unwidened_at_rates, widened, widened_at_rates
 from app.models.graph import Outputs
 from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT
 from app.models.targets import half_width_output
@@ -91,17 +91,23 @@ class TransferError(Stored):
     """How far one target's results lie from the reference instrument's, as a root mean square.
 
     `after` is found by leaving each sample out, and 95% of those differences are within `margin`.
-    `growth` is what the graph adds to a half width for each unit of doubt.
+    `growth` is what the graph adds to a half width for each unit of doubt. A model that
+    has a rate for each check instead has those in `widening`, in the order of its checks.
     """
 
     before: float = 0.0
     after: float = 0.0
     margin: float = 0.0
     growth: float = 0.0
+    widening: list[float] = []
 
-    def half_widths(self, given: Floats, doubt: Floats, allowed_doubt: Floats) -> Floats:
-        own = np.maximum(widened(given, 1 / doubt, self.growth), 0)
-        return widened(np.hypot(own, self.margin), allowed_doubt, self.growth)
+    def half_widths(self, given: Floats, scores: Floats, allowed_scores: Floats) -> Floats:
+        """Undo the widening for `scores`, add the margin, and widen for `allowed_scores`."""
+        if self.widening:
+            own = unwidened_at_rates(given, scores, self.widening)
+            return widened_at_rates(np.hypot(own, self.margin), allowed_scores, self.widening)
+        own = np.maximum(widened(given, 1 / doubt_of(scores), self.growth), 0)
+        return widened(np.hypot(own, self.margin), doubt_of(allowed_scores), self.growth)
 
 
 class SpectralTransfer(Stored):
@@ -131,17 +137,16 @@ class SpectralTransfer(Stored):
     def allow_for(self, outputs: Outputs) -> Outputs:
         """Rescale the checks, and replace the widening that they caused by the measured margin."""
         scores = outputs[DIAGNOSTICS_OUTPUT] / self._divisors
-        doubt, allowed_doubt = doubt_of(outputs[DIAGNOSTICS_OUTPUT]), doubt_of(scores)
         allowed = outputs | {
             DIAGNOSTICS_OUTPUT: scores,
             DEVIATION_OUTPUT: outputs[DEVIATION_OUTPUT] / self.deviation_allowance,
         }
         for target, error in self.errors.items():
             half = half_width_output(target)
-            allowed[half] = error.half_widths(outputs[half], doubt, allowed_doubt)
+            allowed[half] = error.half_widths(outputs[half], outputs[DIAGNOSTICS_OUTPUT], scores)
         for target in self.class_targets:
             odds = outputs[target] / outputs[target].max(axis=1, keepdims=True)
-            odds **= (doubt / allowed_doubt)[:, None]
+            odds **= (doubt_of(outputs[DIAGNOSTICS_OUTPUT]) / doubt_of(scores))[:, None]
             allowed[target] = odds / odds.sum(axis=1, keepdims=True)
         return allowed
 
@@ -193,7 +198,7 @@ class Correction(Stored):
     Format 1 is from before instruments had decisions.
     """
 
-    format_version: Literal[1, 2] = 1
+    format_version: Literal[1, 2] = 2
     model_version: int
     model_sha256: str
     transfer: SpectralTransfer | None = None

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AwareDatetime, Field
 
@@ -13,8 +13,9 @@ from app.api.uploads import is_multipart, uploaded_files
 from app.errors import InvalidInputError
 from app.history.audit import Author
 from app.quality.corrections import decisions
+from app.quality.corrections.advice import Advice, advise
 from app.quality.corrections.decisions import Corrections, list_corrections, withdraw_correction
-from app.quality.corrections.deriving import recorded_pairs
+from app.quality.corrections.deriving import MAX_LAB_SAMPLES, LabChoice, recorded_pairs
 from app.quality.corrections.slope_bias import MIN_SAMPLES
 from app.quality.corrections.transfer import MAX_SCANS
 from app.spectra.readers import read_spectra
@@ -25,6 +26,8 @@ router = APIRouter(prefix="/api/v1/tasks/{task}/corrections", tags=["corrections
 InstrumentId = Annotated[
     str, Field(max_length=MAX_NAME_LENGTH, description="Empty for spectra that name none.")
 ]
+AlarmId = Annotated[int, Field(ge=1, le=2**63 - 1)]
+SampleCount = Annotated[int, Field(ge=MIN_SAMPLES, le=MAX_LAB_SAMPLES)]
 FILES = {"type": "array", "items": {"type": "string", "format": "binary"}, "maxItems": 2}
 TWO_FILES = {
     "required": True,
@@ -56,17 +59,27 @@ class NewTransfer(ForInstrument):
 
 
 class NewAdjustment(ForInstrument):
-    """Fitted to the latest `samples` lab values of scans measured from `since` on."""
+    """Fitted to the latest `samples` lab values (20) of scans measured from `since` on.
+
+    With an `alarm`, they are those since its onset.
+    """
 
     model_config = example(instrument_id="line-1", samples=20, reason="The lamp was changed.")
 
     targets: list[str] = Field(default=[], max_length=200)
     since: AwareDatetime | None = None
-    samples: int = Field(default=decisions.DEFAULT_LAB_SAMPLES, ge=MIN_SAMPLES, le=200)
+    samples: SampleCount | None = None
+    alarm: AlarmId | None = None
+
+
+class Retirement(Reasoned):
+    model_config = example(instrument_id="line-2", reason="It has been sold.")
+
+    instrument_id: InstrumentId
 
 
 class Withdrawal(ForInstrument):
-    model_config = example(instrument_id="line-2", reason="It has been retired.")
+    model_config = example(instrument_id="line-2", reason="It was derived from the wrong lot.")
 
     all_versions: bool = False
 
@@ -76,6 +89,23 @@ def read_corrections(
     task: TaskName, service: TheService, caller: Reader, version: Version = None
 ) -> Corrections:
     return list_corrections(service, service.model(task, version))
+
+
+@router.get("/advice")
+def read_advice(
+    task: TaskName,
+    service: TheService,
+    caller: Reader,
+    alarm: AlarmId | None = None,
+    instrument_id: InstrumentId | None = None,
+    since: Annotated[AwareDatetime | None, Query(description="Measured at or after.")] = None,
+    samples: SampleCount | None = None,
+) -> Advice:
+    """Cross-validate doing nothing, a bias, a slope and bias, and extending; recommend one.
+
+    The lab values are those since an `alarm`'s onset, or an instrument's latest.
+    """
+    return advise(service, task, LabChoice(instrument_id, (), since, samples, alarm))
 
 
 @router.post("/transfer")
@@ -112,9 +142,11 @@ async def transfer_from_files(
     files = await uploaded_files(request) if is_multipart(request) else []
     if len(files) != 2:
         raise InvalidInputError(
-            f"A transfer needs two files, not {len(files)}.",
+            "A transfer needs two files, not {count}.",
             "Send the reference instrument's scans, then the other's, as parts named file.",
+            code="transfer_needs_two_files",
             field="file",
+            count=len(files),
         )
 
     def derive() -> Corrections:
@@ -134,7 +166,10 @@ async def transfer_from_files(
 
 @router.post("/slope-bias")
 def adjust(task: TaskName, body: NewAdjustment, service: TheService, caller: Admin) -> Corrections:
-    """A bias from lab values, and a slope where they clearly show one. Any transfer stays."""
+    """A bias from lab values, and a slope where they clearly show one. Any transfer stays.
+
+    It is refused if cross-validation shows no gain.
+    """
     return decisions.add_adjustment(
         service,
         body.by(caller),
@@ -143,6 +178,7 @@ def adjust(task: TaskName, body: NewAdjustment, service: TheService, caller: Adm
         targets=body.targets,
         since=body.since,
         samples=body.samples,
+        alarm=body.alarm,
         version=body.version,
     )
 
@@ -155,9 +191,15 @@ def register(
     return decisions.register(service, body.by(caller), task, body.instrument_id, body.version)
 
 
+@router.post("/retire")
+def retire(task: TaskName, body: Retirement, service: TheService, caller: Admin) -> Corrections:
+    """Take an instrument out of use: its corrections go, and its results are `suspect` at best."""
+    return decisions.retire(service, body.by(caller), task, body.instrument_id)
+
+
 @router.post("/withdraw")
 def withdraw(task: TaskName, body: Withdrawal, service: TheService, caller: Admin) -> Corrections:
-    """While the task has any other correction, the instrument is then `suspect` at best."""
+    """Take back an instrument's decision. While another has one, it is then `suspect` at best."""
     return withdraw_correction(
         service,
         body.by(caller),

@@ -1,35 +1,55 @@
-"""The corrections in force: listing, adding and withdrawing them."""
+"""Each instrument's decision (as it is, corrected or retired), and the corrections behind it.
 
-from collections.abc import Mapping, Sequence
+A decision made for the serving version replaces the instrument's corrections for every version, so
+that no promotion or rollback can bring one back. A correction for another version only waits there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field, JsonValue
 from sqlalchemy import Connection
 
-from app.errors import ConflictError, InvalidInputError, NotFoundError, excerpt
+from app.errors import ConflictError, InvalidInputError, NotFoundError
 from app.history.audit import Author, advance_revision
-from app.history.lab_checks import Window
 from app.history.lab_values import lab_values_by_id
+from app.history.model_versions import recorded_versions
 from app.history.scans import recorded_instruments
 from app.history.settings import Body, Setting, Slot, current_settings, save_setting
 from app.history.transfer_samples import insert_transfer_samples
 from app.models.model import Model
-from app.prediction.correction import Adjustment, Correction, TransferError
+from app.prediction.correction import (
+    CORRECTION,
+    DECISION,
+    Adjustment,
+    Correction,
+    Decision,
+    Instruments,
+    LeftOutSample,
+    TransferError,
+    Versioned,
+)
 from app.prediction.replay import stated
-from app.prediction.rules import Versioned
 from app.prediction.site import Site, version_of
-from app.quality.corrections.deriving import fit_to_lab, latest_lab_values, no_correction
+from app.quality.corrections.deriving import (
+    LabChoice,
+    lab_window,
+    latest_evidence,
+    no_correction,
+    with_gains,
+)
 from app.quality.corrections.transfer import in_common, pair_up, standardise
+from app.quality.monitoring.alarming import close_by_correction
 from app.spectra.spectrum import Spectrum
-from app.text.names import check_text
+from app.text.names import check_text, name_key, same_name
 
-KIND = "correction"
-DEFAULT_LAB_SAMPLES = 20
-ByInstrument = dict[str, Versioned[Correction]]
+Kind = Literal["transfer", "centring", "bias", "slope_and_bias"]
 
 
 class TransferSummary(BaseModel):
-    """`left_out` names pairs that were not the same material. `allowances` stretch the checks."""
+    """`left_out` names the pairs that it was not fitted to. `allowances` relax the checks."""
 
     samples: int
     left_out: list[str]
@@ -41,68 +61,104 @@ class CorrectionSummary(BaseModel):
     """With no transfer and no adjustments, the instrument is known to need none."""
 
     instrument_id: str
+    state: Literal["as_is", "corrected"]
+    kinds: list[Kind]
     version: int
     model: str = Field(description="The version of the model that it belongs to.")
     created_at: datetime | None
     reference_instrument_id: str | None
     transfer: TransferSummary | None
     adjustments: dict[str, Adjustment]
+    left_out: list[LeftOutSample]
+
+
+class InstrumentSummary(BaseModel):
+    instrument_id: str
+    state: Literal["as_is", "corrected", "retired", "undecided"]
+    in_force: bool = Field(description="Whether this model has what the decision calls for.")
+    since: datetime | None = None
 
 
 class Corrections(BaseModel):
-    """Those of one model. `unknown_instruments` have scanned, and are now `suspect` at best."""
+    """Those of one model. `unknown_instruments` are `suspect` at best under it, and not retired."""
 
     task: str
     version: str
     items: list[CorrectionSummary]
+    instruments: list[InstrumentSummary]
     unknown_instruments: list[str]
     other_versions: list[str] = Field(description="Other versions that have corrections.")
+
+
+@dataclass(frozen=True)
+class InstrumentSettings:
+    """A task's decisions, and its corrections for every version, as they are stored."""
+
+    settings: Sequence[Setting]
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """By the key of the instrument's name."""
+        return {each.name: Decision.model_validate(each.body) for each in self.of_kind(DECISION)}
+
+    def corrections(self, model: Model) -> dict[str, Setting]:
+        """By the key of the instrument's name."""
+        own = (each for each in self.of_kind(CORRECTION) if each.model == model.identity.sha256)
+        return {name_key(each.name): each for each in own}
+
+    def of_kind(self, kind: str) -> list[Setting]:
+        """Oldest first."""
+        return sorted((s for s in self.settings if s.kind == kind), key=lambda each: each.version)
+
+
+def instrument_settings(connection: Connection, task: str) -> InstrumentSettings:
+    kinds = (DECISION, CORRECTION)
+    return InstrumentSettings(
+        [each for kind in kinds for each in current_settings(connection, kind=kind, task=task)]
+    )
+
+
+def correction_in_force(
+    connection: Connection, model: Model, instrument_id: str
+) -> Versioned[Correction]:
+    """Version 0, which changes nothing, where the instrument has none for this model."""
+    stored = Instruments.of(current_settings(connection, kind=CORRECTION, task=model.identity.task))
+    found = stored.correction(model.identity.sha256, instrument_id)
+    return found or Versioned(0, no_correction(model))
 
 
 def list_corrections(site: Site, model: Model) -> Corrections:
     task = model.identity.task
     with site.database.read() as connection:
-        settings = current_settings(connection, kind=KIND, task=task)
-        seen = recorded_instruments(connection, task, limit=100) if settings else []
-    own = [_summary(each) for each in settings if each.model == model.identity.sha256]
-    others = {_summary(each).model for each in settings if each.model != model.identity.sha256}
+        stored = instrument_settings(connection, task)
+        seen = recorded_instruments(connection, task)
+    own, decisions = stored.corrections(model), stored.decisions
+    instruments = {
+        name_key(name): InstrumentSummary(instrument_id=name, state="undecided", in_force=False)
+        for name in seen
+    }
+    for setting in stored.of_kind(DECISION):
+        decision = decisions[setting.name]
+        instruments[setting.name] = InstrumentSummary(
+            instrument_id=decision.instrument_id,
+            state=decision.state,
+            in_force=setting.name in own or decision.state == "retired",
+            since=setting.created_at,
+        )
+    restricted = any(each.state != "retired" for each in decisions.values())
+    others = {_summary(each).model for each in stored.of_kind(CORRECTION)}
     return Corrections(
         task=task,
         version=model.identity.version,
-        items=own,
-        unknown_instruments=sorted(set(seen) - {each.instrument_id for each in own}),
-        other_versions=sorted(others, key=int),
+        items=[_summary(own[key]) for key in sorted(own)],
+        instruments=[instruments[key] for key in sorted(instruments)],
+        unknown_instruments=[
+            each.instrument_id
+            for key, each in sorted(instruments.items())
+            if restricted and key not in own and each.state != "retired"
+        ],
+        other_versions=sorted(others - {model.identity.version}, key=int),
     )
-
-
-def corrections_of(connection: Connection, task: str, version: int) -> ByInstrument:
-    """By the model's number, which is known even if its folder is damaged."""
-    return {
-        each.name: Versioned(each.version, Correction.model_validate(each.body))
-        for each in current_settings(connection, kind=KIND, task=task)
-        if each.body and each.body["model_version"] == version
-    }
-
-
-def save_corrections(
-    connection: Connection,
-    author: Author,
-    model: Model,
-    corrections: Mapping[str, Correction | None],
-) -> None:
-    """By instrument. None withdraws one."""
-    for instrument_id, correction in corrections.items():
-        check_text(instrument_id, "instrument_id")
-        slot = Slot(KIND, model.identity.task, instrument_id, model.identity.sha256)
-        body = correction.model_dump(mode="json") if correction else None
-        save_setting(connection, author, slot, body, audited=_audited)
-
-
-def _lock_serving(site: Site, connection: Connection, model: Model, version: int | None) -> None:
-    """Take the lock on settings. What was meant for the serving model must not land on another."""
-    advance_revision(connection)
-    if version is None and site.store.pointer(model.identity.task).version != version_of(model):
-        raise ConflictError(f"{model.name} is no longer serving.", "Try again.")
 
 
 def register(
@@ -111,8 +167,8 @@ def register(
     """Say that the model suits this instrument as it is. This replaces any correction."""
     model = site.model(task, version)
     with site.database.write() as connection:
-        _lock_serving(site, connection, model, version)
-        save_corrections(connection, author, model, {instrument_id: no_correction(model)})
+        serving = _lock_serving(connection, model, version)
+        _decide(connection, author, model, instrument_id, no_correction(model), serving=serving)
     return list_corrections(site, model)
 
 
@@ -134,27 +190,32 @@ def add_transfer(
     transfer = standardise(model, pair_up(model, *scans))
     kept = ([stated(scan, model) for scan in side] for side in in_common(*scans))
     with site.database.write() as connection:
-        _lock_serving(site, connection, model, version)
-        known = corrections_of(connection, task, version_of(model))
-        other = known.get(reference_id) if reference_id != instrument_id else None
-        reference = other.rule if other else no_correction(model)
+        serving = _lock_serving(connection, model, version)
+        reference = no_correction(model)
+        if not same_name(reference_id, instrument_id):
+            known = correction_in_force(connection, model, reference_id)
+            reference = known.rule
+            if not known.version:
+                _decide(connection, author, model, reference_id, reference, serving=serving)
         if reference.transfer:
             raise ConflictError(
-                f"{excerpt(reference_id)} has a transfer itself.",
+                "{instrument!r} has a transfer itself.",
                 "Use the instrument that the model was trained on as the reference.",
+                code="reference_has_transfer",
+                instrument=reference_id,
             )
         # Made like the reference, the instrument shares its bias against the lab.
-        correction = reference.model_copy(
+        correction = no_correction(model).model_copy(
             update={
                 "transfer": transfer,
                 "transfer_samples": insert_transfer_samples(connection, *kept),
                 "reference_instrument_id": reference_id,
+                "adjustments": reference.adjustments,
+                "lab_values": reference.lab_values,
                 "borrows": bool(reference.adjustments),
-                "origin": None,
             }
         )
-        unknown = {} if other else {reference_id: reference}
-        save_corrections(connection, author, model, {**unknown, instrument_id: correction})
+        _decide(connection, author, model, instrument_id, correction, serving=serving)
     return list_corrections(site, model)
 
 
@@ -166,42 +227,55 @@ def add_adjustment(
     *,
     targets: Sequence[str] = (),
     since: datetime | None = None,
-    samples: int = DEFAULT_LAB_SAMPLES,
+    samples: int | None = None,
+    alarm: int | None = None,
     version: int | None = None,
 ) -> Corrections:
     """From the instrument's latest lab values, on top of any transfer. Other targets stay."""
     model = site.model(task, version)
-    check_text(instrument_id, "instrument_id")
-    window = Window(samples, instrument_id, since)
+    choice = LabChoice(instrument_id, targets, since, samples, alarm)
     with site.database.read() as connection:
-        before = corrections_of(connection, task, version_of(model)).get(instrument_id)
-        chosen = latest_lab_values(site, connection, model, targets, window)
-    was = before.rule if before else no_correction(model)
-    ids = [each for found in chosen.values() for each in found]
-    paired = was.transfer if was.transfer_samples is not None else None
-    fitted = fit_to_lab(site, model, instrument_id, ids, paired, find_step=since is None)
-    if (
-        was.borrows or was.transfer is not paired
-    ) and was.adjustments.keys() - fitted.adjustments.keys():
+        _, window = lab_window(connection, task, choice)
+        before = correction_in_force(connection, model, instrument_id)
+    was = before.rule
+    evidence = latest_evidence(site, model, choice, window, was)
+    # These adjustments rest on another instrument's lab values, or on a centring that is replaced.
+    together = was.borrows or was.transfer is not evidence.start.transfer
+    if together and was.adjustments.keys() - {pairs.target.name for pairs in evidence.pairs}:
         raise InvalidInputError(
             "This instrument's adjustments can only be replaced together.",
-            f"Give it lab values for each of: {', '.join(was.adjustments)}.",
+            "Give it lab values for each of: {targets}.",
+            code="adjustments_go_together",
+            targets=", ".join(was.adjustments),
         )
+    fitted = with_gains(evidence, was, together=together)
     with site.database.write() as connection:
-        _lock_serving(site, connection, model, version)
-        now = corrections_of(connection, task, version_of(model)).get(instrument_id)
-        if (now and now.version) != (before and before.version):
-            raise ConflictError("This instrument's correction has just changed.", "Try again.")
+        serving = _lock_serving(connection, model, version)
+        if correction_in_force(connection, model, instrument_id).version != before.version:
+            raise just_changed(task)
         earlier = lab_values_by_id(connection, was.lab_values)
         kept = [each.id for each in earlier if each.target not in fitted.adjustments]
-        changes = {
-            "transfer": fitted.transfer,
-            "adjustments": was.adjustments | fitted.adjustments,
-            "lab_values": sorted(fitted.lab_values + kept),
-            "borrows": False,
-            "origin": None,
-        }
-        save_corrections(connection, author, model, {instrument_id: was.model_copy(update=changes)})
+        correction = fitted.model_copy(
+            update={
+                "adjustments": was.adjustments | fitted.adjustments,
+                "lab_values": sorted(fitted.lab_values + kept),
+                "reference_instrument_id": was.reference_instrument_id,
+                "transfer_samples": was.transfer_samples,
+            }
+        )
+        _decide(connection, author, model, instrument_id, correction, serving=serving)
+    return list_corrections(site, model)
+
+
+def retire(site: Site, author: Author, task: str, instrument_id: str) -> Corrections:
+    """Take an instrument out of use: its corrections go, and its results are `suspect` at best."""
+    model = site.model(task)
+    check_text(instrument_id, "instrument_id")
+    with site.database.write() as connection:
+        _lock_serving(connection, model, None)
+        _withdraw_corrections(connection, author, task, instrument_id)
+        retired = Decision(instrument_id=instrument_id, state="retired")
+        save_decision(connection, author, task, retired)
     return list_corrections(site, model)
 
 
@@ -214,23 +288,144 @@ def withdraw_correction(
     *,
     all_versions: bool = False,
 ) -> Corrections:
-    """While the task has any other correction, the instrument is then `suspect` at best."""
+    """Take back an instrument's decision, or only the correction that waits for `version`."""
     model = site.model(task, version)
     with site.database.write() as connection:
-        _lock_serving(site, connection, model, version)
-        slots = [
-            Slot(KIND, task, instrument_id, each.model)
-            for each in current_settings(connection, kind=KIND, task=task, name=instrument_id)
-            if all_versions or each.model == model.identity.sha256
-        ]
-        if not slots:
+        whole = _lock_serving(connection, model, version) or all_versions
+        only = None if whole else model
+        found = _withdraw_corrections(connection, author, task, instrument_id, only=only)
+        key = name_key(instrument_id)
+        if whole and key in instrument_settings(connection, task).decisions:
+            save_setting(connection, author, Slot(DECISION, task, key), None)
+        elif not found:
             raise NotFoundError(
-                f"{model.name} has no correction for {excerpt(instrument_id)}.",
+                "{model} has no correction for {instrument!r}.",
+                code="no_such_correction",
                 field="instrument_id",
+                model=model.name,
+                instrument=instrument_id,
             )
-        for slot in slots:
-            save_setting(connection, author, slot, None, audited=_audited)
     return list_corrections(site, model)
+
+
+def save_correction(
+    connection: Connection,
+    author: Author,
+    model: Model,
+    instrument_id: str,
+    correction: Correction | None,
+) -> int:
+    """Put it in force for this model under any spelling of the name, or withdraw it with None."""
+    check_text(instrument_id, "instrument_id")
+    task = model.identity.task
+    spelled = instrument_settings(connection, task).corrections(model).get(name_key(instrument_id))
+    slot = Slot(CORRECTION, task, spelled.name if spelled else instrument_id, model.identity.sha256)
+    body = correction.model_dump(mode="json") if correction else None
+    return save_setting(connection, author, slot, body, audited=_audited)
+
+
+def save_decision(connection: Connection, author: Author, task: str, decision: Decision) -> None:
+    slot = Slot(DECISION, task, name_key(decision.instrument_id))
+    save_setting(connection, author, slot, decision.model_dump())
+
+
+def decision_for(instrument_id: str, correction: Versioned[Correction]) -> Decision:
+    return Decision(
+        instrument_id=instrument_id,
+        state="as_is" if correction.rule.changes_nothing else "corrected",
+        origin=correction.rule.origin or correction.version,
+    )
+
+
+def just_changed(task: str) -> ConflictError:
+    return ConflictError(
+        "A correction of {task} has just changed.",
+        "Try again.",
+        code="correction_changed",
+        task=task,
+    )
+
+
+def _decide(
+    connection: Connection,
+    author: Author,
+    model: Model,
+    instrument_id: str,
+    correction: Correction,
+    *,
+    serving: bool,
+) -> None:
+    """Save a person's correction. For the serving version, it is the instrument's decision."""
+    task = model.identity.task
+    number = save_correction(connection, author, model, instrument_id, correction)
+    if serving:
+        _withdraw_corrections(connection, author, task, instrument_id, but=number)
+        decision = decision_for(instrument_id, Versioned(number, correction))
+        save_decision(connection, author, task, decision)
+        if not correction.changes_nothing:
+            close_by_correction(connection, author, task, instrument_id, number, correction)
+
+
+def _withdraw_corrections(
+    connection: Connection,
+    author: Author,
+    task: str,
+    instrument_id: str,
+    *,
+    only: Model | None = None,
+    but: int | None = None,
+) -> bool:
+    """The instrument's corrections for every model, or `only` one. Returns whether it had any."""
+    slots = [
+        Slot(CORRECTION, task, each.name, each.model)
+        for each in current_settings(connection, kind=CORRECTION, task=task)
+        if same_name(each.name, instrument_id) and each.version != but
+        if only is None or each.model == only.identity.sha256
+    ]
+    for slot in slots:
+        save_setting(connection, author, slot, None, audited=_audited)
+    return bool(slots)
+
+
+def _lock_serving(connection: Connection, model: Model, version: int | None) -> bool:
+    """Take the lock on settings, and return whether `model` serves.
+
+    Raises if it was meant for the serving version, and another has been promoted meanwhile.
+    """
+    advance_revision(connection)
+    record = recorded_versions(connection).get(model.identity.task)
+    serving = record.serving == version_of(model) if record and record.serving else version is None
+    if version is None and not serving:
+        raise ConflictError(
+            "{model} is no longer serving.",
+            "Try again.",
+            code="no_longer_serving",
+            model=model.name,
+        )
+    return serving
+
+
+def _kinds(correction: Correction) -> list[Kind]:
+    kinds: list[Kind] = []
+    if correction.transfer:
+        kinds.append("centring" if correction.transfer_samples is None else "transfer")
+    if slopes := [line.slope != 1 for line in correction.adjustments.values()]:
+        kinds.append("slope_and_bias" if any(slopes) else "bias")
+    return kinds
+
+
+def _left_out(correction: Correction) -> list[LeftOutSample]:
+    """The transfer's pairs, then the lab values."""
+    transfer = correction.transfer
+    return [
+        LeftOutSample(
+            sample_id=name,
+            cause="The model rejects its scan on the reference instrument."
+            if transfer and name in transfer.rejected
+            else "Its scans on the two instruments are not of the same material.",
+        )
+        for name in (transfer.left_out if transfer else ())
+    ] + correction.left_out
 
 
 def _summary(setting: Setting) -> CorrectionSummary:
@@ -238,6 +433,8 @@ def _summary(setting: Setting) -> CorrectionSummary:
     transfer = correction.transfer
     return CorrectionSummary(
         instrument_id=setting.name,
+        state="as_is" if correction.changes_nothing else "corrected",
+        kinds=_kinds(correction),
         version=setting.version,
         model=str(correction.model_version),
         created_at=setting.created_at,
@@ -246,10 +443,13 @@ def _summary(setting: Setting) -> CorrectionSummary:
         if transfer
         else None,
         adjustments=correction.adjustments,
+        left_out=_left_out(correction),
     )
 
 
 def _audited(body: Body) -> JsonValue:
-    return Correction.model_validate(body).model_dump(
+    correction = Correction.model_validate(body)
+    shown = correction.model_copy(update={"left_out": _left_out(correction)}).model_dump(
         mode="json", exclude={"transfer": {"arrays"}}, exclude_defaults=True
     )
+    return {"kinds": [*_kinds(correction)], **shown}

@@ -9,17 +9,19 @@ spectrum still looks foreign.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from typing import Self, assert_never
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from app.errors import InvalidInputError, TooLargeError, excerpt
+from app.errors import InvalidInputError, TooLargeError
 from app.models import checks
 from app.models.graph import Outputs
 from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT
 from app.models.model import Model
-from app.models.targets import ClassTarget, ValueTarget
+from app.models.targets import ClassTarget, IdentityTarget, ValueTarget
 from app.prediction.correction import (
     LinearMap,
     PackedArray,
@@ -62,7 +64,8 @@ class Pairs:
     """One row for each scan on the instrument to correct; `samples` indexes `names`.
 
     `wanted` and `wanted_outputs` are the means of that sample's scans on the reference
-    instrument, and of the graph's outputs for them.
+    instrument, and of the graph's outputs for them. `rejected` names the samples of which the
+    model rejects a reference scan, which is left out.
     """
 
     names: Sequence[str]
@@ -71,6 +74,7 @@ class Pairs:
     covariates: Floats
     wanted: Floats
     wanted_outputs: Outputs
+    rejected: list[str]
 
     @property
     def count(self) -> int:
@@ -85,6 +89,7 @@ class Pairs:
             self.covariates[keep],
             self.wanted[keep],
             {name: output[keep] for name, output in self.wanted_outputs.items()},
+            self.rejected,
         )
 
 
@@ -96,21 +101,28 @@ def in_common(
         raise InvalidInputError(
             "A transfer scan has no sample_id, so it cannot be paired.",
             "Give each sample the same name on both instruments.",
+            code="transfer_scan_unnamed",
             field="sample_id",
         )
     names = {_name(scan) for scan in reference} & {_name(scan) for scan in instrument}
     if len(names) < MIN_PAIRS:
         raise InvalidInputError(
-            f"Only {len(names)} samples were scanned on both instruments; a transfer needs "
-            f"{MIN_PAIRS}, and 15 to 20 is better.",
+            "Only {count} samples were scanned on both instruments; a transfer needs {least}, and "
+            "15 to 20 is better.",
             "Check that each sample has the same sample_id on both.",
+            code="too_few_pairs",
+            count=len(names),
+            least=MIN_PAIRS,
             field="sample_id",
         )
     first, second = ([s for s in side if _name(s) in names] for side in (reference, instrument))
     if (most := max(len(first), len(second))) > MAX_SCANS:
         raise TooLargeError(
-            f"One instrument has {most} transfer scans; the limit is {MAX_SCANS}.",
+            "One instrument has {count} transfer scans; the limit is {limit}.",
             "Choose 15 to 20 samples that span the product's range.",
+            code="too_many_transfer_scans",
+            count=most,
+            limit=MAX_SCANS,
         )
     return first, second
 
@@ -118,16 +130,24 @@ def in_common(
 def pair_up(model: Model, reference: Sequence[Spectrum], instrument: Sequence[Spectrum]) -> Pairs:
     reference, instrument = in_common(reference, instrument)
     wanted, wanted_covariates = model.aligner(reference)
-    given, covariates = model.aligner(instrument)
     outputs = model.run(wanted, wanted_covariates)
-    for scan, result in zip(reference, model.judge(outputs, wanted_covariates), strict=True):
-        if result.status == "rejected":
-            raise InvalidInputError(
-                f"{model.name} rejects the reference scan of {excerpt(scan.sample_id)}.",
-                "The reference must be an instrument that the model knows. "
-                "Check that the two are not swapped, or leave that sample out.",
-                field="reference",
-            )
+    usable = ~model.judge.rejected(outputs)
+    rejected = list(dict.fromkeys(str(scan.sample_id) for scan in compress(reference, ~usable)))
+    reference, wanted = list(compress(reference, usable)), wanted[usable]
+    outputs = {name: output[usable] for name, output in outputs.items()}
+    paired = set(map(_name, reference))
+    if len(paired) < max(MIN_PAIRS, len(rejected)):
+        raise InvalidInputError(
+            "{model} rejects the reference scans of {samples}, which leaves too few pairs.",
+            "The reference must be an instrument that the model knows. "
+            "Check that the two are not swapped, or scan those samples again.",
+            code="reference_rejected",
+            field="reference",
+            model=model.name,
+            samples=listing(rejected, 5),
+        )
+    instrument = [scan for scan in instrument if _name(scan) in paired]
+    given, covariates = model.aligner(instrument)
     names = {_name(scan): str(scan.sample_id) for scan in instrument}
     number = {name: index for index, name in enumerate(names)}
     samples = np.array([number[_name(scan)] for scan in instrument])
@@ -140,6 +160,7 @@ def pair_up(model: Model, reference: Sequence[Spectrum], instrument: Sequence[Sp
         covariates=covariates,
         wanted=averaging @ wanted,
         wanted_outputs={name: np.tensordot(averaging, out, 1) for name, out in outputs.items()},
+        rejected=rejected,
     )
 
 
@@ -159,8 +180,12 @@ def standardise(model: Model, pairs: Pairs) -> SpectralTransfer:
     if left_out:
         pairs = pairs.without(mismatched)
         if pairs.count < max(MIN_PAIRS, 3 * len(left_out)):
-            names = listing(left_out)
-            raise InvalidInputError(f"The two instruments' scans of {names} differ.", CHECK_PAIRS)
+            raise InvalidInputError(
+                "The two instruments' scans of {samples} differ.",
+                CHECK_PAIRS,
+                code="pairs_differ",
+                samples=listing(left_out, 10),
+            )
         weights, held_out = _cross_validate(model, pairs)
 
     outputs = _run(model, held_out, pairs)
@@ -171,12 +196,17 @@ def standardise(model: Model, pairs: Pairs) -> SpectralTransfer:
             case ValueTarget():
                 errors[target.name] = _transfer_error(target, untreated, outputs, pairs)
             case ClassTarget():
-                _check_classes(target, outputs, pairs)
+                _check_agreement(target.name, _same_class(target, outputs, pairs))
+            case IdentityTarget():
+                matches = (each[target.name] <= 1 for each in (outputs, pairs.wanted_outputs))
+                _check_agreement(target.name, np.asarray(np.equal(*matches).all(axis=1)))
             case _:
                 assert_never(target)
     transfer = _blend(list(_candidate_maps(pairs.given, pairs.wanted)), weights)
     packed = pack_transfer(model, transfer, errors, pairs.count, outputs, pairs.wanted_outputs)
-    return packed.model_copy(update={"left_out": left_out})
+    return packed.model_copy(
+        update={"left_out": pairs.rejected + left_out, "rejected": pairs.rejected}
+    )
 
 
 def _run(model: Model, spectra: Floats, pairs: Pairs) -> Outputs:
@@ -232,35 +262,48 @@ def _transfer_error(
     target: ValueTarget, untreated: Outputs, outputs: Outputs, pairs: Pairs
 ) -> TransferError:
     wanted = pairs.wanted_outputs[target.name]
-    after = _rms(outputs[target.name] - wanted)
+    after = rms(outputs[target.name] - wanted)
     if not after < guessing_error(target):
         raise InvalidInputError(
-            f"After a transfer the instruments would still differ by {after:.3g} in "
-            f"{target.name}, which is no better than guessing.",
+            "After a transfer the instruments would still differ by {error:.3g} in {target}, which "
+            "is no better than guessing.",
             CHECK_PAIRS,
+            code="transfer_no_better_than_guessing",
+            error=after,
+            target=target.name,
         )
     return TransferError(
-        before=_rms(np.nan_to_num(untreated[target.name] - wanted)),
+        before=rms(untreated[target.name] - wanted),
         after=after,
         margin=t_critical(pairs.count - 1) * after,
     )
 
 
-def _check_classes(target: ClassTarget, outputs: Outputs, pairs: Pairs) -> None:
+def _same_class(target: ClassTarget, outputs: Outputs, pairs: Pairs) -> NDArray[np.bool_]:
+    """Whether each scan's class is one that the reference instrument finds plausible."""
     labels = outputs[target.name].argmax(axis=1)
     wanted = pairs.wanted_outputs[target.name]
     share = wanted[np.arange(len(labels)), labels]
-    agreement = np.mean(share >= np.minimum(target.plausible_above, wanted.max(axis=1)))
-    if agreement < MIN_CLASS_AGREEMENT:
+    same: NDArray[np.bool_] = share >= np.minimum(target.plausible_above, wanted.max(axis=1))
+    return same
+
+
+def _check_agreement(target: str, agree: NDArray[np.bool_]) -> None:
+    if (agreement := agree.mean()) < MIN_CLASS_AGREEMENT:
         raise InvalidInputError(
-            f"After a transfer the instruments would agree on {target.name} for only "
-            f"{agreement:.0%} of the scans.",
-            f"{CHECK_PAIRS} Or train on scans from both instruments.",
+            "After a transfer the instruments would agree on {target} for only {share:.0%} of the "
+            "scans.",
+            "Check that each name is the same sample on both instruments, or train on scans from "
+            "both.",
+            code="transfer_disagrees",
+            target=target,
+            share=float(agreement),
         )
 
 
-def _rms(errors: Floats) -> float:
-    return float(np.sqrt(np.mean(errors**2)))
+def rms(errors: Floats) -> float:
+    """The root mean square. What is not finite counts as the largest error that there can be."""
+    return float(np.sqrt(np.mean(np.square(np.fmin(np.abs(errors), 1e30), dtype=np.float64))))
 
 
 def guessing_error(target: ValueTarget) -> float:
@@ -302,7 +345,12 @@ def pack_transfer(
         samples=samples,
         errors={
             target.name: errors.get(target.name, TransferError()).model_copy(
-                update={"growth": target.metrics.get("half_width_growth", 0.0)}
+                update={
+                    "growth": target.metrics.get("half_width_growth", 0.0),
+                    "widening": [target.widening[check.name] for check in manifest.checks]
+                    if target.widening
+                    else [],
+                }
             )
             for target in manifest.value_targets
         },

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from app.errors import InvalidInputError
 from app.models.store import ModelStore
 from app.prediction.correction import Correction
-from app.quality.corrections.slope_bias import fit_adjustment, since_last_step
+from app.quality.corrections.slope_bias import cross_validate, fit_adjustment, time_of_last_step
 from app.quality.corrections.transfer import pair_up, standardise
 from app.spectra.readers import read_file
 from app.spectra.spectrum import Spectrum
@@ -102,7 +102,7 @@ def test_intervals_stay_true_after_a_slope_and_bias(slope, samples):
     for _ in range(200):
         predicted = random.uniform(8, 16, samples + 20)
         lab = 0.5 + slope * predicted + random.normal(0, 0.2, len(predicted))
-        line = fit_adjustment("fat", predicted[:samples], lab[:samples])
+        line = fit_adjustment(predicted[:samples], lab[:samples], 2.3)
         error = np.abs(line.intercept + line.slope * predicted - lab)
         # The model's own interval is far too narrow for this instrument.
         covered.append((error <= line.widen(predicted, np.full(len(lab), 0.1)))[samples:])
@@ -110,11 +110,38 @@ def test_intervals_stay_true_after_a_slope_and_bias(slope, samples):
 
 
 def test_a_step_is_found_where_there_is_one_and_seldom_otherwise():
-    noise = np.random.default_rng(0).normal(size=(300, 20))
-    assert np.mean([since_last_step(each) > 0 for each in noise]) < 0.02
-    assert (
-        np.mean([since_last_step(each + 6 * (np.arange(20) >= 13)) == 13 for each in noise]) > 0.95
-    )
+    random, times = np.random.default_rng(0), np.arange(20.0)
+    steady, stepped, sloped = [], [], []
+    for _ in range(300):
+        lab, noise = random.uniform(0, 50, 20), random.normal(size=20)
+        steady.append(time_of_last_step(lab + noise, lab, times))
+        stepped.append(time_of_last_step(lab + noise + 6 * (times >= 13), lab, times))
+        sloped.append(time_of_last_step(1.4 * np.sort(lab) + noise, np.sort(lab), times))
+    assert np.mean(np.array(steady) > 0) < 0.02
+    assert np.mean(np.array(stepped) == 13) > 0.95
+    assert np.mean(np.array(sloped) > 0) < 0.03
+    assert time_of_last_step(lab + noise + 6 * (times >= 13), lab, np.zeros(20)) == 0
+
+
+def test_cross_validation_is_that_of_refitting_without_each_sample():
+    predicted, lab = np.random.default_rng(0).normal(size=(2, 12))
+    missed = []
+    for row in range(12):
+        x, y = np.delete(predicted, row), np.delete(lab, row)
+        with_slope = np.polyval(np.polyfit(x, y, 1), predicted[row])
+        missed.append(np.array([predicted[row] + np.mean(y - x), with_slope]) - lab[row])
+    assert cross_validate(predicted, lab) == pytest.approx(np.sqrt(np.mean(np.square(missed), 0)))
+
+
+@pytest.mark.parametrize("side", [0, 1], ids=["reference", "instrument"])
+@pytest.mark.parametrize("spoil", [lambda x: x + 0.3 * band(1600, 15), lambda x: 0 * x + 5])
+def test_one_rejected_scan_is_left_out_and_named(model, side, spoil):
+    sides = [scans(scan), scans(second_instrument, seed=1)]
+    sides[side][4] = replace(sides[side][4], values=spoil(sides[side][4].values))
+    correction = derive(model, *sides)
+    assert (correction.transfer.left_out, correction.transfer.samples) == (["T-4"], 14)
+    (result,) = results(model, correction, [Spectrum(second_instrument(12, seed=5))])
+    assert result.predictions["moisture"].value == pytest.approx(12, abs=0.1)
 
 
 def test_the_corn_oil_model_carries_over_to_both_other_instruments(public_data, tmp_path):
