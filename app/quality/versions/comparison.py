@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from typing import Literal
@@ -10,25 +10,26 @@ from typing import Literal
 import numpy as np
 from sqlalchemy import Connection
 
-from app.history.ids import id_boundary
 from app.history.lab_checks import LabCheck
 from app.history.lab_values import LabValue, list_lab_values, scans_of
 from app.history.records import Record
-from app.history.scans import LAST_ID, Scan, find_scans, records_by_id, scans_by_id
-from app.history.settings import current_settings
+from app.history.scans import Scan, find_scans, records_by_id, scans_by_id
 from app.models.model import Model
 from app.models.result import Result
-from app.models.targets import ClassPrediction, ValuePrediction
+from app.models.targets import ValuePrediction
+from app.prediction.correction import Correction, Instruments, Versioned
 from app.prediction.replay import as_measured, predict_readable
-from app.prediction.rules import TaskRules, Versioned, task_rules
-from app.prediction.site import Site, find_target, version_of
-from app.quality.corrections.decisions import ByInstrument, corrections_of
+from app.prediction.rules import TaskRules, load_task_rules
+from app.prediction.site import Site, find_target
+from app.quality.corrections.decisions import instrument_settings
 from app.quality.monitoring.agreement import Agreement, t_test
 from app.quality.monitoring.lab_performance import LeftOut, agreement, sift
-from app.quality.monitoring_settings import get_monitoring
+from app.quality.monitoring_settings import Monitoring, get_monitoring
 from app.quality.references.checking import CalibrationSamples, lab_check
-from app.quality.versions.carry_over import Carried, Choice, plan_corrections
+from app.quality.restating import unit_changes
+from app.quality.versions.carry_over import Carried, Choice, plan_carry_over
 from app.spectra.spectrum import Spectrum
+from app.text.names import name_key
 
 DEFAULT_SPECTRA = 300
 MOST_LAB_VALUES = 3000
@@ -49,7 +50,8 @@ class ComparedSample:
 @dataclass(frozen=True)
 class TargetComparison:
     """Against the lab, on the same samples: those that both give a result for and neither was
-    trained on. `better` is set where a paired t-test of the errors tells them apart (p < 0.05).
+    trained on or corrected with. `better` is set where a paired t-test of the errors tells them
+    apart (p < 0.05).
 
     On all spectra: candidate - serving as a mean and a root mean square, or the share of
     changed labels.
@@ -88,6 +90,7 @@ class Comparison:
     changed_verdicts: int
     corrections: list[Carried]
     targets: dict[str, TargetComparison]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -110,19 +113,31 @@ def compare(
     """Replays the latest `limit` spectra, and those of as many lab values for each target."""
     models = serving, candidate = site.model(task), site.model(task, version)
     kinds = {(each.name, each.kind) for each in serving.manifest.targets}
-    shared = [each.name for each in candidate.manifest.targets if (each.name, each.kind) in kinds]
+    units = unit_changes(site, candidate)
+    shared = [
+        each.name
+        for each in candidate.manifest.targets
+        if (each.name, each.kind) in kinds and each.name not in units
+    ]
     with site.database.read() as connection:
         evidence = _gather(connection, task, limit, limit * len(kinds), since)
-        outgoing, incoming = (corrections_of(connection, task, version_of(m)) for m in models)
-        rules = task_rules(current_settings(connection, kind="specification", task=task))
-        check_names = get_monitoring(connection, task).check_names
-    plan = plan_corrections(site, candidate, outgoing, incoming, corrections)
-    planned = {name: each for name, each in incoming.items() if name not in plan.changes}
-    planned |= {name: Versioned(0, each) for name, each in plan.changes.items() if each}
+        stored = instrument_settings(connection, task)
+        rules = load_task_rules(connection, task)
+        monitoring = get_monitoring(connection, task)
+    plan = plan_carry_over(site, candidate, stored, corrections, units)
+    before = rules.instruments
+    after = _after_promotion(before, candidate, plan.corrections)
+    fitted_to = {
+        value_id
+        for model, instruments in ((serving, before), (candidate, after))
+        for (sha256, _), correction in instruments.corrections.items()
+        if sha256 == model.identity.sha256
+        for value_id in correction.rule.lab_values
+    }
 
     spectra = as_measured(site, list(evidence.records.values()))
-    serving_side, old = _replay(serving, spectra, evidence.records, rules, outgoing)
-    candidate_side, new = _replay(candidate, spectra, evidence.records, rules, planned)
+    serving_side, old = _replay(serving, spectra, evidence.records, rules, before)
+    candidate_side, new = _replay(candidate, spectra, evidence.records, rules, after)
     both = {each: (old[each], new[each]) for each in old if each in new}
     checks = _checks(models, evidence, spectra, both)
     results = list(both.values())
@@ -134,10 +149,25 @@ def compare(
         changed_verdicts=sum(one.verdict != other.verdict for one, other in results),
         corrections=plan.carried,
         targets={
-            name: _compare_target(models, name, checks.get(name, []), results, check_names)
+            name: _compare_target(
+                models, name, checks.get(name, []), results, monitoring, fitted_to
+            )
             for name in shared
         },
+        notes=[
+            f"The two versions give {name} in different units, so it is not compared."
+            for name in units
+        ],
     )
+
+
+def _after_promotion(
+    now: Instruments, model: Model, changes: Mapping[str, Correction | None]
+) -> Instruments:
+    changed = {(model.identity.sha256, name_key(name)): each for name, each in changes.items()}
+    kept = {slot: each for slot, each in now.corrections.items() if slot not in changed}
+    made = {slot: Versioned(0, each) for slot, each in changed.items() if each}
+    return replace(now, corrections=kept | made)
 
 
 def _gather(
@@ -146,14 +176,15 @@ def _gather(
     most = min(values, MOST_LAB_VALUES)
     matched = list_lab_values(connection, task=task, state="matched", limit=most).items
     linked = scans_of(connection, [value.id for value in matched])
-    first = id_boundary(since) if since else ""
-    ids = {each for own in linked.values() for each in own[:MOST_REPLICATES] if each >= first}
-    scans = {scan.id: scan for scan in scans_by_id(connection, ids)}
-    runs: dict[tuple[int, str | None], tuple[LabValue, list[Scan]]] = {}
+    ids = {each for own in linked.values() for each in own[:MOST_REPLICATES]}
+    scans = {s.id: s for s in scans_by_id(connection, ids) if not since or s.received_at >= since}
+    runs: dict[tuple[int, str], tuple[LabValue, list[Scan]]] = {}
     for value in reversed(matched):
         for scan in (scans[each] for each in linked.get(value.id, ()) if each in scans):
-            runs.setdefault((value.id, scan.instrument_id), (value, []))[1].append(scan)
-    ids |= {scan.id for scan in find_scans(connection, task, ids=(first, LAST_ID), limit=spectra)}
+            key = (value.id, name_key(scan.instrument_id or ""))
+            runs.setdefault(key, (value, []))[1].append(scan)
+    latest = find_scans(connection, task, received=(since, None), limit=spectra)
+    ids = scans.keys() | {scan.id for scan in latest}
     return Evidence(list(runs.values()), records_by_id(connection, ids))
 
 
@@ -162,16 +193,15 @@ def _replay(
     spectra: Mapping[str, Spectrum],
     records: Mapping[str, Record],
     rules: TaskRules,
-    corrections: ByInstrument,
+    instruments: Instruments,
 ) -> tuple[Side, dict[str, Result]]:
     """A scan from before its instrument was corrected is replayed without a correction too."""
-    by_slot = {(model.identity.sha256, name): each for name, each in corrections.items()}
     corrected = {each for each in spectra if records[each].result.correction is not None}
     results: dict[str, Result] = {}
     causes: list[str] = []
-    for ids, own in [(corrected, by_slot), (spectra.keys() - corrected, {})]:
+    for ids, own in [(corrected, instruments), (spectra.keys() - corrected, Instruments())]:
         chosen = {each: spectra[each] for each in sorted(ids)}
-        found, unread = predict_readable(model, chosen, TaskRules(rules.specification, own))
+        found, unread = predict_readable(model, chosen, replace(rules, instruments=own, drifts={}))
         results |= found
         causes += unread
     side = Side(
@@ -212,12 +242,16 @@ def _compare_target(
     target: str,
     checks: Sequence[tuple[LabCheck, LabCheck]],
     results: Sequence[tuple[Result, Result]],
-    check_names: Collection[str],
+    monitoring: Monitoring,
+    fitted_to: Collection[int],
 ) -> TargetComparison:
     """Each pair is the serving version's, then the candidate's."""
     # What either rejects is left out of both, or the stricter would have the easier samples.
     marked = (new if new.status == "rejected" else old for old, new in checks)
-    old, left_out = sift(marked, check_names)
+    sifted, left_out = sift(marked, monitoring.check_keys)
+    old = [each for each in sifted if each.lab_value_id not in fitted_to]
+    flattered = {each.lab_value_id for each in sifted} & set(fitted_to)
+    left_out = replace(left_out, correction=len(flattered))
     partners = {(each.lab_value_id, each.record_id): each for _, each in checks}
     new = [partners[each.lab_value_id, each.record_id] for each in old]
     serving, candidate = (
@@ -270,8 +304,8 @@ def _differences(
         old, new = ((result.predictions or {}).get(target) for result in pair)
         if isinstance(old, ValuePrediction) and isinstance(new, ValuePrediction):
             moves.append(new.value - old.value)
-        elif isinstance(old, ClassPrediction) and isinstance(new, ClassPrediction):
-            changes.append(new.label != old.label)
+        elif old and new:
+            changes.append(new.estimate != old.estimate)
     if moves:
         return float(np.mean(moves)), float(np.sqrt(np.mean(np.square(moves)))), None
     return None, None, float(np.mean(changes)) if changes else None

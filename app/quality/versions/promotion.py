@@ -1,32 +1,44 @@
 """A task's versions, and changing which of them serves."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from pydantic import JsonValue
+from sqlalchemy import Connection
 
-from app.errors import BrokenModelError, ConflictError, excerpt
+from app.errors import BrokenModelError, ConflictError
 from app.history.audit import Author, advance_revision, record_change
+from app.history.model_versions import record_hashes, record_serving, recorded_versions
 from app.models.manifest import TrainedOn
 from app.models.model import Model
 from app.models.store import ModelStore, Pointer
 from app.models.targets import Target
+from app.prediction.catalogue import RecordedStore
 from app.prediction.site import Site
-from app.quality.corrections.decisions import ByInstrument, corrections_of, save_corrections
-from app.quality.task_settings import get_specification
+from app.quality.corrections.decisions import (
+    InstrumentSettings,
+    instrument_settings,
+    just_changed,
+    save_correction,
+    save_decision,
+)
+from app.quality.restating import UnitChange, check_restatable, restate, unit_changes
+from app.quality.task_settings import needed_targets, stored_specifications
 from app.quality.versions.carry_over import (
     Carried,
     CarryOver,
     Choice,
     needing_refit,
-    plan_corrections,
+    plan_carry_over,
 )
+from app.text.names import listing
 
 
 @dataclass(frozen=True)
 class VersionSummary:
-    """If its manifest cannot be read, `broken` says why and the rest is null."""
+    """If its manifest cannot be read or is not the one on record, `broken` says why."""
 
     version: str
     serving: bool
@@ -43,12 +55,16 @@ class VersionSummary:
 
 @dataclass(frozen=True)
 class Versions:
-    """Newest first. `previous` is the version that a rollback returns to."""
+    """Newest first. `previous` is the version that a rollback returns to.
+
+    `problems` are the ways in which the store's folder disagrees with the history.
+    """
 
     task: str
     serving: str
     previous: str | None
     versions: list[VersionSummary]
+    problems: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,7 @@ class Changeover:
     replaced: str
     corrections: list[Carried]
     warnings: list[str]
+    restated: list[UnitChange] = field(default_factory=list)
 
 
 def list_versions(store: ModelStore, task: str) -> Versions:
@@ -67,6 +84,7 @@ def list_versions(store: ModelStore, task: str) -> Versions:
         serving=str(pointer.version),
         previous=str(pointer.previous[-1]) if pointer.previous else None,
         versions=[_summary(store, task, each, pointer) for each in store.versions(task)[::-1]],
+        problems=store.problems(task) if isinstance(store, RecordedStore) else [],
     )
 
 
@@ -78,33 +96,18 @@ def promote(
     *,
     corrections: Choice | None = None,
     replacing: int | None = None,
+    restating: Mapping[str, float] | None = None,
 ) -> Changeover:
-    """Corrections belong to one model, so the caller must say what becomes of any."""
-
-    def plan(model: Model, outgoing: ByInstrument, incoming: ByInstrument) -> CarryOver:
-        due = needing_refit(outgoing, incoming)
-        if due and corrections is None:
-            raise ConflictError(
-                f"The corrections for {', '.join(map(excerpt, due[:10]))} belong to the serving "
-                f"model, not to {model.name}.",
-                "Set corrections to refit or to drop.",
-                field="corrections",
-            )
-        planned = plan_corrections(site, model, outgoing, incoming, corrections or "refit")
-        for each in planned.carried:
-            if each.outcome == "unknown" and each.instrument_id in due:
-                raise ConflictError(
-                    f"The correction for {excerpt(each.instrument_id)} cannot be refitted. "
-                    f"{each.cause}",
-                    f"Derive one for version {version} first, or drop the corrections.",
-                    field="corrections",
-                )
-        return planned
-
-    def pointer() -> Pointer:
-        return site.store.promoted(task, version)
-
-    return _change(site, author, task, "promote", pointer, plan, replacing)
+    """Make `version` serve. The caller must say what becomes of any corrections, and by what
+    factor limits and lab values are restated where a target's unit changes.
+    """
+    store = site.store
+    store.reread()
+    before = store.pointer(task)
+    if before.version == version and store.pointer_problem(task):
+        return _mend_pointer(site, author, task, before)
+    step = _Step(task, "promote", before, store.promoted(task, version))
+    return _change(site, author, step, corrections, replacing, restating)
 
 
 def rollback(
@@ -114,98 +117,190 @@ def rollback(
     *,
     corrections: Choice | None = None,
     replacing: int | None = None,
+    restating: Mapping[str, float] | None = None,
 ) -> Changeover:
-    """It waits for no decision: the earlier version gets its corrections back, and newer ones are
-    refitted for it. Where that fails, the instrument is `suspect` until it is corrected again.
+    """Return to the version before. Decisions made since then stand, and are refitted for it.
+
+    Where that fails, the instrument is `suspect` until it is corrected again.
     """
+    site.store.reread()
+    step = _Step(task, "rollback", site.store.pointer(task), site.store.rolled_back(task))
+    return _change(site, author, step, corrections, replacing, restating)
 
-    def plan(model: Model, outgoing: ByInstrument, incoming: ByInstrument) -> CarryOver:
-        return plan_corrections(site, model, outgoing, incoming, corrections or "refit")
 
-    def pointer() -> Pointer:
-        return site.store.rolled_back(task)
-
-    return _change(site, author, task, "rollback", pointer, plan, replacing)
+@dataclass(frozen=True)
+class _Step:
+    task: str
+    action: Literal["promote", "rollback"]
+    before: Pointer
+    after: Pointer
 
 
 def _change(
     site: Site,
     author: Author,
-    task: str,
-    action: str,
-    next_pointer: Callable[[], Pointer],
-    make_plan: Callable[[Model, ByInstrument, ByInstrument], CarryOver],
+    step: _Step,
+    choice: Choice | None,
     replacing: int | None,
+    factors: Mapping[str, float] | None,
 ) -> Changeover:
     """Refitting is slow, so it comes before the locks; under them its inputs are checked again."""
-    store = site.store
-    before, after = store.pointer(task), next_pointer()
-    if replacing not in (None, before.version):
-        raise _overtaken(task, before)
+    store, task = site.store, step.task
+    if replacing not in (None, step.before.version):
+        raise _overtaken(task, step.before.version)
     try:
-        model = store.load(task, after.version)
+        model = store.load(task, step.after.version)
     except BrokenModelError as error:
-        raise ConflictError(error.cause, error.fix, field="version") from error
-    versions = (before.version, after.version)
+        raise ConflictError(error.cause, error.fix, code=error.code, field="version") from error
+    units = unit_changes(site, model, factors)
     with site.database.read() as connection:
-        grounds = [corrections_of(connection, task, each) for each in versions]
-        specification = get_specification(connection, task).specification
-    plan = make_plan(model, *grounds)
-    outcomes: JsonValue = {each.instrument_id: each.outcome for each in plan.carried}
+        stored = instrument_settings(connection, task)
+        for change in units.values():
+            check_restatable(connection, task, change)
+    plan = _plan(site, model, stored, choice, units, strict=step.action == "promote")
 
     with store.lock(task):
-        if (now := store.pointer(task)) != before:
-            raise _overtaken(task, now)
+        moved = False
         try:
             with site.database.write() as connection:
                 advance_revision(connection)
-                current = [corrections_of(connection, task, each) for each in versions]
-                if _numbers(current) != _numbers(grounds):
-                    raise ConflictError(f"A correction of {task} has just changed.", "Try again.")
-                save_corrections(connection, author, model, plan.changes)
-                record_change(
-                    connection,
-                    author,
-                    f"model.{action}",
-                    task=task,
-                    subject=f"version {after.version}",
-                    before={"version": before.version},
-                    after={
-                        "version": after.version,
-                        "sha256": model.identity.sha256,
-                        "corrections": outcomes,
-                    },
-                )
-                store.point(task, after)
+                if instrument_settings(connection, task) != stored:
+                    _check_serving(connection, step)
+                    raise just_changed(task)
+                _record(connection, author, step, model, plan, units)
+                warnings = _warnings(connection, model)
+                store.point(task, step.after)
+                moved = True
         except BaseException:
-            # A change that the audit trail lacks must not stand.
-            if store.pointer(task) != before:
-                store.point(task, before)
+            # Commands that have no database read the file, so it must not run ahead of the record.
+            if moved:
+                store.point(task, step.before)
             raise
-    warnings = _warnings(model, specification.targets if specification else [])
-    return Changeover(task, str(after.version), str(before.version), plan.carried, warnings)
-
-
-def _numbers(corrections: list[ByInstrument]) -> set[int]:
-    return {each.version for by_instrument in corrections for each in by_instrument.values()}
-
-
-def _overtaken(task: str, now: Pointer) -> ConflictError:
-    return ConflictError(
-        f"Someone has changed {task} meanwhile: version {now.version} is serving.",
-        "Look at its versions again.",
+    store.reread()
+    return Changeover(
+        *(task, str(step.after.version), str(step.before.version), plan.carried),
+        warnings,
+        [change for change in units.values() if change.factor],
     )
 
 
-def _warnings(model: Model, specified: list[str]) -> list[str]:
-    manifest = model.manifest
-    missing = set(specified) - {target.name for target in manifest.targets}
-    causes = {
-        "was trained on simulated spectra": manifest.trained_on == "simulated",
-        "is not fit for use by its own validation": not manifest.fit_for_use,
-        f"does not predict {', '.join(sorted(missing))}, which is specified": bool(missing),
-    }
-    return [f"{model.name} {cause}, so it passes nothing." for cause, so in causes.items() if so]
+def _plan(
+    site: Site,
+    model: Model,
+    stored: InstrumentSettings,
+    choice: Choice | None,
+    units: Mapping[str, UnitChange],
+    *,
+    strict: bool,
+) -> CarryOver:
+    """With `strict`, raise where the caller has not chosen, or a refit fails."""
+    due = needing_refit(stored, model) if strict and choice != "drop" else []
+    if due and choice is None:
+        raise ConflictError(
+            "The corrections for {instruments} belong to the serving model, not to {model}.",
+            "Set corrections to refit or to drop.",
+            code="corrections_undecided",
+            field="corrections",
+            instruments=listing(due, 10),
+            model=model.name,
+        )
+    plan = plan_carry_over(site, model, stored, choice or "refit", units)
+    for each in plan.carried:
+        if each.outcome == "unknown" and each.instrument_id in due:
+            raise ConflictError(
+                "The correction for {instrument!r} cannot be refitted. {cause}",
+                "Derive one for version {version} first, or drop the corrections.",
+                code="refit_failed",
+                field="corrections",
+                instrument=each.instrument_id,
+                cause=each.cause,
+                version=model.identity.version,
+            )
+    return plan
+
+
+def _check_serving(connection: Connection, step: _Step) -> None:
+    record = recorded_versions(connection).get(step.task)
+    if record and record.serving and Pointer(record.serving, record.previous) != step.before:
+        raise _overtaken(step.task, record.serving)
+
+
+def _record(
+    connection: Connection,
+    author: Author,
+    step: _Step,
+    model: Model,
+    plan: CarryOver,
+    units: Mapping[str, UnitChange],
+) -> None:
+    task, before, after = step.task, step.before.version, step.after.version
+    _check_serving(connection, step)
+    for change in units.values():
+        restate(connection, author, task, change)
+    for instrument_id, correction in plan.corrections.items():
+        save_correction(connection, author, model, instrument_id, correction)
+    for decision in plan.decisions:
+        save_decision(connection, author, task, decision)
+    record_hashes(connection, task, {after: model.identity.sha256})
+    record_serving(connection, task, after, step.after.previous)
+    outcomes: JsonValue = {each.instrument_id: each.outcome for each in plan.carried}
+    record_change(
+        connection,
+        author,
+        f"model.{step.action}",
+        task=task,
+        subject=f"version {before} to version {after}",
+        before={"version": before},
+        after={"version": after, "sha256": model.identity.sha256, "corrections": outcomes},
+    )
+
+
+def _mend_pointer(site: Site, author: Author, task: str, serving: Pointer) -> Changeover:
+    """Write the version on record into a pointer's file that names another."""
+    with site.store.lock(task), site.database.write() as connection:
+        advance_revision(connection)
+        _check_serving(connection, _Step(task, "promote", serving, serving))
+        subject = f"version {serving.version}"
+        record_change(connection, author, "model.confirm", task=task, subject=subject)
+        site.store.point(task, serving)
+    return Changeover(task, str(serving.version), str(serving.version), [], [])
+
+
+def _overtaken(task: str, serving: int) -> ConflictError:
+    return ConflictError(
+        "Someone has changed {task} meanwhile: version {version} is serving.",
+        "Look at its versions again.",
+        code="promotion_overtaken",
+        task=task,
+        version=serving,
+    )
+
+
+def _warnings(connection: Connection, model: Model) -> list[str]:
+    task = model.identity.task
+    specified = set(needed_targets(connection, task))
+    manifest, warnings = model.manifest, []
+    if manifest.trained_on == "simulated":
+        warnings.append(f"{model.name} was trained on simulated spectra, so it passes nothing.")
+    if unfit := ", ".join(each.name for each in manifest.targets if not manifest.is_fit(each)):
+        warnings.append(
+            f"{model.name} is not fit for use by its own validation for {unfit}, so it passes "
+            "nothing that is specified by that."
+        )
+    if missing := ", ".join(sorted(specified - {target.name for target in manifest.targets})):
+        warnings.append(
+            f"{model.name} does not predict {missing}, which is specified, so it passes nothing."
+        )
+    if lapsed := [
+        each.product or ""
+        for each in stored_specifications(connection, task)
+        if each.bias and each.bias_sha256 != model.identity.sha256
+    ]:
+        warnings.append(
+            f"The bias of {listing(lapsed)} was set under another version, so those results are in "
+            "review until it is set again."
+        )
+    return warnings
 
 
 def _summary(store: ModelStore, task: str, version: int, pointer: Pointer) -> VersionSummary:
