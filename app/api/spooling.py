@@ -1,9 +1,9 @@
-"""Streams the parts of a large multipart body to disk, hashing them on the way."""
+"""Streams the parts of a large multipart body to disk."""
 
 import asyncio
-import hashlib
 import tempfile
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager
 
 from python_multipart.exceptions import FormParserError
@@ -15,7 +15,7 @@ from app.errors import InvalidInputError
 from app.prediction.cube_submission import Part
 
 # Handing less than this to a thread costs more than writing it.
-BATCH_BYTES = 2**20
+BATCH_BYTES = 4 * 2**20
 
 
 @asynccontextmanager
@@ -46,7 +46,11 @@ class Spool:
     def __init__(self, boundary: bytes, names: Sequence[str], how: str, files: ExitStack) -> None:
         self.parts: dict[str, Part] = {}
         self.complete = False
-        self._names, self._how, self._files = names, how, files
+        self._names, self._how = names, how
+        # Closed in reverse: the writer stops, then the hasher, and only then do the files go.
+        self._files = files.enter_context(ExitStack())
+        self._hasher = files.enter_context(ThreadPoolExecutor(1, "hash"))
+        self._writer = files.enter_context(ThreadPoolExecutor(1, "spool"))
         self._headers: list[list[bytes]] = []
         self._parser = MultipartParser(
             boundary,
@@ -62,8 +66,12 @@ class Spool:
             },
         )
 
-    def write(self, chunks: list[bytes]) -> None:
-        self._parser.write(b"".join(chunks))
+    def write(self, chunks: list[bytes]) -> asyncio.Future[None]:
+        return asyncio.wrap_future(self._writer.submit(self._parse, chunks))
+
+    def _parse(self, chunks: list[bytes]) -> None:
+        for chunk in chunks:
+            self._parser.write(chunk)
 
     def _extend(self, side: int, text: bytes) -> None:
         self._headers[-1][side] += text
@@ -79,29 +87,32 @@ class Spool:
                 else "The part {name!r} is unknown."
             )
             raise InvalidInputError(fault, self._how, code="unexpected_part", name=name)
-        self._name, self._digest = name, hashlib.sha256()
+        self._name = name
         self._filename = options.get(b"filename", b"").decode(errors="replace")
         self._file = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
 
     def _write_part(self, data: bytes, start: int, end: int) -> None:
-        piece = memoryview(data)[start:end]
-        self._digest.update(piece)
-        self._file.write(piece)
+        self._file.write(memoryview(data)[start:end])
 
     def _close_part(self) -> None:
         self._file.flush()
-        size = self._file.tell()
-        self.parts[self._name] = Part(self._file, self._filename, size, self._digest.hexdigest)
+        self.parts[self._name] = Part.hashed_by(self._hasher, self._file, self._filename)
 
 
 async def _receive(request: Request, spool: Spool) -> None:
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
-        size += len(chunk)
-        if size >= BATCH_BYTES or not chunk:  # The stream ends with an empty chunk.
-            await asyncio.to_thread(spool.write, chunks)
-            chunks, size = [], 0
+    """One batch is received while the one before it is written."""
+    chunks, size, writing = [], 0, spool.write([])
+    try:
+        async for chunk in request.stream():
+            chunks.append(chunk)
+            size += len(chunk)
+            if size >= BATCH_BYTES or not chunk:  # The stream ends with an empty chunk.
+                await writing
+                chunks, size, writing = [], 0, spool.write(chunks)
+        await writing
+    finally:
+        if not writing.cancel():
+            writing.exception()  # Taken, or asyncio would log it when the caller hangs up.
     if not spool.complete:
         raise InvalidInputError(
             "The multipart body breaks off.", "Send it again.", code="multipart_cut"

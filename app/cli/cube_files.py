@@ -1,6 +1,5 @@
 """The part of `overtone predict` that takes cubes."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -66,24 +65,14 @@ def predict_cubes(
 
 @contextmanager
 def _opened(files: CubeFiles) -> Iterator[dict[str, Part]]:
-    """Hashing reads every byte, which takes as long as the analysis, so it runs beside it."""
     with ExitStack() as stack, ThreadPoolExecutor(1) as hasher:
-
-        def part(path: Path) -> Part:
-            file = stack.enter_context(path.open("rb"))
-            return Part(file, path.name, path.stat().st_size, hasher.submit(_sha256, path).result)
-
         parts = {}
         for prefix, header in (("", files.header), ("white_", files.white), ("dark_", files.dark)):
             if header:
-                parts[f"{prefix}header"] = part(header)
-                parts[f"{prefix}data"] = part(find_data_file(header))
+                for name, path in (("header", header), ("data", find_data_file(header))):
+                    file = stack.enter_context(path.open("rb"))
+                    parts[prefix + name] = Part.hashed_by(hasher, file, path.name)
         yield parts
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _map_paths(path: Path | None, headers: Sequence[Path]) -> Sequence[Path | None]:

@@ -1,6 +1,7 @@
 """Turns a graph's outputs into results: a status, its reasons, and the predictions."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -82,15 +83,17 @@ class Judge:
     def _results(self, table: Floats, outputs: Outputs) -> list[Result]:
         """Every row as an `ok` result."""
         rows = (np.floor(table * self._steps + self._offsets) / self._divisors).tolist()
-        return [
-            Result(
-                status="ok",
-                reasons=[],
-                predictions={name: read(row, outputs, index) for name, read in self._readers},
-                diagnostics=dict(zip(self._names, row, strict=False)),
+        # Mapped, since a call of zip with a keyword costs as much as the rest of a row's dict.
+        scores = map(dict, map(zip, repeat(self._names), rows))
+        results = []
+        for index, row in enumerate(rows):
+            predictions = {}
+            for name, read in self._readers:
+                predictions[name] = read(row, outputs, index)
+            results.append(
+                Result(status="ok", reasons=[], predictions=predictions, diagnostics=next(scores))
             )
-            for index, row in enumerate(rows)
-        ]
+        return results
 
 
 def _limits(of_checks: Sequence[float | None], of_targets: Sequence[float | None]) -> Floats:

@@ -1,12 +1,15 @@
 """A cube's files, and the steps of the prediction path that differ for a cube."""
 
 import hashlib
+import mmap
+import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import msgspec
 from sqlalchemy import Connection
@@ -31,12 +34,25 @@ DESCRIBED = (*NAME_FIELDS, "measured_at", "quantity", "covariates")
 
 @dataclass(frozen=True)
 class Part:
-    """A file of a cube or of a frame. Its hash is asked for last, so it may be taken meanwhile."""
+    """A file of a cube or of a frame. `sha256` waits for its hash."""
 
     file: IO[bytes]
     filename: str
     size: int
     sha256: Callable[[], str]
+
+    @classmethod
+    def hashed_by(cls, hasher: Executor, file: IO[bytes], filename: str) -> Self:
+        """Hashing takes as long as the analysis, so it runs beside it. `file` must be complete."""
+        size = os.fstat(file.fileno()).st_size
+
+        def sha256() -> str:
+            if not size:  # An empty file cannot be mapped.
+                return hashlib.sha256().hexdigest()
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                return hashlib.sha256(content).hexdigest()
+
+        return cls(file, filename, size, hasher.submit(sha256).result)
 
 
 class CubeUpload:
@@ -58,12 +74,13 @@ class CubeUpload:
 
     def digest(self, task: str, version: int | None) -> str:
         """A hash of what is asked, by which a retry is recognised."""
-        hashes = {name: part.sha256() for name, part in self._parts.items()}
-        asked = msgspec.json.encode([task, version, self._fields, hashes], order="sorted")
+        asked = msgspec.json.encode([task, version, self._fields, self._hashes()], order="sorted")
         return hashlib.sha256(asked).hexdigest()
 
     def analyse(self, model: Model) -> CubeResult:
+        """This blocks until the files are hashed too, so that nothing after it has to."""
         self.result, self.png = deepcopy(self._analysed(model))
+        self._hashes()
         return self.result
 
     def rows(self, now: datetime, caller: str) -> tuple[list[NewRecord], bytes]:
@@ -82,6 +99,9 @@ class CubeUpload:
 
     def store_map(self, connection: Connection) -> None:
         add_map(connection, record_id=self.result.id, png=self.png)
+
+    def _hashes(self) -> dict[str, str]:
+        return {name: part.sha256() for name, part in self._parts.items()}
 
     def _analyse(self, model: Model) -> tuple[CubeResult, bytes]:
         cube = CorrectedCube(self._open(), self._frame("white"), self._frame("dark"))

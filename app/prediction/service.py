@@ -13,7 +13,7 @@ from app import metrics
 from app.errors import BrokenModelError, InvalidInputError, NotFoundError, UnavailableError
 from app.history.audit import read_revision
 from app.history.database import Database
-from app.history.writing import IdempotencyKey, OutdatedRulesError, first_reply
+from app.history.writing import OutdatedRulesError, first_reply
 from app.models.model import Model
 from app.models.result import Reply, Result, decode_reply
 from app.models.store import ModelStore
@@ -87,14 +87,14 @@ class Service:
                 spectra, results = job.spectra, await lane.submit(job)
                 if job.rules.routes:
                     routed = await self._quantify(lane.model, job, results, rules)
-            elif body := await self.first_reply(submission.claim()):
+            elif body := await self._first_reply(submission):
                 return Answer(body, None)  # An analysis is too long to repeat for a retry.
             else:
                 analysis = self._cubes.submit(_analyse, submission.cube, *arguments)
                 spectra, results = await asyncio.wrap_future(analysis)
         except (InvalidInputError, NotFoundError, BrokenModelError):
             # A retry gets its first answer even if the model that gave it has since gone.
-            if body := await self.first_reply(submission.claim()):
+            if body := await self._first_reply(submission):
                 return Answer(body, None)
             raise
         reply, entry = await self.work(many, make_entry, *arguments, spectra, results, routed)
@@ -115,9 +115,12 @@ class Service:
                 await self.refresh_rules()
         return await self.predict(submission())
 
-    async def first_reply(self, claim: IdempotencyKey | None) -> bytes | None:
-        """The answer that was already given under an idempotency key, if any."""
-        return await self._checking.run(first_reply, self.database, claim) if claim else None
+    async def _first_reply(self, submission: Submission) -> bytes | None:
+        """The answer that was already given under the request's idempotency key, if any."""
+        if submission.idempotency_key is None:
+            return None
+        key = await asyncio.to_thread(submission.claim)  # A cube's waits for its files' hashes.
+        return await self._checking.run(first_reply, self.database, key)
 
     async def lane(self, task: str, version: int | None = None) -> Lane:
         lane = self.catalogue.serving.get(task)

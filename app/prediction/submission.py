@@ -148,26 +148,28 @@ def make_entry(
     routed: Sequence[Routed] = (),
 ) -> tuple[Reply, Entry]:
     """Give the results their ids, and build the reply and the entry to store first."""
-    quantified = [result for each in routed for result in each.results]
-    now, ids = new_ids(len(results) + len(quantified))
-    for result, record_id in zip(results + quantified, ids, strict=True):
-        result.id = record_id
-    for each in routed:
-        for row, result in zip(each.rows, each.results, strict=True):
-            link(results[row], LinkedResult(each.model.identity, result))
-
+    now, ids = new_ids(len(results) * (2 if routed else 1))
+    for index, result in enumerate(results):
+        result.id = ids[index]
     reply = Reply(model.identity, results, list(submission.notes))
     cube, origin = submission.cube, (submission.caller.name, submission.source)
     if cube:
         rows, body = cube.rows(now, submission.caller.name)
+    elif not routed:
+        rows, body = spectrum_rows(now, model.identity, *origin, spectra, results)
     else:
-        links = [r.linked.result.id if r.linked else None for r in results] if routed else None
+        linked_rows = []
+        for each in routed:
+            for row, result in zip(each.rows, each.results, strict=True):
+                result.id = ids[len(results) + row]
+                link(results[row], LinkedResult(each.model.identity, result))
+            origins = [results[row].id for row in each.rows]
+            linked_rows += spectrum_rows(
+                now, each.model.identity, *origin, each.spectra, each.results, linked_ids=origins
+            )[0]
+        links = [result.linked.result.id if result.linked else None for result in results]
         rows, body = spectrum_rows(now, model.identity, *origin, spectra, results, linked_ids=links)
-    for each in routed:
-        links = [results[row].id for row in each.rows]
-        rows += spectrum_rows(
-            now, each.model.identity, *origin, each.spectra, each.results, linked_ids=links
-        )[0]
+        rows += linked_rows
     if submission.notes:
         body = encode_json(reply)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -24,17 +25,17 @@ INPUTS = (SPECTRA_INPUT, COVARIATES_INPUT, "axis", *ROW_NAMES)
 
 
 def outputs_of(manifest: Manifest, calculations: Calculations) -> dict[str, OutputTensor]:
-    """How to read each output from a result. The targets' come first."""
+    """The outputs by name. The targets' come first."""
     outputs = {
-        name: _from_result(target.name, tensor)
+        name: tensor._replace(target=target.name)
         for target in (*manifest.targets, *calculations.as_targets(manifest))
         for name, tensor in target.tensors().items()
     }
     about = {
-        "status": OutputTensor(None, lambda result: result.status),
+        "status": OutputTensor(None, attrgetter("status")),
         "reasons": OutputTensor(None, lambda result: " ".join(result.reasons)),
         "verdict": OutputTensor(None, lambda result: result.verdict or ""),
-        "record_id": OutputTensor(None, lambda result: result.id),
+        "record_id": OutputTensor(None, attrgetter("id")),
     }
     if manifest.identity_target:
         about["linked"] = OutputTensor(
@@ -44,19 +45,14 @@ def outputs_of(manifest: Manifest, calculations: Calculations) -> dict[str, Outp
 
 
 def tensor_of(output: OutputTensor, results: Sequence[Result]) -> Tensor:
-    parts = [output.read(result) for result in results]
+    """Where a result lacks the output's target, its numbers are NaN and its text is empty."""
+    read, target = output.read, output.target
+    if target is None:
+        return list(map(read, results))
+    missing: Any = "" if output.shape is None else np.full(output.shape, math.nan).tolist()
+    found = [each.predictions and each.predictions.get(target) for each in results]
+    parts = [read(each) if each else missing for each in found]
     return parts if output.shape is None else np.array(parts, float)
-
-
-def _from_result(target: str, output: OutputTensor) -> OutputTensor:
-    """Where a result lacks the target, its numbers are NaN and its text is empty."""
-    missing = "" if output.shape is None else np.full(output.shape, math.nan).tolist()
-
-    def read(result: Result) -> Any:
-        prediction = result.predictions.get(target) if result.predictions else None
-        return missing if prediction is None else output.read(prediction)
-
-    return OutputTensor(output.shape, read, output.labels)
 
 
 def spectra_of(

@@ -157,7 +157,9 @@ def write_outputs(
 def _to_bytes(tensor: Tensor) -> bytes:
     if not isinstance(tensor, list):
         return tensor.astype("<f4").tobytes()
-    return b"".join([LENGTH.pack(len(text)) + text for text in map(str.encode, tensor)])
+    # Most of a batch's statuses and labels are the same few.
+    packed = {each: LENGTH.pack(len(text := each.encode())) + text for each in set(tensor)}
+    return b"".join(map(packed.__getitem__, tensor))
 
 
 def _from_json(tensor: InputTensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
@@ -40,16 +39,17 @@ class Cells(NamedTuple):
     plausible: str | None = None
 
 
-@dataclass(frozen=True)
-class OutputTensor:
+class OutputTensor(NamedTuple):
     """How to read one Open Inference output from a prediction.
 
     `shape` is that of one prediction's part, and None for text. `labels` name its columns.
+    Without a `target`, it reads a whole result.
     """
 
     shape: tuple[int, ...] | None
     read: Callable[[Any], Any]
     labels: Sequence[str] = ()
+    target: str | None = None
 
 
 class BasePrediction(msgspec.Struct, tag_field="kind", gc=False):

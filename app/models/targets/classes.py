@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from operator import attrgetter
 from typing import Literal, Self
 
 from pydantic import Field
@@ -99,9 +100,8 @@ class ClassTarget(BaseTarget[ClassPrediction]):
                 shares = outputs[name][index].tolist()  # Unrounded, as the limit may be tiny.
                 best, *others = sorted(range(len(shares)), key=shares.__getitem__, reverse=True)
                 plausible = [classes[best], *(classes[n] for n in others if shares[n] >= least)]
-            return ClassPrediction(
-                plausible[0], dict(zip(classes, rounded, strict=True)), plausible
-            )
+            by_class = dict(zip(classes, rounded))  # noqa: B905 (the keyword doubles its cost)
+            return ClassPrediction(plausible[0], by_class, plausible)
 
         return read
 
@@ -117,7 +117,7 @@ class ClassTarget(BaseTarget[ClassPrediction]):
             self.name: OutputTensor(
                 (len(self.classes),), lambda each: list(each.probabilities.values()), self.classes
             ),
-            f"{self.name}.label": OutputTensor(None, lambda each: each.label),
+            f"{self.name}.label": OutputTensor(None, attrgetter("label")),
         }
 
 

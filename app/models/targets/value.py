@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import attrgetter
 from statistics import NormalDist
 from typing import Literal, Self
 
@@ -205,6 +206,6 @@ class ValueTarget(BaseTarget[ValuePrediction]):
 
     def tensors(self) -> dict[str, OutputTensor]:
         return {
-            self.name: OutputTensor((), lambda prediction: prediction.value),
-            f"{self.name}.interval": OutputTensor((2,), lambda prediction: prediction.interval),
+            self.name: OutputTensor((), attrgetter("value")),
+            f"{self.name}.interval": OutputTensor((2,), attrgetter("interval")),
         }
