@@ -5,6 +5,7 @@ python -m benchmarks.cubes real [--data ../shared/data]
 python -m benchmarks.cubes speed
 """
 
+import asyncio
 import contextlib
 import io
 import statistics
@@ -19,14 +20,19 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from app.cli.commands.predict import predict
+from app.cli.cube_files import CubeArguments, predict_cubes
 from app.cli.options import DEFAULT_STORE
+from app.history.schema import open_database
 from app.imaging.analysis import analyse_cube
 from app.imaging.cube import Cube
 from app.imaging.envi import open_cube
 from app.imaging.flat_field import CorrectedCube
 from app.imaging.frames import CubeFiles
 from app.models.store import ModelStore
+from app.prediction.service import Service
+from app.prediction.submission import Submission
+from app.roles import Caller, Role
+from app.spectra.spectrum import Spectrum
 from tests.support.server import OVERTONE, Server, overtone
 from training.data.loading import load_dataset
 from training.imaging.dishes import write_dish
@@ -121,15 +127,17 @@ def speed(store: Path = DEFAULT_STORE, folder: Path | None = None) -> None:
         if not files[-1].exists():
             write_dish(files[0], {"potato": 0.2}, seed=1, lines=666, samples=640)
         url = f"sqlite:///{scratch / 'history.db'}"
-        contenders = {
-            "overtone predict": lambda: _command(store, url, files[0], scratch),
-            "  its analysis alone": lambda: analyse_cube(model, CubeFiles(*files).open()),
-            "Spectral Python": lambda: _spectral_python(model, files, whole=True),
-            "  correcting only the graph's bands": lambda: _spectral_python(model, files),
-        }
-        for label, work in contenders.items():
-            wall, cpu = np.median([_timed(work) for _ in range(REPEATS)], axis=0)
-            print(f"{label}: {wall:.2f} s, {cpu:.2f} CPU s")
+        with open_database(url) as database:
+            service = Service(ModelStore(store), database)
+            contenders = {
+                "overtone predict": lambda: _command(service, files[0], scratch),
+                "  its analysis alone": lambda: analyse_cube(model, CubeFiles(*files).open()),
+                "Spectral Python": lambda: _spectral_python(model, files, whole=True),
+                "  correcting only the graph's bands": lambda: _spectral_python(model, files),
+            }
+            for label, work in contenders.items():
+                wall, cpu = np.median([_timed(work) for _ in range(REPEATS)], axis=0)
+                print(f"{label}: {wall:.2f} s, {cpu:.2f} CPU s")
         command = [OVERTONE, "predict", "starch", files[0], "--store", store, "--database-url", url]
         seconds, megabytes = _whole_process(command)
         print(f"whole process: {seconds:.2f} s, {megabytes:.0f} MB beyond the mapped files")
@@ -143,10 +151,18 @@ def _timed(work):
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
-def _command(store, url, header, folder):
-    """All but Python's start: loading the model, analysis, hashes, map, record and output."""
+def _command(service, header, folder):
+    """All that follows the loading of the model: analysis, hashes, map, record and output."""
+
+    def submit(spectra, cube):
+        submission = Submission(
+            "starch", spectra, Caller("benchmark", Role.ADMIN), "cli", cube=cube
+        )
+        return asyncio.run(service.predict(submission))
+
+    given, nothing = CubeArguments(None, None, folder, None), Spectrum(np.empty(0))
     with contextlib.redirect_stdout(io.StringIO()):
-        predict("starch", [header], store, map_path=folder, database_url=url)
+        predict_cubes(submit, service.model("starch"), [header], nothing, given, as_json=False)
 
 
 def _spectral_python(model, files, *, whole=False):
@@ -196,12 +212,14 @@ def _over_http(server, files):
     for prefix, header in zip(("", "white_", "dark_"), files, strict=True):
         upload += ["-F", f"{prefix}header=@{header}"]
         upload += ["-F", f"{prefix}data=@{header.with_suffix('.raw')}"]
+    alone = [_timed(lambda: subprocess.check_output(upload))[0] for _ in range(REPEATS)]
+    print(f"over HTTP: {statistics.median(alone):.2f} s")
     idle, busy = [latency() for _ in range(300)], []
     with ThreadPoolExecutor(1) as uploader:
         sent = uploader.submit(_timed, lambda: subprocess.check_output(upload))
         while not sent.done():
             busy.append(latency())
-    print(f"over HTTP: {sent.result()[0]:.2f} s")
+    print(f"  beside a client that sends spectra without pause: {sent.result()[0]:.2f} s")
     for label, times in (("idle", idle), ("meanwhile", busy)):
         median, slow = statistics.median(times), np.quantile(times, 0.99)
         print(f"  one spectrum, {label}: median {median:.1f} ms, 99% under {slow:.1f} ms")

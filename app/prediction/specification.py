@@ -5,7 +5,6 @@ from typing import Annotated, Self, assert_never
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.models.result import Result
 from app.models.targets import (
     ClassPrediction,
     IdentityPrediction,
@@ -48,12 +47,6 @@ class Specification(BaseModel):
     @property
     def targets(self) -> list[str]:
         return [*self.limits, *self.classes]
-
-    def verdict(self, result: Result) -> Verdict:
-        found = {self.target_verdict(t, (result.predictions or {}).get(t)) for t in self.targets}
-        if result.status != "ok" or not found:
-            return "review"
-        return "fail" if "fail" in found else "review" if "review" in found else "pass"
 
     def target_verdict(self, target: str, prediction: Prediction | None) -> Verdict:
         """`review` also where a version lacks the target, or has it as another kind."""
