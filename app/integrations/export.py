@@ -16,6 +16,8 @@ ABOUT = ("id", "received_at", "measured_at", "sample_id", "instrument_id", "lot"
 MODEL = ("task", "version", "trained_on", "sha256")
 OUTCOME = ("status", "verdict", "correction", "specification")
 TARGET = ("target", *Cells._fields, "lab_value")
+# These stand last, so that the columns of release 0.1.0 keep their places.
+LATER = ("product", "claimed", "stream", "linked_id", "voided_at", "voided_by", "void_reason")
 
 
 def export_csv(database: Database, wanted: RecordFilter) -> Iterator[bytes]:
@@ -24,7 +26,7 @@ def export_csv(database: Database, wanted: RecordFilter) -> Iterator[bytes]:
         [row for record, values in part for row in _rows(record, values)]
         for part in labelled_records(database, wanted, with_spectra=False)
     )
-    return csv_chunks([*ABOUT, *MODEL, *OUTCOME, *TARGET, "reasons"], parts)
+    return csv_chunks([*ABOUT, *MODEL, *OUTCOME, *TARGET, "reasons", *LATER], parts)
 
 
 def export_json_lines(database: Database, wanted: RecordFilter) -> Iterator[bytes]:
@@ -37,7 +39,7 @@ def _rows(record: Record, values: Sequence[LabValue]) -> list[list[object]]:
     result = record.result
     cells = {name: prediction.cells() for name, prediction in (result.predictions or {}).items()}
     if record.source == "cube":
-        shares = msgspec.json.decode(record.result_json)["fractions"]
+        shares = msgspec.json.decode(record.result_json).get("fractions", {})
         cells |= {name: Cells(share, "share of pixels") for name, share in shares.items()}
     lab = {value.target: value.value for value in values}
     # A rejected scan has no predictions, but may have lab values.
@@ -47,5 +49,7 @@ def _rows(record: Record, values: Sequence[LabValue]) -> list[list[object]]:
         *(getattr(record.model, name) for name in MODEL),
         *(getattr(result, name) for name in OUTCOME),
     ]
-    reasons = " ".join(result.reasons)
-    return [[*head, *each, reasons] for each in targets or [(None,) * len(TARGET)]]
+    void = msgspec.structs.astuple(record.void) if record.void else (None,) * 3
+    names = (record.product, record.claimed, record.stream, record.linked_id)
+    tail = [" ".join(result.reasons), *names, *void]
+    return [[*head, *each, *tail] for each in targets or [(None,) * len(TARGET)]]

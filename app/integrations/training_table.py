@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from app.errors import InvalidInputError
 from app.history.lab_values import LabValue, lab_values_of, list_lab_values, scans_of
-from app.history.records import Record
-from app.history.scans import records_by_id
+from app.history.records import Record, records_by_id
 from app.integrations.spreadsheet import csv_chunks
 from app.prediction.replay import as_measured
 from app.prediction.site import Site
 from app.quality.monitoring_settings import get_monitoring
 from app.spectra.spectrum import Spectrum
+from app.text.names import same_name
 
 GROUP_COLUMN = "sample_group"
-ABOUT = ("sample_id", "instrument_id", "lot", "measured_at")
+ABOUT = ("sample_id", "instrument_id", "lot", "product", "measured_at")
 VALUES_AT_A_TIME = 100
 
 
@@ -25,11 +25,17 @@ class TrainingTable:
     """
 
     def __init__(
-        self, site: Site, task: str, *, instrument_id: str | None = None, rejected: bool = False
+        self,
+        site: Site,
+        task: str,
+        *,
+        instrument_id: str | None = None,
+        product: str | None = None,
+        rejected: bool = False,
     ) -> None:
         self._site = site
         self._task = task
-        self._instrument_id = instrument_id
+        self._only = {"instrument_id": instrument_id, "product": product}
         self._rejected = rejected
         model = site.model(task)
         self._aligner = model.aligner
@@ -49,8 +55,12 @@ class TrainingTable:
             spectra = as_measured(self._site, [record for record, _ in labelled])
             rows = []
             for record, values in labelled:
+                spectrum = spectra.get(record.id)
+                if cause := self._why_not(record, spectrum):
+                    self.left_out[cause] += 1
+                    continue
                 try:
-                    rows.append(self._row(record, values, spectra.get(record.id)))
+                    rows += [self._row(record, values, spectrum)] if spectrum else []
                 except InvalidInputError as error:
                     self.left_out[error.cause] += 1
             self.written += len(rows)
@@ -77,28 +87,40 @@ class TrainingTable:
             yield [
                 (record, values[id])
                 for id, record in sorted(records.items(), reverse=True)
-                if self._instrument_id in (None, record.instrument_id)
+                if self._is_wanted(record)
             ]
             if page.next is None:
                 return
             cursor = int(page.next)
 
-    def _row(
-        self, record: Record, values: list[LabValue], spectrum: Spectrum | None
-    ) -> list[object]:
-        status = record.result.status
-        by_simulated = record.model.trained_on == "simulated"
+    def _is_wanted(self, record: Record) -> bool:
+        return all(
+            same_name(name, getattr(record, field) or "")
+            for field, name in self._only.items()
+            if name is not None
+        )
+
+    def _why_not(self, record: Record, spectrum: Spectrum | None) -> str | None:
+        if record.void:
+            return "The scan was voided."
+        if record.source == "cube":
+            return "A cube has no single spectrum."
         if record.spectrum is None:
-            raise InvalidInputError("A cube has no single spectrum.")
+            return "Its spectrum is no longer kept."
         if spectrum is None:
-            raise InvalidInputError(f"Version {record.model.version} is no longer in the store.")
+            return f"Version {record.model.version} is no longer in the store."
         if self._monitoring.is_check_sample(record.sample_id):
-            raise InvalidInputError("It is a check sample.")
-        # A simulated model rejects or doubts real spectra, so only an `ok` shows a simulated one.
-        if status == "rejected" and not (self._rejected or by_simulated):
-            raise InvalidInputError("The scan was rejected.")
+            return "It is a check sample."
+        # A simulated model rejects real spectra, so its rejections say nothing about a scan.
+        is_kept_anyway = self._rejected or record.model.trained_on == "simulated"
+        if record.result.status == "rejected" and not is_kept_anyway:
+            return "The scan was rejected."
+        return None
+
+    def _row(self, record: Record, values: list[LabValue], spectrum: Spectrum) -> list[object]:
         lab = {value.target: value.value for value in values}
-        simulated = by_simulated and status == "ok"
+        # Only a simulated spectrum is `ok` to a simulated model.
+        simulated = record.model.trained_on == "simulated" and record.result.status == "ok"
         self.simulated += simulated
         return [
             *(getattr(record, name) for name in ABOUT),

@@ -82,7 +82,8 @@ def set_webhook(
         earlier = current_setting(connection, slot)
         secret = earlier.body["secret"] if earlier and earlier.body else new_secret
         body = webhook.model_dump(mode="json", include=set(Webhook.model_fields))
-        save_setting(connection, author, slot, body | {"secret": secret}, audited=_without_secrets)
+        body["secret"] = secret
+        save_setting(connection, author, slot, body, audited=_without_secrets, based_on=based_on)
         hasten_messages(connection, name)
     return WebhookSecret(name=name, secret=None if earlier else secret)
 

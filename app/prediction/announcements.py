@@ -1,7 +1,7 @@
 """Turns events into outbox messages, for the webhooks that subscribe to them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -10,13 +10,15 @@ from sqlalchemy import Connection
 from app.history.alarms import Alarm
 from app.history.outbox import Message, Queue, add_messages
 from app.history.settings import Body, Setting, current_settings
+from app.history.stream_upkeep import open_windows_of
 from app.history.writing import encode_json
 from app.models.result import ModelIdentity, Result
 from app.spectra.spectrum import Spectrum
 from app.text.names import same_name
 
 WEBHOOK = "webhook"
-EventType = Literal["fail", "rejected", "alarm", "result", "lot_decision", "void"]
+EventType = Literal["fail", "rejected", "alarm", "result", "average", "lot_decision", "void"]
+ABOUT_WINDOWS = {"fail", "rejected", "average"}
 ABOUT_A_SCAN = ("instrument_id", "lot", "product", "claimed", "stream", "measured_at")
 
 
@@ -30,6 +32,31 @@ class Event:
     data: object
     product: str | None = None
     claimed: str | None = None
+
+
+@dataclass
+class ResultAnnouncements:
+    """What one request's results owe to webhooks, to be stored in the results' own commit."""
+
+    webhooks: Sequence[Setting]
+    _messages: list[Message] = field(default_factory=list)
+    _stream_scans: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self._messages or self._stream_scans)
+
+    def add(
+        self, model: ModelIdentity, spectra: Sequence[Spectrum], results: Sequence[Result]
+    ) -> None:
+        self._messages += result_messages(self.webhooks, model, spectra, results)
+        scans = [result.id for sent, result in zip(spectra, results, strict=True) if sent.stream]
+        bodies = (each.body for each in self.webhooks if each.body)
+        if scans and any(ABOUT_WINDOWS.intersection(body["events"]) for body in bodies):
+            self._stream_scans += scans
+
+    def store(self, connection: Connection) -> None:
+        add_messages(connection, self._messages)
+        open_windows_of(connection, self._stream_scans)
 
 
 def announce(connection: Connection, events: Iterable[Event]) -> None:
@@ -76,7 +103,9 @@ def _messages(webhooks: Sequence[Setting], events: Iterable[Event]) -> list[Mess
     for event in events:
         if names := [each.name for each in webhooks if each.body and _wants(each.body, event)]:
             body = encode_json({"type": event.type, "timestamp": now, "data": event.data}).decode()
-            queue = Queue.ROUTINE if event.type in ("result", "rejected") else Queue.URGENT
+            queue = (
+                Queue.ROUTINE if event.type in ("result", "average", "rejected") else Queue.URGENT
+            )
             messages += [Message(name, event.id, body, queue) for name in names]
     return messages
 

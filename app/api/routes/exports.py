@@ -35,10 +35,13 @@ def training_table(
     service: TheService,
     caller: Reader,
     instrument_id: str | None = None,
+    product: str | None = None,
     rejected: Annotated[bool, Query(description="Include rejected scans.")] = False,
 ) -> StreamingResponse:
     """The scans that have lab values, for `overtone train --group sample_group`."""
-    table = TrainingTable(service, task, instrument_id=instrument_id, rejected=rejected)
+    table = TrainingTable(
+        service, task, instrument_id=instrument_id, product=product, rejected=rejected
+    )
     return _download(table, "training", "csv")
 
 

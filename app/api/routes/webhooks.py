@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from app.api.changes import Reasoned, example
+from app.api.changes import Reasoned, SettingChange, example
 from app.api.dependencies import Admin, TheService
 from app.integrations import webhooks
 from app.integrations.webhooks import Webhook, WebhookSecret, WebhookState
@@ -11,7 +11,7 @@ from app.integrations.webhooks import Webhook, WebhookSecret, WebhookState
 router = APIRouter(prefix="/api/v1/webhooks", tags=["webhooks"])
 
 
-class NewWebhook(Reasoned, Webhook):
+class NewWebhook(SettingChange, Webhook):
     model_config = example(
         url="http://127.0.0.1:9000/overtone", events=["fail"], reason="Hold failed lots."
     )
@@ -29,7 +29,7 @@ def list_webhooks(service: TheService, caller: Admin) -> Webhooks:
 
 @router.put("/{name}")
 def set_webhook(name: str, body: NewWebhook, service: TheService, caller: Admin) -> WebhookSecret:
-    return webhooks.set_webhook(service, body.by(caller), name, body)
+    return webhooks.set_webhook(service, body.by(caller), name, body, body.based_on)
 
 
 @router.post("/{name}/withdraw")

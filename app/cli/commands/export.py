@@ -11,18 +11,19 @@ from app.cli.options import (
     DEFAULT_STORE,
     DatabaseOption,
     StoreOption,
-    TimeOption,
 )
 from app.cli.terminal import plain
 from app.durable import replacing
-from app.history.records import RecordFilter
+from app.history.filters import RecordFilter, read_bound
 from app.integrations.export import export_csv, export_json_lines
 from app.integrations.training_table import GROUP_COLUMN, TrainingTable
-from app.models.result import Status, Verdict
+from app.models.result import Status
+from app.models.targets import Verdict
 
 command = typer.Typer(help="Write history to a file.", no_args_is_help=True)
 
 OutputOption = Annotated[Path | None, typer.Option("--output", show_default="standard output")]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="A time, or a whole day.")]
 
 
 @command.command()
@@ -37,13 +38,38 @@ def history(
     sample_id: str | None = None,
     status: Status | None = None,
     verdict: Verdict | None = None,
-    since: TimeOption = None,
-    until: TimeOption = None,
+    product: str | None = None,
+    claimed: str | None = None,
+    stream: str | None = None,
+    sample_prefix: str | None = None,
+    voided: Annotated[
+        bool | None, typer.Option("--voided/--not-voided", show_default="both")
+    ] = None,
+    since: Time = None,
+    until: Time = None,
+    measured_since: Time = None,
+    measured_until: Time = None,
     store: StoreOption = DEFAULT_STORE,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """Records as CSV, or with their spectra as JSON Lines."""
-    wanted = RecordFilter(task, instrument_id, lot, sample_id, status, verdict, since, until)
+    wanted = RecordFilter(
+        task=task,
+        instrument_id=instrument_id,
+        lot=lot,
+        sample_id=sample_id,
+        sample_prefix=sample_prefix,
+        product=product,
+        claimed=claimed,
+        stream=stream,
+        status=status,
+        verdict=verdict,
+        voided=voided,
+        since=read_bound(since, "--since"),
+        until=read_bound(until, "--until", end=True),
+        measured_since=read_bound(measured_since, "--measured-since"),
+        measured_until=read_bound(measured_until, "--measured-until", end=True),
+    )
     as_lines = format == "jsonl" if format else output and output.suffix.lower() == ".jsonl"
     with open_site(store, database_url, create=False) as site:
         _write((export_json_lines if as_lines else export_csv)(site.database, wanted), output)
@@ -54,13 +80,16 @@ def training(
     task: str,
     output: OutputOption = None,
     instrument_id: Annotated[str | None, typer.Option(help="Only this one's scans.")] = None,
+    product: Annotated[str | None, typer.Option(help="Only this one's scans.")] = None,
     rejected: Annotated[bool, typer.Option("--rejected", help="Include rejected scans.")] = False,
     store: StoreOption = DEFAULT_STORE,
     database_url: DatabaseOption = DEFAULT_DATABASE_URL,
 ) -> None:
     """The scans that have lab values, as a table for `overtone train`."""
     with open_site(store, database_url, create=False) as site:
-        table = TrainingTable(site, task, instrument_id=instrument_id, rejected=rejected)
+        table = TrainingTable(
+            site, task, instrument_id=instrument_id, product=product, rejected=rejected
+        )
         _write(table, output)
     typer.echo(f"{table.written} scans. Train on them with --group {GROUP_COLUMN}.", err=True)
     if table.simulated:

@@ -5,6 +5,7 @@ import typer
 
 from app.cli.context import author, on_site, validated
 from app.cli.options import ReasonOption
+from app.cli.setting_options import BasedOnOption
 from app.cli.terminal import print_table
 from app.integrations.tls import read_authority
 from app.integrations.webhooks import (
@@ -37,6 +38,7 @@ def put(
     product: Annotated[str | None, typer.Option(help="Only this one's, and alarms.")] = None,
     claimed: Annotated[str | None, typer.Option(help="Only this material's, and alarms.")] = None,
     ca_file: Annotated[Path | None, typer.Option(help="Your own authority's certificate.")] = None,
+    based_on: BasedOnOption = None,
 ) -> None:
     """Set a webhook. A new one's signing secret is printed, once."""
     webhook = validated(
@@ -48,7 +50,7 @@ def put(
         claimed=claimed,
         ca_certificate=read_authority(ca_file),
     )
-    secret = set_webhook(site, author(reason), name, webhook).secret
+    secret = set_webhook(site, author(reason), name, webhook, based_on).secret
     if secret:
         typer.echo(secret)
 
