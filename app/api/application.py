@@ -23,6 +23,7 @@ from app.history.database import connect
 from app.integrations.delivery import deliver
 from app.models.store import ModelStore
 from app.prediction.service import Service
+from app.quality.streams.tending import tend_streams
 from app.quality.upkeep import keep_up
 from app.settings import Settings
 
@@ -37,7 +38,8 @@ def create_application(settings: Settings | None = None) -> Gateway:
     async def lifespan(api: FastAPI) -> AsyncIterator[None]:
         _tune_interpreter()
         chores = [
-            asyncio.create_task(chore(service)) for chore in (Service.watch, keep_up, deliver)
+            asyncio.create_task(chore(service))
+            for chore in (Service.watch, keep_up, tend_streams, deliver)
         ]
         yield
         for chore in chores:
