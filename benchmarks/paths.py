@@ -19,6 +19,7 @@ from tests.support.server import overtone as command
 
 STORE = ModelStore(SHIPPED_STORE)
 COUNTS = (1, 10, 100, 1000)
+REASON = {"reason": "A benchmark."}
 
 
 def spectra_of(task, count):
@@ -76,6 +77,26 @@ def routes(server):
             median_seconds(sender(server.client, *request(count)), 5 if count > 10 else 40)
             for count in COUNTS
         ]
+        print(f"| {title} | {' | '.join(f'{1000 * each:.1f}' for each in times)} |", flush=True)
+
+
+def with_settings(server):
+    """What products and formulas add to a request, at a mill's usual number and at ten times it."""
+    task = "/api/v1/tasks/tobacco"
+    for products, formulas in ((30, 5), (300, 50)):
+        for n in range(formulas):
+            value = {"name": f"ratio_{n}", "formula": f"{n + 1} * nicotine / (100 - nicotine)"}
+            server.client.put(f"{task}/calculated", json=value | REASON).raise_for_status()
+        for n in range(products):
+            limits = {"nicotine": {"high": 9}, "ratio_0": {"low": 0}}
+            body = {"product": f"blend {n}", "limits": limits, "bias": {"nicotine": 0.01}}
+            server.client.put(f"{task}/specification", json=body | REASON).raise_for_status()
+        times = []
+        for count in COUNTS:
+            route, content, headers = as_json("tobacco", count)
+            send = sender(server.client, f"{route}?product=Blend 7", content, headers)
+            times.append(median_seconds(send, 5 if count > 10 else 40))
+        title = f"`tobacco`, JSON, with {products} products and {formulas} formulas"
         print(f"| {title} | {' | '.join(f'{1000 * each:.1f}' for each in times)} |", flush=True)
 
 
@@ -154,6 +175,7 @@ def main():
         start(folder)
         with Server(folder, folder / "store") as server:
             routes(server)
+            with_settings(server)
             beside_heavy_work(server)
         return commands(folder)
 

@@ -1,6 +1,7 @@
 """One version of a calibration, checked and ready to run."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,8 @@ def load_graph(path: Path, sha256: str, *, threads: int = 1) -> Graph:
 
 def read_manifest(folder: Path) -> Manifest:
     try:
-        return Manifest.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+        stat = (path := folder / MANIFEST_FILE).stat()
+        return _parsed(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     except OSError as error:
         cause = "{file} of {task} version {version} cannot be read: {problem}."
         problem = error.strerror
@@ -111,3 +113,9 @@ def read_manifest(folder: Path) -> Manifest:
         version=folder.name,
         problem=problem,
     )
+
+
+@lru_cache(maxsize=32)
+def _parsed(path: Path, *signature: int) -> Manifest:
+    """Remembered until the file changes, since every sample that is judged needs its manifest."""
+    return Manifest.model_validate_json(path.read_bytes())

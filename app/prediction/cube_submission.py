@@ -139,4 +139,8 @@ def check_description(description: Spectrum, model: Model) -> None:
             code="cube_axis_unit",
             field="axis_unit",
         )
+    if description.stream:
+        raise InvalidInputError(
+            "A cube cannot be part of a stream.", code="cube_in_stream", field="stream"
+        )
     model.aligner.covariates(description)

@@ -12,11 +12,10 @@ from sqlalchemy import Connection
 
 from app.errors import ForbiddenError, InvalidInputError, TooLargeError
 from app.history.ids import new_ids
-from app.history.outbox import Message, add_messages
 from app.history.writing import Entry, IdempotencyKey, encode_json, spectrum_rows
 from app.models.model import Model
 from app.models.result import LinkedResult, Reply, Result
-from app.prediction.announcements import WEBHOOK, result_messages
+from app.prediction.announcements import WEBHOOK, ResultAnnouncements
 from app.prediction.pipeline import with_column_covariates
 from app.prediction.routing import Routed
 from app.prediction.rules import Rules
@@ -173,18 +172,20 @@ def make_entry(
     if submission.notes:
         body = encode_json(reply)
 
-    messages: list[Message] = []
+    told = None
     if webhooks := rules.settings.get(WEBHOOK):
-        messages += result_messages(webhooks, model.identity, spectra, results)
+        told = ResultAnnouncements(webhooks)
+        told.add(model.identity, spectra, results)
         for each in routed:
-            messages += result_messages(webhooks, each.model.identity, each.spectra, each.results)
-    also = partial(_store_with_records, messages, cube) if cube or messages else None
+            told.add(each.model.identity, each.spectra, each.results)
+    also = partial(_store_with_records, told, cube) if cube or told else None
     return reply, Entry(rows, body, rules.revision, submission.claim(), also)
 
 
 def _store_with_records(
-    messages: Sequence[Message], cube: "CubeUpload | None", connection: Connection
+    told: ResultAnnouncements | None, cube: "CubeUpload | None", connection: Connection
 ) -> None:
-    add_messages(connection, messages)
+    if told:
+        told.store(connection)
     if cube:
         cube.store_map(connection)
