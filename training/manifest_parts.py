@@ -1,6 +1,7 @@
 """The parts of a manifest that describe the data and the graph's answers."""
 
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,14 +20,20 @@ def describe_covariates(data: Dataset) -> list[Covariate]:
     return [Covariate(name=name, low=min(values), high=max(values)) for name, values in columns]
 
 
-def provenance(data: Dataset) -> Provenance:
-    """The fingerprint covers all that a fit sees, so it does not depend on how a file was saved."""
+def fingerprint(data: Dataset) -> str:
+    """It covers all that a fit sees, so it does not depend on how a file was saved."""
     digest = hashlib.sha256(repr([(each.name, each.classes) for each in data.targets]).encode())
     references = [np.nan_to_num(target.values, nan=np.inf) for target in data.targets]
     for array in (data.axis, data.spectra, data.covariates, data.groups, *references):
         digest.update(array.astype("<f4").tobytes())
+    return digest.hexdigest()
+
+
+def provenance(data: Dataset, excluded: Mapping[str, str], extends: str | None) -> Provenance:
     return Provenance(
-        fingerprint=digest.hexdigest(),
+        fingerprint=fingerprint(data),
+        excluded=dict(excluded),
+        extends=extends,
         scans=len(data),
         samples=sample_count(data),
         group=data.group_name,

@@ -29,8 +29,8 @@ def widened(half_widths: Floats, doubt: Floats, growth: float) -> Floats:
 
 
 def excess_of(scores: Floats) -> Floats:
-    """How far each squared score [n, checks] lies past its control limit."""
-    excess: Floats = np.maximum(np.square(scores) - 1, 0)
+    """The square of how far each score [n, checks] lies past its control limit."""
+    excess: Floats = np.square(np.maximum(scores - 1, 0))
     return excess
 
 

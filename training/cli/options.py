@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import AxisUnit, Quantity
+from app.text.lab_values import lab_number
 
 if TYPE_CHECKING:
     from training.data.table_layout import Layout
@@ -32,6 +33,9 @@ NoCovariatesOption = Annotated[
 ]
 ReferencesOption = Annotated[
     Path | None, typer.Option("--references", metavar="FILE", help="Lab values, kept apart.")
+]
+JoinInOrderOption = Annotated[
+    bool, typer.Option("--join-in-order", help="Pair --references with the scans row by row.")
 ]
 TestOption = Annotated[
     Path | None,
@@ -83,21 +87,37 @@ def given_layout(
         covariates or (),
         quantity,
         axis_unit,
-        _parse_pairs("--unit", units),
-        cast(dict[str, Kind], _parse_pairs("--kind", kinds, ["class", "number"])),
+        parse_pairs("--unit", units, "TARGET=VALUE"),
+        cast(
+            dict[str, Kind],
+            parse_pairs("--kind", kinds, "TARGET=class or TARGET=number", get_args(Kind)),
+        ),
         pure_class,
     )
 
 
-def _parse_pairs(
-    option: str, pairs: Sequence[str] | None, allowed: Sequence[str] = ()
+def parse_pairs(
+    option: str, pairs: Sequence[str] | None, form: str, allowed: Sequence[str] = ()
 ) -> dict[str, str]:
-    """`TARGET=VALUE` options as a mapping, whose values are among `allowed`, if any are."""
+    """`NAME=VALUE` options as a mapping, whose values are among `allowed`, if any are."""
     parsed = {}
     for pair in pairs or ():
-        target, _, value = (part.strip() for part in pair.rpartition("="))
-        if not target or not value or (allowed and value not in allowed):
-            form = " or ".join(f"TARGET={each}" for each in allowed or ["VALUE"])
+        # Either a target's name or a reason may hold an equals sign.
+        parts = pair.rpartition("=") if form.startswith("TARGET") else pair.partition("=")
+        name, _, value = (part.strip() for part in parts)
+        if not name or not value or (allowed and value not in allowed):
             raise InvalidInputError(f"{option} cannot be {excerpt(pair)}.", f"Write it as {form}.")
-        parsed[target] = value
+        parsed[name] = value
     return parsed
+
+
+def parse_errors(option: str, pairs: Sequence[str] | None, form: str) -> dict[str, float]:
+    """`TARGET=NUMBER` options as a mapping."""
+    errors = {}
+    for name, text in parse_pairs(option, pairs, form).items():
+        if (error := lab_number(text)) is None:
+            raise InvalidInputError(
+                f"{option} gives {excerpt(text)} for {excerpt(name)}.", "Write a number, as 0.5."
+            )
+        errors[name] = error
+    return errors

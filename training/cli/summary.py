@@ -5,16 +5,14 @@ from collections.abc import Iterator, Mapping
 from app.cli.terminal import plain, print_table
 from app.models.manifest import REPORT_FILE
 from app.models.store import ModelStore
-from app.text.names import listing
-from training.data.dataset import Dataset
+from training.calibration import Calibration
 from training.evaluation.test_set import show_metric
-from training.train import Calibration
 
 LISTED_REMOVALS = 10
 
 
-def print_summary(calibration: Calibration, data: Dataset) -> None:
-    for line in _describe_fits(calibration, data):
+def print_summary(calibration: Calibration, data: object = None) -> None:
+    for line in _describe_fits(calibration):
         print(plain(line))
     print()
     rows = []
@@ -41,19 +39,21 @@ def print_version(store: ModelStore, task: str, version: int, promote: str) -> N
     print(plain(f"Report: {store.folder(task, version) / REPORT_FILE}"))
 
 
-def _describe_fits(calibration: Calibration, data: Dataset) -> Iterator[str]:
-    for target in data.targets:
-        fit, names = calibration.fits[target.name], data.for_target(target).sample_ids
+def _describe_fits(calibration: Calibration) -> Iterator[str]:
+    for name, why in calibration.report.left_out:
+        yield f"Left out {name}. {why}"
+    scores = calibration.evaluation.targets if calibration.evaluation else {}
+    for target in calibration.targets:
+        fit, names = target.fit, target.data.sample_ids
         yield f"{target.name}: {fit.summary}."
-        if target.classes:
-            yield f"  Classes: {listing(target.classes)}."
-        if blank := len(data) - len(names):
+        yield from (f"  {each}" for each in (*fit.notes, *target.remarks(scores.get(target.name))))
+        if blank := len(calibration.data) - len(names):
             yield f"  {blank} scans have no value for it."
-        if fit.removed:
-            yield f"  Removed {len(fit.removed)} scans from the fit:"
-        for row in sorted(fit.removed)[:LISTED_REMOVALS]:
+        if removed := sorted(set(fit.removed) - set(fit.outliers)):
+            yield f"  Removed {len(removed)} scans from the fit:"
+        for row in removed[:LISTED_REMOVALS]:
             yield f"    {names[row]}: {fit.removed[row]}"
-        if len(fit.removed) > LISTED_REMOVALS:
+        if len(removed) > LISTED_REMOVALS:
             yield "    The report lists the others."
 
 

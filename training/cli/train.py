@@ -1,20 +1,19 @@
 """overtone train: from a table of spectra and lab values to a model version in the store."""
 
-import math
 import shlex
-import time
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from app.cli.options import DEFAULT_STORE, StoreOption
-from app.errors import InvalidInputError
 from training.cli.options import (
     AsPublishedOption,
     AxisUnitOption,
     CovariateOption,
-    DataArgument,
     GroupOption,
+    JoinInOrderOption,
     KindOption,
     NoCovariatesOption,
     OptionsFileOption,
@@ -25,6 +24,8 @@ from training.cli.options import (
     TestOption,
     UnitOption,
     given_layout,
+    parse_errors,
+    parse_pairs,
 )
 
 command = typer.Typer()
@@ -32,7 +33,10 @@ command = typer.Typer()
 
 @command.command()
 def train(
-    path: DataArgument,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATA...", help="Tables of spectra, or folders of files."),
+    ],
     task: Annotated[str, typer.Option(metavar="NAME", help="The name that the model serves as.")],
     targets: TargetOption = None,
     recipe: Annotated[
@@ -42,7 +46,23 @@ def train(
     covariates: CovariateOption = None,
     no_covariates: NoCovariatesOption = False,
     references: ReferencesOption = None,
+    join_in_order: JoinInOrderOption = False,
     test: TestOption = None,
+    extend: Annotated[
+        bool, typer.Option("--extend", help="Add these samples to the serving model's.")
+    ] = False,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SAMPLE=REASON", help="Leave a sample out, on record. Repeatable."),
+    ] = None,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TARGET=RMSEP", help="The error that you accept, in place of RPD 2."),
+    ] = None,
+    lab_error: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TARGET=SEL", help="The reference method's own standard error."),
+    ] = None,
     quantity: QuantityOption = None,
     axis_unit: AxisUnitOption = None,
     units: UnitOption = None,
@@ -62,44 +82,37 @@ def train(
     seed: SeedOption = 0,
 ) -> None:
     """Fit a calibration to spectra and lab values, and store it as a task's next version."""
-    started = time.monotonic()
     from app.cli.terminal import plain
-    from app.models.store import ModelStore, check_task_name
-    from training import train as training
+    from app.models.store import ModelStore
     from training.cli.progress import showing_progress
     from training.cli.summary import print_summary, print_version
-    from training.data.loading import load_with_test
-    from training.data.trainability import check_trainable
-    from training.recipe import Run
-    from training.recipe_options import recipe_options
-    from training.tasks import find_task
+    from training.job import TrainingJob, run_training
 
-    check_task_name(task)
-    if time_budget is not None and not 0 < time_budget < math.inf:
-        raise InvalidInputError(f"--time-budget is {time_budget:g}.", "Give a number of seconds.")
+    layout = given_layout(targets, group, covariates, quantity, axis_unit, units, kinds, pure_class)
+    job = TrainingJob(
+        paths,
+        task,
+        replace(layout, join_in_order=join_in_order),
+        recipe=recipe,
+        references=references,
+        test=test,
+        no_covariates=no_covariates,
+        extend=extend,
+        exclude=parse_pairs("--exclude", exclude, "SAMPLE=REASON"),
+        accept=parse_errors("--accept", accept, "TARGET=RMSEP"),
+        lab_error=parse_errors("--lab-error", lab_error, "TARGET=SEL"),
+        as_published=as_published,
+        options_file=options_file,
+        time_budget=time_budget,
+        scheduler=scheduler,
+        seed=seed,
+    )
     store = ModelStore(store_root)
-    usual = find_task(task, store)
-    recipe = recipe or usual.recipe
-    given = given_layout(targets, group, covariates, quantity, axis_unit, units, kinds, pure_class)
-    layout = usual.complete(given, covariates=not no_covariates)
-    data, test_data, notes = load_with_test(path, layout, references=references, test=test)
-    for note in notes:
-        print(plain(note))
-    check_trainable(data)
-    options = recipe_options(recipe, options_file, as_published=as_published)
-    with store.lock(task):
-        pass  # A store that cannot be written to must fail before the work, not after it.
-
-    print(f"Training {task} with the recipe {recipe}.", flush=True)
-    if time_budget is not None:
-        time_budget = max(time_budget - (time.monotonic() - started), time_budget / 10)
     with showing_progress() as progress:
-        run = Run(seed=seed, time_budget=time_budget, scheduler=scheduler, progress=progress)
-        calibration = training.train(
-            data, recipe, options=options, run=run, test=test_data, notes=notes
+        version, calibration = run_training(
+            job, store, progress, lambda note: print(plain(note), flush=True)
         )
-    version = store.publish(task, calibration.files)
-    print_summary(calibration, data)
+    print_summary(calibration)
     where = [] if store_root == DEFAULT_STORE else ["--store", str(store_root)]
     promote = ["overtone", "models", "promote", task, str(version), *where, "--reason", "WHY"]
     print_version(store, task, version, shlex.join(promote))

@@ -20,11 +20,11 @@ from training.tasks import TASKS, Task
 
 
 def load_for_model(
-    model: Model, path: Path, references: Path | None = None
+    model: Model, path: Path, references: Path | None = None, *, join_in_order: bool = False
 ) -> tuple[Dataset, list[str]]:
     """The scans as the service would align them, with those of its targets that the file has."""
     manifest = model.manifest
-    table = Table(path, references, Layout())
+    table = Table(path, references, Layout(join_in_order=join_in_order))
     targets, faults = [], []
     for trained in manifest.targets:
         table.layout, classes = _how_to_read(model.identity.task, trained)
@@ -89,5 +89,7 @@ def _how_to_read(task: str, trained: trained_targets.Target) -> tuple[Layout, tu
             if grading and set(classes) <= set(grading.classes):
                 return replace(layout, grading=grading), tuple(classes)
             return replace(layout, kinds={trained.name: "class"}), tuple(classes)
+        case trained_targets.IdentityTarget():
+            return replace(layout, kinds={trained.name: "class"}), tuple(trained.classes)
         case _:
             assert_never(trained)

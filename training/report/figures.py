@@ -1,80 +1,93 @@
 """The report's charts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from markupsafe import Markup
 
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.recipe import Fit
 from training.report.importance import band_importance
 from training.report.plot import Plot
-from training.report.sections import Pairs
+from training.wording import WORDING, Text
 
-AXIS_NAMES = {"nm": "Wavelength (nm)", "cm-1": "Wavenumber (cm-1)"}
-
-
-def thinned(lab: Floats, predicted: Floats, most: int) -> tuple[Floats, Floats]:
-    """At most `most` of the pairs: the worst, which people look for, and an even spread."""
-    errors = np.abs(predicted - lab)
-    rows = np.argsort(-errors)[: np.isfinite(errors).sum()]
-    if len(rows) > most:
-        worst = most // 20
-        rest = np.linspace(worst, len(rows) - 1, most - worst).astype(int)
-        rows = np.concatenate([rows[:worst], rows[rest]])
-    return lab[rows], predicted[rows]
+# More dots of one kind add only bytes. The farthest are always drawn, and a few named in print.
+MOST_DOTS, PRINTED_NAMES = 500, 3
 
 
-def agreement(pairs: Pairs, unit: str) -> Markup:
-    both = np.concatenate([values for pair in pairs.values() for values in pair])
+class Points(NamedTuple):
+    """`remoteness` ranks them: people look for the most remote."""
+
+    x: Floats
+    y: Floats
+    names: Sequence[str]
+    remoteness: Floats
+
+
+def with_dots(plot: Plot, kinds: Mapping[str, Points]) -> Plot:
+    for kind, (x, y, names, remoteness) in kinds.items():
+        rows = np.argsort(-remoteness)
+        if len(rows) > MOST_DOTS:
+            worst = MOST_DOTS // 10
+            rest = np.linspace(worst, len(rows) - 1, MOST_DOTS - worst).astype(int)
+            rows = np.concatenate([rows[:worst], rows[rest]])
+        plot.dots(x[rows], y[rows], [names[row] for row in rows], kind, PRINTED_NAMES)
+    return plot
+
+
+def agreement(kinds: Mapping[str, Points], unit: str | None) -> Plot:
+    """Each kind's `x` are lab values, and `y` predictions."""
+    both = np.concatenate([values for each in kinds.values() for values in (each.x, each.y)])
     ends = np.array([np.nanmin(both), np.nanmax(both)])
-    plot = Plot(both, both, f"Lab value{unit}", f"Predicted{unit}").line(ends, ends, "guide")
-    for kind, (lab, predicted) in pairs.items():
-        plot.dots(lab, predicted, kind)
-    return plot.svg()
+    plot = Plot(both, both, labelled("lab_value", unit), labelled("predicted", unit))
+    return with_dots(plot.line(ends, ends, "guide"), kinds)
 
 
-def residuals(pairs: Pairs, half_width: float, unit: str) -> Markup:
-    values = np.concatenate([predicted for _, predicted in pairs.values()])
-    errors = np.concatenate([predicted - lab for lab, predicted in pairs.values()])
+def residuals(kinds: Mapping[str, Points], half_width: float, unit: str | None) -> Plot:
+    kinds = {kind: each._replace(x=each.y, y=each.y - each.x) for kind, each in kinds.items()}
+    values = np.concatenate([each.x for each in kinds.values()])
     ends, half = np.array([np.nanmin(values), np.nanmax(values)]), np.full(2, half_width)
-    extent = np.concatenate([errors, -errors, half, -half])
-    plot = Plot(values, extent, f"Predicted{unit}", f"Predicted - lab{unit}")
-    plot.band(ends, -half, half, "area").line(ends, 0 * half, "guide")
-    for kind, (lab, predicted) in pairs.items():
-        plot.dots(predicted, predicted - lab, kind)
-    return plot.svg()
+    errors = np.concatenate([half, *(each.y for each in kinds.values())])
+    labels = labelled("predicted", unit), labelled("residual", unit)
+    plot = Plot(values, np.append(errors, -errors), *labels)
+    return with_dots(plot.band(ends, -half, half, "area").line(ends, 0 * half, "guide"), kinds)
 
 
-def spectra(data: Dataset) -> Markup:
+def histogram(values: Floats, unit: str | None) -> Plot:
+    counts, edges = np.histogram(values, bins=int(np.clip(np.sqrt(len(values)) * 1.5, 5, 40)))
+    x, y = np.repeat(edges, 2), np.pad(np.repeat(counts, 2), 1).astype(float)
+    plot = Plot(x, y, labelled("lab_value", unit), Text("samples"), wide=True)
+    return plot.band(x, 0 * y, y, "area").line(x, y, "line")
+
+
+def labelled(key: str, unit: str | None) -> Text:
+    return Text("with_unit", label=Text(key), unit=unit) if unit else Text(key)
+
+
+def spectra(data: Dataset) -> Plot:
     low, high = data.spectra.min(axis=0), data.spectra.max(axis=0)
-    quantity = "Signal" if data.quantity == "unspecified" else data.quantity.replace("_", " ")
-    labels = AXIS_NAMES[data.axis_unit], quantity.capitalize()
-    plot = Plot(data.axis, np.concatenate([low, high]), *labels, wide=True)
-    plot.band(data.axis, low, high, "area").line(data.axis, data.spectra.mean(axis=0), "line")
-    return plot.svg()
+    quantity = Text(data.quantity if data.quantity in WORDING else "signal")
+    plot = Plot(data.axis, np.concatenate([low, high]), Text(data.axis_unit), quantity, wide=True)
+    plot.band(data.axis, low, high, "area")
+    return plot.line(data.axis, data.spectra.mean(axis=0), "line")
 
 
-def bands(fit: Fit, data: Dataset) -> Markup:
+def bands(fit: Fit, data: Dataset) -> Plot:
     centres, importance = band_importance(fit.predict, data)
-    labels = AXIS_NAMES[data.axis_unit], "Importance"
+    labels = Text(data.axis_unit), Text("importance")
     plot = Plot(data.axis, np.array([0.0, 1.0]), *labels, wide=True)
     if fit.bands is not None:
         plot.rules(data.axis[fit.bands], "selected")
     mean = data.spectra.mean(axis=0)
     plot.band(centres, 0 * importance, importance, "area").line(centres, importance, "line")
-    return plot.line(data.axis, (mean - mean.min()) / (np.ptp(mean) or 1), "guide").svg()
+    return plot.line(data.axis, (mean - mean.min()) / (np.ptp(mean) or 1), "guide")
 
 
-def curve(name: str, values: Sequence[float]) -> Markup:
+def curve(name: str, values: Sequence[float]) -> Plot:
     steps, heights = np.arange(1.0, len(values) + 1), np.asarray(values, float)
     name, _, counted = name.partition(" by ")
     # A loss falls by orders of magnitude, which would leave its end unreadable.
     if heights.min() > 0 and heights.max() > 50 * heights.min():
         name, heights = f"log10 of {name}", np.log10(heights)
-    return (
-        Plot(steps, heights, counted.capitalize() or "Step", name)
-        .line(steps, heights, "line")
-        .svg()
-    )
+    return Plot(steps, heights, counted.capitalize() or "Step", name).line(steps, heights, "line")

@@ -7,19 +7,22 @@ import numpy as np
 from app.models import targets
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
+from training.evaluation.fitness import Criterion
+from training.evaluation.test_set import Score
 from training.recipe import Fit
-from training.report.sections import Findings, Pairs
-from training.trust.value_checks import ValueChecks
+from training.report.blocks import Block
+from training.trust.outlier_checks import Diagnosis
+from training.wording import Text
 
 
 class ValidatedTarget(ABC):
     """A fit, with the uncertainty that its held-out predictions show.
 
     `data` came from `for_target`. `held_out` follows its rows, and `known` are those that have one.
+    A `test` is the target's score on the test set, where that has reference values for it.
     """
 
     metrics: dict[str, float]
-    value_checks: ValueChecks | None = None
 
     def __init__(self, data: Dataset, fit: Fit) -> None:
         self.data, self.fit, self.name = data, fit, data.target.name
@@ -29,17 +32,25 @@ class ValidatedTarget(ABC):
         self.known = np.flatnonzero(np.isfinite(self.held_out.reshape(len(data), -1)).all(axis=1))
 
     @abstractmethod
-    def outputs(self, predicted: Floats, scores: Floats) -> dict[str, Floats]:
-        """The graph's outputs, from the fit's answer and the checks' scores. Traceable."""
+    def outputs(self, predicted: Floats, diagnosis: Diagnosis) -> dict[str, Floats]:
+        """The graph's outputs for this target, from the fit's answer. Traceable."""
 
     @abstractmethod
     def describe(self) -> targets.Target:
-        """The manifest's entry."""
+        """The manifest's entry, less its fitness and test figures."""
 
     @abstractmethod
-    def fitness(self) -> tuple[bool, str]:
-        """Whether the target may pass or fail a product, and the finding that says why."""
+    def criteria(self, test: Score | None) -> list[Criterion]:
+        """What the target must meet to pass or fail a product."""
 
     @abstractmethod
-    def findings(self, pairs: Pairs, most_dots: int) -> Findings:
-        """The report's charts and tables of predictions against reference values."""
+    def remarks(self, test: Score | None) -> list[Text]:
+        """What the terminal says beside the figures, such as which lab values to check."""
+
+    @abstractmethod
+    def section(self, test: Score | None) -> list[Block]:
+        """The target's part of the report."""
+
+    def appendix(self, test: Score | None) -> list[Block]:
+        """Long tables, which follow the report's signatures."""
+        return []

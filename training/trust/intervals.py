@@ -4,11 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import chdtri, ndtri
 
 from app.spectra.spectrum import Floats, Indices
 from training.trust.control_limits import sample_weights, t_quantile, weighted_quantile
 
 COVERAGE = 0.95
+# An addition's intervals also cover at least this share, with this confidence.
+TOLERANCE_COVERAGE, TOLERANCE_CONFIDENCE = 0.9, 0.95
 # What the errors show counts as much as what is expected once this many samples show it.
 PRIOR_SAMPLES = 60
 # With nothing else known, this share of a typical error is taken to grow with distance.
@@ -84,6 +87,33 @@ def _conformal_factor(ratios: Floats, weights: Floats) -> float:
     spread = np.sqrt(np.average(np.square(np.minimum(ratios, ranked)), weights=weights))
     student = float(spread * t_quantile(samples, (1 + COVERAGE) / 2))
     return student + _evidence(weights) * (ranked - student)
+
+
+def cluster_factors(
+    ratios: Floats, groups: Indices, populations: Indices, nearest: Indices, clusters: int
+) -> Floats:
+    """A factor [clusters] on the intervals, so that they hold for each addition to a calibration.
+
+    `ratios` are errors over half-widths. Where the checks cannot tell two additions apart, both
+    get the wider intervals.
+    """
+    factors = np.zeros(clusters)
+    for population in np.unique(populations):
+        own = populations == population
+        weights = sample_weights(groups[own])
+        factor = _conformal_factor(ratios[own], weights)
+        if population:
+            factor = max(factor, _tolerance_factor(ratios[own], weights))
+        likely = np.bincount(nearest[own], minlength=clusters) > (1 - COVERAGE) * own.sum()
+        factors[likely] = np.maximum(factors[likely], factor)
+    return np.where(factors > 0, factors, factors.max() or 1)
+
+
+def _tolerance_factor(ratios: Floats, weights: Floats) -> float:
+    """The normal tolerance limit: twenty samples' errors are often small by luck."""
+    samples = weights.sum()
+    variance = weights @ np.square(ratios) / chdtri(samples, TOLERANCE_CONFIDENCE)
+    return float(ndtri((1 + TOLERANCE_COVERAGE) / 2) * np.sqrt(variance))
 
 
 def conformal_share(samples: int) -> float:

@@ -1,14 +1,15 @@
 """All of a model's outlier checks: of the spectrum, of the predicted values and of covariates."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from app.models import checks
-from app.models.manifest import DEVIATION_OUTPUT, DIAGNOSTICS_OUTPUT, Check
-from app.spectra.spectrum import Floats
+from app.models.manifest import Check
+from app.spectra.spectrum import Floats, Indices
 from training.trust.control_limits import Span
-from training.trust.domain import Domain, worst
+from training.trust.domain import Domain, Statistics, worst
 from training.trust.value_checks import ValueChecks
 
 REJECT_INFLUENCE = 4.0
@@ -16,6 +17,17 @@ REJECT_INFLUENCE = 4.0
 REJECT_RANGE = 3.0
 # Keeps a covariate at the very end of its range inside it, in float32.
 COVARIATE_SLACK = 1e-5
+
+
+class Diagnosis(NamedTuple):
+    """`scores` [n, checks] and `deviation` [n, points] are the graph's two outputs on a scan.
+
+    `nearest` [n] is the cluster that it was measured from, where there are several.
+    """
+
+    scores: Floats
+    deviation: Floats
+    nearest: Indices | None = None
 
 
 class OutlierChecks:
@@ -37,19 +49,29 @@ class OutlierChecks:
 
     def __call__(
         self, spectra: Floats, covariates: Floats, predictions: Mapping[str, Floats]
-    ) -> dict[str, Floats]:
-        """The graph's diagnostics and deviation outputs. Traceable."""
+    ) -> Diagnosis:
+        """Traceable."""
         statistics = self._domain(spectra)
         squares = dict(statistics.squares)
         if targets := self._values.values():
             # All targets share each matrix product, so a further one costs the graph little.
-            influences = np.column_stack([each.influence for each in targets])
             lines = statistics.components @ np.column_stack([each.line for each in targets])
             values = np.hstack([*(predictions[name][:, None] for name in self._values), lines])
             ranges = [each.value_range for each in targets] + [each.line_range for each in targets]
-            squares[checks.INFLUENCE] = worst(np.square(statistics.residuals @ influences))
+            squares[checks.INFLUENCE] = self._influence(statistics)
             squares[checks.RANGE] = worst(np.square(Span.between(*np.array(ranges).T)(values)))
         if covariates.shape[1]:
             squares[checks.COVARIATE] = worst(np.square(self._covariates(covariates)))
         scores = np.sqrt(np.hstack(list(squares.values())))
-        return {DIAGNOSTICS_OUTPUT: scores, DEVIATION_OUTPUT: statistics.deviation}
+        return Diagnosis(scores, statistics.deviation, statistics.nearest)
+
+    def spectral_score(self, spectra: Floats) -> Floats:
+        """The worst score [n] among the checks that need no prediction. There must be a value."""
+        statistics = self._domain(spectra)
+        squares = np.hstack([*statistics.squares.values(), self._influence(statistics)])
+        scores: Floats = np.sqrt(squares.max(axis=1))
+        return scores
+
+    def _influence(self, statistics: Statistics) -> Floats:
+        influences = np.column_stack([each.influence for each in self._values.values()])
+        return worst(np.square(statistics.residuals @ influences))

@@ -14,8 +14,6 @@ MOST_COMPONENTS = 40
 RESOLUTION = 1e-4
 # Each class's covariance is this much its own, and for the rest that of all classes.
 OWN_COVARIANCE = 0.5
-# A new specimen varies in directions where a class's few specimens happened not to.
-CLASS_RIDGE = 0.02
 NOISE_MARGIN = 4
 
 
@@ -84,13 +82,16 @@ class Mahalanobis:
     classes: int
 
     @classmethod
-    def fit(cls, scores: Floats, residuals: Floats, labels: Indices, classes: int) -> "Mahalanobis":
+    def fit(
+        cls, scores: Floats, residuals: Floats, labels: Indices, classes: int, ridge: float = 0.0
+    ) -> "Mahalanobis":
+        """`ridge` is the share of the mean variance that every direction is granted."""
         size = scores.shape[1]
         members = [scores[labels == label] for label in range(classes)]
         means = np.array([each.mean(axis=0) if len(each) else np.zeros(size) for each in members])
         within = scores - means[labels]
         pooled = within.T @ within / len(within)
-        ridge = CLASS_RIDGE * pooled.trace() / size if classes > 1 else 0.0
+        ridge *= pooled.trace() / size
         # Components of pure noise fit the scans that made them, with a variance that Marchenko and
         # Pastur's law bounds. Unless they are muted, those scans would seem extreme themselves.
         scans, points = residuals.shape

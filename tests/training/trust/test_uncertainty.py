@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from app.models.doubt import widened
+from app.models.doubt import unwidened_at_rates, widened, widened_at_rates
 from app.models.graph import Graph
 from app.models.manifest import DIAGNOSTICS_OUTPUT, MODEL_FILE
 from tests.training.trust.mixtures import Served, band, covered, mixtures, share
@@ -109,6 +109,49 @@ def test_widening_can_be_undone(half_width, doubt, growth):
     wide = widened(np.array([half_width]), np.array([doubt]), growth)
     assert wide >= half_width
     assert widened(wide, 1 / np.array([doubt]), growth) == pytest.approx(half_width)
+
+
+@given(st.floats(1e-3, 10), st.floats(0, 4), st.floats(0, 10))
+def test_widening_at_rates_leaves_an_ordinary_scan_alone_and_can_be_undone(half_width, score, rate):
+    scores, rates = np.array([[0.9, score]]), [50.0, rate]
+    wide = widened_at_rates(np.array([half_width]), scores, rates)
+    assert wide == pytest.approx(np.hypot(half_width, rate * max(score - 1, 0)))
+    assert unwidened_at_rates(wide, scores, rates) == pytest.approx(half_width, abs=1e-6)
+
+
+@pytest.mark.parametrize("normalises", [True, False])
+def test_an_interval_widens_by_what_the_departure_does_to_this_model(normalises):
+    def predict(spectra, _):
+        height = spectra[:, 12] - spectra[:, -1]
+        return 15 * height / (spectra[:, 58] - spectra[:, -1]) if normalises else 50 * height
+
+    def samples(count, seed):
+        data = mixtures(count, seed=seed, noise=1e-4)
+        lab = predict(data.spectra, None) + np.random.default_rng(seed).normal(0, 0.1, count)
+        return replace(data, targets=(replace(data.target, values=lab),))
+
+    data, new = samples(120, 1), samples(200, 2)
+    fit = Fit(predict, "One band", predict(data.spectra, None))
+    graph = Graph(build_calibration(data, {"fat": fit}, recipe="band").files[MODEL_FILE])
+    level = new.spectra.mean(axis=1, keepdims=True)
+    ordinary = graph(new.spectra.astype(np.float32))
+    weaker = graph((level + 0.7 * (new.spectra - level)).astype(np.float32))
+    suspect = weaker[DIAGNOSTICS_OUTPUT].max(axis=1) > 1.3
+    widths = weaker["overtone.half_width.fat"]
+    assert suspect.mean() > 0.5
+    assert np.mean((abs(weaker["fat"] - new.target.values) <= widths)[suspect]) >= 0.85
+    growth = np.median((widths / ordinary["overtone.half_width.fat"])[suspect])
+    assert growth < 2 if normalises else growth > 10
+
+
+def test_an_interval_wider_than_the_calibrated_range_is_no_result():
+    served, new = Served(mixtures(120, seed=1)), mixtures(200, seed=2)
+    target = served.calibration.manifest.targets[0]
+    strengths = np.linspace(0, 0.01, len(new))[:, None]
+    results = served(new, new.spectra + strengths * np.sin(np.arange(141) / 3))
+    assert any("wider than the calibrated range" in " ".join(each.reasons) for each in results)
+    answered = [each for each in results if each.predictions]
+    assert target.span / 4 < half_widths(answered).max() <= target.span / 2
 
 
 def test_a_model_that_levels_off_is_doubted_beyond_the_calibrated_range():
