@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import httpx
 import typer
@@ -20,6 +20,10 @@ CaFileOption = Annotated[
 
 
 def service_client(url: str, key: str | None, ca_file: Path | None = None) -> httpx.Client:
+    return httpx.Client(**client_options(url, key, ca_file))
+
+
+def client_options(url: str, key: str | None, ca_file: Path | None) -> dict[str, Any]:
     try:
         address = httpx.URL(url)
     except httpx.InvalidURL:
@@ -39,11 +43,11 @@ def service_client(url: str, key: str | None, ca_file: Path | None = None) -> ht
             "Give what overtone keys create printed.",
             code="bad_key_characters",
         )
-    return httpx.Client(
-        base_url=address,
-        headers={"Authorization": f"Bearer {key}"} if key else {},
-        timeout=120,
-        verify=trusting(read_authority(ca_file)),
+    return {
+        "base_url": address,
+        "headers": {"Authorization": f"Bearer {key}"} if key else {},
+        "timeout": 120,
+        "verify": trusting(read_authority(ca_file)),
         # A proxy that is set for the internet must not get what is meant for this machine.
-        trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
-    )
+        "trust_env": address.host not in ("127.0.0.1", "localhost", "::1"),
+    }
