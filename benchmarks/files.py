@@ -32,6 +32,7 @@ def files() -> Iterator[tuple[str, bytes]]:
     yield "CSV, 10,000 x 700", content
     yield "the same with decimal commas", content.replace(b",", b";").replace(b".", b",")
     yield "the same in columns", as_csv(zip(*large, strict=True))
+    yield "the same without names", as_csv(row[2:] for row in large)
     yield "Excel, 350 x 1,557", workbook(grid(350, 1557))
     table = "\n".join(f"{1100 + 2 * at} " + " ".join(["41236"] * 10) for at in range(0, 700, 10))
     yield "JCAMP-DX, 1,000 x 700", jcamp(table, NPOINTS=700, LASTX=2498) * 1000

@@ -37,6 +37,8 @@ def without_signals(
 
     A caption alone proves nothing, since chocolate is dark or white too: some must be in counts.
     """
+    if len(scans) < 2:
+        return None
     labels = [" ".join(filter(None, caption)) for caption in captions]
     if {"D", "S", "P"} <= set(labels) <= _LETTERS.keys():
         captions = [[_LETTERS[label]] for label in labels]
@@ -65,7 +67,7 @@ def without_signals(
 
 def _role(caption: Sequence[str]) -> Role:
     """`caption` holds a cell for each row of the header, such as a word and a unit."""
-    cells = list(filter(None, caption))
+    cells = [cell[:80] for cell in caption if cell]
     if any(map(_BACKGROUND.fullmatch, cells)):
         return "background"
     signal = [bool(_SIGNAL.fullmatch(cell)) for cell in cells]

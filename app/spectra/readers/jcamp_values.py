@@ -15,6 +15,7 @@ NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)"
 # Between spaces 1E3 is a thousand, but squeezed it is 1 and then 53.
 _PLAIN = rf"{NUMBER}(?:[Ee][+-]?\d+)?"
 _PLAIN_LINE = re.compile(rf"{_PLAIN}(?:\s+{_PLAIN})++")
+_WORD = re.compile(r"\S+")
 _TOKEN = re.compile(rf"({NUMBER}(?:[Ee][+-]\d+)?)|([@%A-Za-s])(\d*(?:\.\d*)?)|(\S)")
 
 
@@ -88,7 +89,7 @@ def _too_many(points: int) -> InvalidInputError:
 def _tokenise(line: str) -> Iterator[tuple[str, float]]:
     spaced = line.replace(",", " ").replace(";", " ").strip()
     if _PLAIN_LINE.fullmatch(spaced):
-        yield from (("value", float(word[0])) for word in re.finditer(r"\S+", spaced))
+        yield from (("value", float(word[0])) for word in _WORD.finditer(spaced))
         return
     for plain, letter, rest, other in (token.groups() for token in _TOKEN.finditer(spaced)):
         if other:

@@ -17,7 +17,7 @@ from app.text.sample_names import without_replicate
 
 # What software puts where a name belongs, as `header_key` gives it.
 _PLACEHOLDER = re.compile(
-    r"(?:default|untitled|unnamed|unknown|none?|new|my|enter|test|sample|spectrum|scan|name|title"
+    r"(?:default|untitled|unnamed|unknown|none|no|new|my|enter|test|sample|spectrum|scan|name|title"
     r"|description|id|here|proben?|beschreibung|échantillon|muestra|未命名|默认|样品|名称|描述)+"
     r"|spectrasuiteexported.*"
 )
@@ -31,7 +31,9 @@ def file_stem(name: str) -> str:
 
 def is_placeholder(title: str) -> bool:
     """Whether `title` is a default or a caption, which every scan would share."""
-    return names_the_values(title) or bool(_PLACEHOLDER.fullmatch(header_key(title)))
+    return len(title) < 80 and (
+        names_the_values(title) or bool(_PLACEHOLDER.fullmatch(header_key(title)))
+    )
 
 
 def without_placeholders(scans: Sequence[Spectrum]) -> list[Spectrum]:
@@ -39,7 +41,7 @@ def without_placeholders(scans: Sequence[Spectrum]) -> list[Spectrum]:
 
     def name(title: str) -> str | None:
         is_essay = len(title) > MAX_NAME_LENGTH and len(scans) == 1
-        return None if is_essay or is_placeholder(title[:MAX_NAME_LENGTH]) else storable(title)
+        return None if is_essay or is_placeholder(title) else storable(title)
 
     return [replace(scan, sample_id=scan.sample_id and name(scan.sample_id)) for scan in scans]
 

@@ -259,9 +259,10 @@ def test_micrometres_become_nanometres(above, quantity):
 
 
 @pytest.mark.parametrize("transposed", [False, True])
-def test_a_first_position_of_nan_is_not_dropped(transposed):
-    rows = [["sample_id", "NaN", 1110, 1120, 1130], ["a", 0.41, 0.42, 0.43, 0.44]]
-    with pytest.raises(InvalidInputError, match="'NaN'"):
+@pytest.mark.parametrize("lost", ["NaN", "n/a", "#DIV/0!", "about 1100"])
+def test_a_lost_first_position_of_a_short_spectrum_is_not_dropped(lost, transposed):
+    rows = [["sample_id", lost, 1110, 1120, 1130], ["a", 0.41, 0.42, 0.43, 0.44]]
+    with pytest.raises(InvalidInputError, match=lost):
         read(as_csv(rows, transposed))
 
 

@@ -309,3 +309,9 @@ def test_a_title_may_state_the_unit():
 def test_a_micronir_export_is_known_in_any_language():
     [scan] = read(";908,1;914,3;Gerätenummer;Temperatur;Notizen;Zeit\nA-1.sam;0,1;0,2;N1;32,5;;x\n")
     assert (scan.instrument_id, scan.columns["instrument_temperature"]) == ("N1", "32.5")
+
+
+def test_a_date_cell_that_lost_its_format_is_still_a_date(monkeypatch):
+    monkeypatch.setenv("OVERTONE_TIMEZONE", "UTC")
+    [scan] = read("id,measured_at,1100,1102\na,46085.3541666667,1,2\n")
+    assert scan.measured_at == datetime(2026, 3, 4, 8, 30, tzinfo=UTC)

@@ -24,6 +24,8 @@ def as_text(cell: Cell) -> str:
     """Without padding, or the apostrophe that keeps a spreadsheet from running it as a formula."""
     if not isinstance(cell, str):
         return repr(cell).removesuffix(".0")
+    if cell.isascii() and cell.isprintable() and "'" not in cell:
+        return cell.strip()
     text = unicodedata.normalize("NFC", cell.strip().strip("\0\x1a\ufeff").strip())
     return text[1:] if _SPREADSHEET_GUARD.match(text) else text
 

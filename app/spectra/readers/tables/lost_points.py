@@ -13,8 +13,9 @@ from app.spectra.spectrum import Floats
 
 # As in 9O8.1, #REF! and the name that a blank header is given.
 _GARBLED = re.compile(r"(?:\D*\d){3}|#.*[!?#]|column \d+$")
+_BLANK = re.compile(r"NA|(?i:nan|#?n/a|null|-?inf)")
+# From this many points and scans on, the values alone can tell, whatever the header.
 FEWEST_POINTS = 8
-# From this many scans on, the values alone can tell, whatever the header.
 FEWEST_SCANS = 5
 MOST_SCANS = 50
 # A lost point lies within this many of the spectrum's own steps of its neighbour.
@@ -23,11 +24,9 @@ STEPS = 4
 
 def check_not_a_point(column: Column, scans: Sequence[Floats], neighbour: int) -> None:
     """`column` stands next to the point `neighbour` of the scans."""
-    is_blank = column.header.lower() in ("nan", "#n/a", "null", "inf") or column.header == "NA"
-    garbled = bool(_GARBLED.match(column.header))
-    if not is_blank and (
-        len(scans[0]) < FEWEST_POINTS or not (garbled or len(scans) >= FEWEST_SCANS)
-    ):
+    is_blank = bool(_BLANK.fullmatch(column.header))
+    garbled = is_blank or bool(_GARBLED.match(column.header))
+    if not garbled and (len(scans[0]) < FEWEST_POINTS or len(scans) < FEWEST_SCANS):
         return
     cells = column.cells[:MOST_SCANS]
     if not all(map(is_number, cells)):
@@ -40,7 +39,7 @@ def check_not_a_point(column: Column, scans: Sequence[Floats], neighbour: int) -
     if is_blank:
         # MATLAB heads a column of sample numbers NaN too, but those lie off the spectrum's scale.
         continues |= np.abs(gaps).max() < np.ptp(scans[0])
-    if continues and (is_blank or garbled or gaps.std() < beside.std() / 2):
+    if continues and (garbled or gaps.std() < beside.std() / 2):
         raise InvalidInputError(
             "{place} continues the spectrum, but {header!r} is not a position like the others.",
             "Correct the wavelength or wavenumber. If these are lab values, move them away from "

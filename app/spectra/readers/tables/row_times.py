@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 
 from app.errors import InvalidInputError, excerpt
 from app.spectra.readers.reading import Reading
@@ -21,7 +22,9 @@ TIME_HEADERS = {
     ),
 }
 _CLOCK = re.compile(r"\D{0,3}\d\d?:\d\d")
-_DATE = re.compile(r"\w+[-/.年 ]+\w+[-/.月, ]+\d")
+_DATE = re.compile(r"\w{1,9}[-/.年 ]\w{1,9}[-/.月, ]+\d")
+# A date cell that has lost its format shows its days since this one: the years 1982 to 2064.
+_SERIAL, EXCEL_EPOCH = re.compile(r"[3-5]\d{4}(?:\.\d+)?"), datetime(1899, 12, 30, tzinfo=UTC)
 
 
 def read_row_times(
@@ -35,8 +38,9 @@ def read_row_times(
     `measured_at` must be readable. Another column may hold anything, and is then left with a note.
     """
     header = headers.get("measured_at") or headers.get("date") or headers.get("time", "")
-    texts = [row.get(header, "") for row in rows]
-    if header == headers.get("time") and not any(map(_DATE.match, texts[:100])):
+    texts = [_from_serial(row.get(header, "")) for row in rows]
+    # A column headed Time may hold durations, or clock times without their day.
+    if header == headers.get("time") and not any(_DATE.match(row.get(header, "")) for row in rows):
         return [None] * len(rows)
     if header == headers.get("date") and "time" in headers:
         clocks = (row.get(headers["time"], "") for row in rows)
@@ -51,3 +55,10 @@ def read_row_times(
             raise
         reading.note(f"The column {excerpt(header)} was not used as the time. {error}")
         return [None] * len(rows)
+
+
+def _from_serial(text: str) -> str:
+    if not _SERIAL.fullmatch(text):
+        return text
+    moment = EXCEL_EPOCH + timedelta(seconds=round(float(text) * 86_400))
+    return f"{moment:%Y-%m-%d %H:%M:%S}" if "." in text else f"{moment:%Y-%m-%d}"

@@ -22,7 +22,9 @@ SUMMARY_WORD = re.compile(
 # Samples are called these too.
 SHORT_WORD = re.compile(r"r?sd%?|std|cv%?|min(?:imum)?|max(?:imum)?|range|最[大小]值")
 MOST_COLUMNS = 32
-LAST_ROWS = 12
+LAST_ROWS, LAST_UNNAMED = 8, 3
+# Above the last rows, these keep the search in proportion to the table.
+LONGEST_BLOCK, MOST_MISSES = 1000, 200
 # The highest chance of a coincidence that is accepted: for any row, and for one that is named
 # unlike all the rows above, which are named alike.
 CHANCE, CHANCE_IF_ODD = 1e-6, 0.02
@@ -62,32 +64,34 @@ def find_summaries(names: Sequence[str], rows: Sequence[Floats]) -> list[int]:
     patterns = [_NUMBERING.sub("#", name) for name in names]
     if len(set(patterns)) == 1 and names[0]:
         return []
-    step = -(-len(rows[0]) // MOST_COLUMNS)
-    table = np.array([row[::step] for row in rows])
+    table = np.array([row[:: -(-len(row) // MOST_COLUMNS)] for row in rows])
     middle = table[:, table.shape[1] // 2].tolist()
     found: list[int] = []
-    kept: list[int] = []
+    samples: list[int] = []
     seen: set[str] = set()
-    block, total, follows = 0, 0.0, False
+    block_start, block_sum, misses = 0, 0.0, 0
     for index, (name, pattern) in enumerate(zip(names, patterns, strict=True)):
-        count = len(kept) - block
-        # Further up than the last rows, only a mean is worth a closer look.
-        is_near = count and abs(total / count - middle[index]) <= abs(middle[index]) / 1000
-        is_unlike = pattern not in seen or (not name and len(kept) >= FEWEST_UNNAMED)
-        is_worded = _is_worded(name)
-        if is_unlike and (is_worded or follows or is_near or index >= len(rows) - LAST_ROWS):
-            odd = len(seen) == 1 and pattern not in seen and not re.search(r"\d", name)
-            limit = 1 if is_worded else CHANCE_IF_ODD if odd or follows else CHANCE
-            blocks = (kept[block:], kept) if block else (kept,)
-            if any(_chance(table[index], table[above]) <= limit for above in blocks):
+        follows, count = found[-1:] == [index - 1], len(samples) - block_start
+        is_last = index >= len(rows) - (LAST_UNNAMED if pattern in seen else LAST_ROWS)
+        # Further up, only a mean, or what follows a summary, is worth a closer look.
+        is_near = count and abs(block_sum / count - middle[index]) <= abs(middle[index]) / 1000
+        is_unlike = pattern not in seen or (not name and len(samples) >= FEWEST_UNNAMED)
+        is_likely = is_unlike and (follows or is_near or _is_worded(name))
+        if (is_unlike and is_last) or (
+            is_likely and misses < MOST_MISSES and count <= LONGEST_BLOCK
+        ):
+            is_odd = len(seen) == 1 and pattern not in seen and not re.search(r"\d", name)
+            limit = 1 if _is_worded(name) else CHANCE_IF_ODD if is_odd or follows else CHANCE
+            starts = {block_start, 0 if is_last else block_start}
+            if any(_chance(table[index], table, samples[start:]) <= limit for start in starts):
                 found.append(index)
-                follows = True
                 continue
+            misses += 1
         if follows:
-            block, total, follows = len(kept), 0.0, False
-        kept.append(index)
+            block_start, block_sum = len(samples), 0.0
+        samples.append(index)
         seen.add(pattern)
-        total += middle[index]
+        block_sum += middle[index]
     return found
 
 
@@ -96,27 +100,39 @@ def _is_worded(name: str) -> bool:
     return bool(SUMMARY_WORD.fullmatch(key) or SHORT_WORD.fullmatch(key))
 
 
-def _chance(row: Floats, above: Floats) -> float:
-    """The chance that a sample equals a statistic of `above` as `row` does; else infinite."""
-    usable = ~np.isnan(row) & ((~np.isnan(above)).sum(axis=0) > 1)
-    row, above = row[usable], above[:, usable]
-    if not row.size:
+def _chance(row: Floats, table: Floats, rows: list[int]) -> float:
+    """The chance that a sample equals a statistic of `rows` as `row` does; else infinite."""
+    filled = np.flatnonzero(~np.isnan(row))
+    # One column rules out nearly every sample, at little cost.
+    if not filled.size or not _fits(row[filled[:1]], table[rows, filled[0], None]):
         return np.inf
+    above = table[rows]
+    usable = filled[(~np.isnan(above[:, filled])).sum(axis=0) > 1]
+    row, above = row[usable], above[:, usable]
+    if not _fits(row, above):
+        return np.inf
+    if (above == row).all(axis=1).any():
+        return 1.0  # A scan that was pasted twice may be the lowest or the highest.
+    step = 2 * _rounding(row)
+    chances = np.sort(step / np.maximum(np.nanstd(above, axis=0, ddof=1), step))
+    is_outside = ((row < np.nanmin(above, axis=0)) | (row > np.nanmax(above, axis=0))).all()
+    return float(chances[:TELLING_COLUMNS].prod()) / (10 if is_outside else 1)
+
+
+def _fits(row: Floats, above: Floats) -> bool:
+    """Whether `row` is a statistic of `above`, to within the rounding of both."""
+    if not row.size or (~np.isnan(above)).sum(axis=0).min() < 2:
+        return False
     own, theirs = _rounding(row), _rounding(above)
-    spread = np.nanstd(above, axis=0, ddof=1)
-    for statistic, error in _statistics(above, spread):
-        if (np.abs(statistic - row) <= 1.001 * (own + error * theirs)).all():
-            if (above == row).all(axis=1).any():
-                return 1.0  # A scan that was pasted twice may be the lowest or the highest.
-            is_outside = ((row < np.nanmin(above, axis=0)) | (row > np.nanmax(above, axis=0))).all()
-            chances = np.minimum(1, 2 * own / np.maximum(spread, own))
-            return float(np.sort(chances)[:TELLING_COLUMNS].prod()) / (10 if is_outside else 1)
-    return np.inf
+    return any(
+        (np.abs(statistic - row) <= 1.001 * (own + factor * theirs)).all()
+        for statistic, factor in _statistics(above)
+    )
 
 
-def _statistics(above: Floats, spread: Floats) -> Iterator[tuple[Floats, Floats | float]]:
+def _statistics(above: Floats) -> Iterator[tuple[Floats, Floats | float]]:
     """Each with the factor by which it magnifies the rounding of the values."""
-    counts = (~np.isnan(above)).sum(axis=0)
+    counts, spread = (~np.isnan(above)).sum(axis=0), np.nanstd(above, axis=0, ddof=1)
     mean, low, high = (each(above, axis=0) for each in (np.nanmean, np.nanmin, np.nanmax))
     yield from ((each, 1) for each in (mean, spread, np.nanstd(above, axis=0), low, high))
     yield mean * counts, np.sqrt(counts) * 2
@@ -125,7 +141,8 @@ def _statistics(above: Floats, spread: Floats) -> Iterator[tuple[Floats, Floats 
     yield spread**2, 2 * spread
     yield spread / mean, 1 / np.abs(mean)
     yield 100 * spread / mean, 100 / np.abs(mean)
-    yield np.nanmedian(above, axis=0), 1
+    ordered = np.sort(above, axis=0)  # NaN comes last.
+    yield np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), 0).mean(axis=0), 1
 
 
 def _rounding(values: Floats) -> float:
