@@ -14,8 +14,8 @@ def insert_transfer_samples(
     connection: Connection, reference: Sequence[Spectrum], instrument: Sequence[Spectrum]
 ) -> int:
     row = {"reference": _encode(reference), "instrument": _encode(instrument)}
-    numbering = transfer_samples.insert().returning(transfer_samples.c.id)
-    return int(connection.execute(numbering, row).scalar_one())
+    (number,) = connection.execute(transfer_samples.insert(), row).inserted_primary_key or ()
+    return int(number)
 
 
 def get_transfer_samples(
