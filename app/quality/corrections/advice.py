@@ -10,6 +10,7 @@ from app.prediction.site import Site
 from app.quality.corrections.decisions import correction_in_force
 from app.quality.corrections.deriving import LabChoice, lab_window, latest_evidence
 from app.quality.corrections.slope_bias import (
+    GAIN,
     MIN_SAMPLES_FOR_SLOPE,
     LabPairs,
     cross_validate,
@@ -85,6 +86,13 @@ def advise(site: Site, task: str, choice: LabChoice) -> Advice:
     notes = [EXTEND_IS_ESTIMATED]
     if any(set(pairs.value_ids) & set(in_force.lab_values) for pairs in evidence.pairs):
         notes.append("The correction in force was fitted to some of these lab values.")
+    notes += [
+        f"A slope for {name} cross-validates better than a bias, but these lab values are too few "
+        "or too close together to trust it beyond their range."
+        for name, each in targets.items()
+        if each.meanwhile == "bias"
+        and (each.rmsep["slope_and_bias"] or np.inf) < GAIN * (each.rmsep["bias"] or 0)
+    ]
     return Advice(
         *(task, model.identity.version, instrument_id, recommended, WHY[recommended]),
         *(targets, evidence.left_out, notes),
@@ -98,12 +106,18 @@ def advise_on(pairs: LabPairs, *, rejected_now: bool = False) -> TargetAdvice:
     line = fit_adjustment(pairs.predicted, pairs.lab, guessing_error(pairs.target))
     meanwhile: Remedy = "nothing"
     left = nothing
-    if line.after is not None and (rejected_now or is_gain(pairs.target, nothing, line.after)):
-        meanwhile, left = "bias" if line.slope == 1 else "slope_and_bias", line.after
+    after = line.after or 0.0
+    if is_gain(pairs.target, nothing, after) or (
+        rejected_now and not is_gain(pairs.target, after, nothing)
+    ):
+        meanwhile, left = "bias" if line.slope == 1 else "slope_and_bias", after
     extended = _extension_error(pairs) if len(pairs.lab) >= MIN_SAMPLES_FOR_SLOPE else None
     # An error within the validated one is the lab's and the model's own, not the drift's.
-    extend = left > (validated or 0) * NOT_MENDED or (
-        extended is not None and left > (validated or 0) and extended < EXTENDING_GAIN * left
+    unusable = rejected_now and meanwhile == "nothing"
+    extend = (
+        unusable
+        or left > (validated or 0) * NOT_MENDED
+        or (extended is not None and left > (validated or 0) and extended < EXTENDING_GAIN * left)
     )
     return TargetAdvice(
         len(pairs.lab),

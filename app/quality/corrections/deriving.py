@@ -271,7 +271,7 @@ def with_gains(evidence: LabEvidence, in_force: Correction, *, together: bool) -
         if is_gain(pairs.target, before, after):
             gains.add(pairs.target.name)
         harm |= is_gain(pairs.target, after, before)
-    if together and ((gains and not harm) or evidence.rejected_now):
+    if together and (gains or evidence.rejected_now) and not harm:
         return fitted
     if together or not gains:
         name = max(errors, key=lambda name: errors[name][1] - errors[name][0])
