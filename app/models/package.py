@@ -16,7 +16,7 @@ from typing import Literal
 import msgspec
 
 from app.errors import InvalidInputError, TooLargeError
-from app.models.manifest import MANIFEST_FILE, MODEL_FILE, REPORT_FILE
+from app.models.manifest import CALIBRATION_FILE, MANIFEST_FILE, MODEL_FILE, REPORT_FILES
 from app.models.model import Model
 from app.models.pixel_manifest import PIXEL_FILE
 from app.text.names import listing
@@ -29,9 +29,8 @@ FILE_LIMITS = {
     MANIFEST_FILE: 32 * MB,
     MODEL_FILE: 128 * MB,
     PIXEL_FILE: 32 * MB,
-    REPORT_FILE: 32 * MB,
-    "report.zh.html": 32 * MB,
-    "calibration.npz": 192 * MB,
+    **dict.fromkeys(REPORT_FILES.values(), 32 * MB),
+    CALIBRATION_FILE: 192 * MB,
 }
 MAX_BYTES = 256 * MB
 MAX_ENTRIES = 100

@@ -68,8 +68,8 @@ def import_version(
     for note in notes:
         print(plain(note))
     calibration = import_model(foreign, data, seed=seed, notes=notes)
-    version = store.publish(task, calibration.files)
-    print_summary(calibration, data)
+    version = calibration.publish(store, task)
+    print_summary(calibration)
     where = [] if store_root == DEFAULT_STORE else ["--store", str(store_root)]
     promote = ["overtone", "models", "promote", task, str(version), *where, "--reason", "WHY"]
     print_version(store, task, version, shlex.join(promote))

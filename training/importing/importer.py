@@ -12,6 +12,7 @@ from app.spectra.axes import plan_resampling
 from app.spectra.spectrum import Floats
 from app.text.lab_values import class_label
 from app.text.names import listing, name_key
+from training.calibration import Calibration
 from training.data.dataset import Dataset, Target
 from training.data.trainability import check_trainable
 from training.graph.tracing import trace
@@ -20,7 +21,7 @@ from training.importing.foreign_graph import cannot_import, read_onnx
 from training.importing.named_steps import named_steps
 from training.preprocessing import Step
 from training.recipe import Fit, Options, Predictor, Run
-from training.train import Calibration, build_calibration
+from training.train import build_calibration
 
 RECIPE = "imported"
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav", ".pt", ".pth", ".ckpt")

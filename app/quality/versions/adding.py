@@ -1,7 +1,7 @@
 """Adds a version to a task, from a package or from a training's files."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -39,10 +39,12 @@ def add_version(
     files: Mapping[str, bytes],
     *,
     packed_as: str | None = None,
+    numbered: Callable[[int], Mapping[str, bytes]] | None = None,
 ) -> AddedVersion:
     """Check a version's files, give them the task's next number, and audit that.
 
-    The version waits for a promotion, unless it is the task's first.
+    The version waits for a promotion, unless it is the task's first. `numbered` gives the same
+    files with reports that state the version's number.
     """
     store = site.store
     check_task_name(task)
@@ -55,8 +57,9 @@ def add_version(
         if exists and packed_as not in (None, task):
             _check_same_job(site, task, str(packed_as), manifest)
         found = _same_version(site, task, files) if exists else None
-        version = found or store.add(task, files)
+        version = found or store.next_version(task)
         if not found:
+            store.add(task, numbered(version) if numbered else files)
             try:
                 _record(site, author, task, version, manifest)
             except BaseException:
