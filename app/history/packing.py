@@ -1,7 +1,7 @@
 """A spectrum's values and axis as bytes, from which they come back bit for bit."""
 
 import hashlib
-import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from app.spectra.spectrum import Floats
 # Below this many points, packing costs more time than the disk that it saves is worth.
 FEWEST_PACKED = 256
 AS_FLOAT32 = -1
-MOST_DECIMALS = 12
+POWERS_OF_TEN = np.array([float(10**power) for power in range(16)])
 
 
 class StoredAxis(NamedTuple):
@@ -20,23 +20,36 @@ class StoredAxis(NamedTuple):
     points: bytes
 
 
-def pack_values(values: Floats) -> tuple[int | None, bytearray]:
-    """The packing and the bytes. A bytearray, since sqlite3 binds that quicker than bytes.
+def may_pack(values: Floats) -> bool:
+    return values.itemsize == 8 and len(values) >= FEWEST_PACKED
 
-    Instruments measure in float32 or print a few decimals, so most float64 values fit in four
-    bytes: as float32 (the packing is AS_FLOAT32) or as int32 (it is their number of decimals).
-    With a packing of None, the bytes are the values' own.
+
+def pack_values(spectra: Sequence[Floats]) -> list[tuple[int | None, bytearray]]:
+    """The packing and the bytes of each of some float64 spectra of one length.
+
+    Instruments measure in float32 or print a few decimals, so most values fit in four bytes: as
+    float32 (the packing is AS_FLOAT32) or as int32 (it is their number of decimals). With a packing
+    of None, the bytes are the values' own. sqlite3 binds a bytearray quicker than bytes.
     """
-    if values.itemsize == 8 and len(values) >= FEWEST_PACKED:
-        with np.errstate(all="ignore"):  # What overflows fails the comparison.
-            for packing in _likely_packings(values):
-                if packing == AS_FLOAT32:
-                    packed = bytearray(values.astype("<f4"))
-                else:
-                    packed = bytearray(np.rint(values * 10.0**packing).astype("<i4"))
-                if unpack_values(packed, 8, packing).tobytes() == values.tobytes():
-                    return packing, packed
-    return None, bytearray(values)
+    values = np.array(spectra)
+    with np.errstate(all="ignore"):  # What overflows fails the comparison.
+        # As many decimals as an int32 has room for.
+        decimals = np.searchsorted(POWERS_OF_TEN[1:], 2**31 / abs(values).max(axis=1))
+        scales = POWERS_OF_TEN[decimals, None]
+        whole = np.rint(values * scales).astype("<i4")
+        is_decimal = ((whole / scales).view("i8") == values.view("i8")).all(axis=1).tolist()
+        if all(is_decimal):
+            return list(zip(decimals.tolist(), map(bytearray, whole), strict=True))
+        narrow = values.astype("<f4")
+        is_narrow = (narrow == values).all(axis=1).tolist()
+    return [
+        (int(decimals[row]), bytearray(whole[row]))
+        if is_decimal[row]
+        else (AS_FLOAT32, bytearray(narrow[row]))
+        if is_narrow[row]
+        else (None, bytearray(values[row]))
+        for row in range(len(values))
+    ]
 
 
 def unpack_values(packed: bytes | bytearray, value_size: int, packing: int | None) -> Floats:
@@ -44,7 +57,7 @@ def unpack_values(packed: bytes | bytearray, value_size: int, packing: int | Non
         return np.frombuffer(packed, f"<f{value_size}")
     if packing == AS_FLOAT32:
         return np.frombuffer(packed, "<f4").astype(np.float64)
-    values: Floats = np.frombuffer(packed, "<i4") / 10.0**packing
+    values: Floats = np.frombuffer(packed, "<i4") / POWERS_OF_TEN[packing]
     return values
 
 
@@ -55,12 +68,3 @@ def stored_axis(axis: Floats) -> StoredAxis:
 @lru_cache(maxsize=32)
 def _identified(points: bytes) -> StoredAxis:
     return StoredAxis(hashlib.sha256(points).hexdigest()[:32], points)
-
-
-def _likely_packings(values: Floats) -> list[int]:
-    """Those that suit one value, which spares a pass over all of them for the others."""
-    middle = values.item(len(values) // 2)
-    packings = [AS_FLOAT32] if float(np.float32(middle)) == middle else []
-    if round(middle, MOST_DECIMALS) == middle and 1e-3 < (largest := abs(values).max()) < 2**31:
-        packings.append(int(math.log10(2**31 / largest)))
-    return packings

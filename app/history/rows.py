@@ -1,6 +1,7 @@
 """Lays out new records as rows of `predictions`, before their commit."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import repeat
 from typing import Any
@@ -9,13 +10,14 @@ import msgspec
 
 from app.history.contexts import Context, context_of
 from app.history.ids import microseconds
-from app.history.packing import StoredAxis, pack_values, stored_axis
+from app.history.packing import StoredAxis, may_pack, pack_values, stored_axis
 from app.history.tables.records import predictions
 from app.models.result import ModelIdentity, Result
-from app.spectra.spectrum import Spectrum
+from app.spectra.spectrum import Floats, Spectrum
 from app.text.names import name_key
 
 SAMPLE = predictions.columns.keys().index("sample")
+VALUES_PACKED_AT_ONCE = 20_000  # Few enough to stay in the processor's cache.
 
 encode_json = msgspec.json.Encoder().encode
 
@@ -32,6 +34,7 @@ class NewRecord(msgspec.Struct, gc=False):
     sample_key: str | None
     lot_key: str | None
     lot: str | None
+    unpacked: Floats | None  # Its values, while `pack_spectra` has yet to put them in the row.
 
 
 def record_rows(
@@ -53,7 +56,7 @@ def record_rows(
     """
     task, version, now = model.task, int(model.version), microseconds(received_at)
     sha256, trained_on = model.sha256, model.trained_on
-    last_axis = axis = packing = packed = None
+    last_axis = axis = None
     records = []
     for sent, result, text, link in zip(
         spectra, results, encoded, linked_ids or repeat(None), strict=False
@@ -69,21 +72,44 @@ def record_rows(
         scanned_at = microseconds(sent.measured_at) if sent.measured_at else now
         if sent.axis is not last_axis:
             last_axis, axis = sent.axis, None if sent.axis is None else stored_axis(sent.axis)
-        if request is None:
-            packing, packed = pack_values(sent.values)
+        unpacked = sent.values if may_pack(sent.values) else None
+        raw = bytearray(sent.values) if request is None and unpacked is None else None
         values = [
             result.id, now, task, version, sha256, trained_on, caller, source,
             sample_id, lot, instrument_id, product, claimed, stream, scanned_at if timed else None,
             status, verdict, link, context_id, scanned_at, sample_key, lot_key, None, None, None,
             text.decode(), _other_fields(sent, request), axis and axis.id,
-            sent.values.itemsize, packing, packed,
+            sent.values.itemsize, None, raw,
         ]  # fmt: skip
         records.append(
             NewRecord(
-                result.id, values, context_id, context, axis, scanned_at, sample_key, lot_key, lot
+                result.id,
+                values,
+                context_id,
+                context,
+                axis,
+                scanned_at,
+                sample_key,
+                lot_key,
+                lot,
+                unpacked,
             )
         )
     return records
+
+
+def pack_spectra(records: Iterable[NewRecord]) -> None:
+    """Complete the rows of long float64 spectra, which costs far less for many at once."""
+    by_length: dict[int, list[tuple[NewRecord, Floats]]] = defaultdict(list)
+    for each in records:
+        if each.unpacked is not None:
+            by_length[len(each.unpacked)].append((each, each.unpacked))
+    for length, waiting in by_length.items():
+        step = max(1, VALUES_PACKED_AT_ONCE // length)
+        for start in range(0, len(waiting), step):
+            part, spectra = zip(*waiting[start : start + step], strict=True)
+            for record, packed in zip(part, pack_values(spectra), strict=True):
+                record.values[-2:], record.unpacked = packed, None
 
 
 def _other_fields(spectrum: Spectrum, request: dict[str, Any] | None) -> str | None:

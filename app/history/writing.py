@@ -16,7 +16,7 @@ from app.history.database import Database, insert_ignoring
 from app.history.feed import add_to_feed
 from app.history.grouping import assign_samples, regroup
 from app.history.records import SENT_NAMES
-from app.history.rows import NewRecord, record_rows
+from app.history.rows import NewRecord, pack_spectra, record_rows
 from app.history.rows import encode_json as encode_json
 from app.history.samples import note_scan_changes
 from app.history.tables.records import axes, idempotency_keys, predictions
@@ -94,6 +94,7 @@ def write_entries(database: Database, entries: Sequence[Entry]) -> list[bytes | 
 
     Raises `UnavailableError` where the fault is the database's.
     """
+    pack_spectra(row for entry in entries for row in entry.rows)
     try:
         with database.write() as connection:
             # The contexts and axes that this connection has seen committed.

@@ -24,7 +24,7 @@ VALUES = np.random.default_rng(0).uniform(-0.2, 1.9, 700)
     ],
 )
 def test_values_as_instruments_give_them_take_four_bytes(values, size):
-    packing, packed = pack_values(values)
+    (packing, packed), _ = pack_values([values, VALUES.round(2)])
     assert len(packed) == size * len(values)
     assert unpack_values(packed, 8, packing).tobytes() == values.tobytes()
 
@@ -33,7 +33,7 @@ def test_values_as_instruments_give_them_take_four_bytes(values, size):
 def test_any_values_come_back_bit_for_bit(odd_one, place, scale, decimals):
     values = (VALUES * 10.0**scale).round(decimals)
     values[place] = odd_one
-    packing, packed = pack_values(values)
+    (packing, packed), _ = pack_values([values, VALUES.round(2)])
     assert unpack_values(bytes(packed), 8, packing).tobytes() == values.tobytes()
 
 
