@@ -14,12 +14,13 @@ from app.history.contexts import recorded_tasks
 from app.history.database import Database
 from app.history.schema import all_tables, open_database
 from app.history.sqlite import sqlite_url
-from app.history.tables.governance import revision
 from app.models.store import ModelStore
 
 HISTORY_FILE = "overtone.db"
 MODELS_FOLDER = "models_store"
 ROWS_AT_A_TIME = 500
+# Starting a service on a database puts rows in these, and leaves it as good as empty.
+FILLED_AT_START = {"revision", "model_versions", "serving_versions"}
 UNFINISHED = shutil.ignore_patterns(".*")
 
 
@@ -103,12 +104,13 @@ def copy_tables(source: Connection, target: Connection, copied: Callable[[int], 
     """Copy every row into an empty database, calling `copied` with each chunk's size."""
     every = all_tables().sorted_tables
     for table in every:
-        if table is not revision and target.execute(select(table).limit(1)).first():
+        if table.name not in FILLED_AT_START and target.execute(select(table).limit(1)).first():
             raise ConflictError(
                 "The database is not empty.", "Restore into a new one.", code="database_not_empty"
             )
-    target.execute(revision.delete())
     for table in every:
+        if table.name in FILLED_AT_START:
+            target.execute(table.delete())
         rows = source.execute(select(table).execution_options(yield_per=ROWS_AT_A_TIME))
         for part in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in part])

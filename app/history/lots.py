@@ -65,7 +65,7 @@ def note_lots(connection: Connection, scanned: Iterable[tuple[str, str, int]]) -
         statement = (
             "INSERT INTO lots (task, lot_key, lot, last_measured_at, changes) "
             f"VALUES {','.join(['(?, ?, ?, ?, 1)'] * len(part))} "
-            "ON CONFLICT (task, lot_key) DO UPDATE SET changes = lots.changes + 1, "
+            "ON CONFLICT (lot_key, task) DO UPDATE SET changes = lots.changes + 1, "
             "last_measured_at = CASE WHEN excluded.last_measured_at > lots.last_measured_at "
             "THEN excluded.last_measured_at ELSE lots.last_measured_at END"
         )
@@ -80,19 +80,22 @@ def reconsider_lots(
     sample_ids: Collection[str] = (),
     lots: Collection[str] = (),
 ) -> None:
-    """Have lists judge these lots again, and those that hold these records or sample names."""
+    """Have lists judge these lots again, and those that hold these records or sample names.
+
+    That goes for their namesakes in other tasks too, whose scans may have been routed to this one.
+    """
     keys = {name_key(lot) for lot in lots}
     holding = select(predictions.c.lot_key).filter_by(task=task).distinct()
     for column, values in [("id", record_ids), ("sample_key", set(map(name_key, sample_ids)))]:
         for part in in_parts(values):
             keys.update(connection.scalars(holding.where(predictions.c[column].in_(part))))
     for part in in_parts({key for key in keys if key}):
-        _count_change(connection, task, LOT_KEY.in_(part))
+        _count_change(connection, LOT_KEY.in_(part))
 
 
 def reconsider_lots_since(connection: Connection, task: str, moment: datetime | None) -> None:
-    """Have lists judge again the lots with a scan from `moment` on, or with None, all of them."""
-    _count_change(connection, task, *([lots.c.last_measured_at >= moment] if moment else []))
+    """Have lists judge again the lots scanned from `moment` on, or with None, all the task's."""
+    _count_change(connection, lots.c.last_measured_at >= moment if moment else lots.c.task == task)
 
 
 def changed_lots(connection: Connection, task: str | None) -> list[tuple[str, str, int]]:
@@ -153,7 +156,7 @@ def latest_decision(connection: Connection, task: str, lot: str) -> LotDecision 
     return LotDecision(*row) if row else None
 
 
-def _count_change(connection: Connection, task: str, *which: ColumnElement[bool]) -> None:
+def _count_change(connection: Connection, which: ColumnElement[bool]) -> None:
     lock_samples(connection)
     counting = lots.update().values(changes=lots.c.changes + 1)
-    connection.execute(counting.filter_by(task=task).where(*which))
+    connection.execute(counting.where(which))

@@ -9,9 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Executable, Select, bindparam, func, select
 
 from app.history.database import in_parts
-from app.history.filters import LAST_ID as LAST_ID
 from app.history.filters import Clock, Period, RecordFilter, matching_ids
-from app.history.ids import time_of
 from app.history.records import records_by_id as records_by_id
 from app.history.tables.records import contexts, predictions
 from app.models.result import Result, Status, decode_result
@@ -76,12 +74,8 @@ def find_scans(
     instrument_id: str | None = None,
     product: str | None = None,
     stream: str | None = None,
-    ids: tuple[str, str] | None = None,
 ) -> list[Scan]:
     """The newest scans that match. An instrument, product or stream of "" finds those without."""
-    measured = measured or (None, None)
-    if ids:
-        received = (time_of(ids[0]) if ids[0] else None, None if ids[1] == "g" else time_of(ids[1]))
     wanted = RecordFilter(
         *(task, instrument_id, lot, sample_id, status, None, *received, product, None, stream),
         *(None, *measured, voided),
@@ -125,7 +119,7 @@ def latest_scan_ids(connection: Connection, task: str) -> dict[str, str]:
     return _latest(connection, task, "instrument_id")
 
 
-def recorded_instruments(connection: Connection, task: str, limit: int = 0) -> list[str]:
+def recorded_instruments(connection: Connection, task: str) -> list[str]:
     return [name for name in _latest(connection, task, "instrument_id") if name]
 
 
@@ -160,11 +154,3 @@ def _latest_query(field: str) -> Executable:
     )
     name = select(columns[field]).where(columns.id == newest.c.id).scalar_subquery()
     return select(name, newest.c.id).where(newest.c.id.is_not(None))
-
-
-def spellings(name: str) -> list[str]:
-    return [name, name.upper(), name.lower()]
-
-
-def scans_named(connection: Connection, task: str, name: str, *, limit: int) -> list[Scan]:
-    return find_scans(connection, task, sample_id=name, limit=limit)

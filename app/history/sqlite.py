@@ -16,9 +16,10 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Table, create_engine, event, exc
 
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, UnavailableError
 from app.history.database import WAIT_SECONDS, Database, Row, driver_of
 
+OLDEST_SQLITE = (3, 32)  # Before it, a statement takes only 999 values.
 CHECKPOINT_BYTES = 32 * 2**20
 ROWS_A_STATEMENT = 64
 STATEMENTS_KEPT = 128  # As many as the driver keeps prepared.
@@ -31,6 +32,14 @@ class Sqlite(Database):
                 "History in memory would be lost.",
                 "Name a file, as in sqlite:///overtone.db.",
                 code="database_in_memory",
+            )
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            raise UnavailableError(
+                "This Python has SQLite {found}, and Overtone needs {needed} or later.",
+                "Use a newer Python, or keep the history in Postgres.",
+                code="sqlite_too_old",
+                found=sqlite3.sqlite_version,
+                needed=".".join(map(str, OLDEST_SQLITE)),
             )
         self.path = Path(str(url.database)).resolve()
         self._log = self.path.with_name(f"{self.path.name}-wal")

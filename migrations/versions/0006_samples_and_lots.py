@@ -195,8 +195,8 @@ def group_samples() -> None:
 def create_lots() -> None:
     op.create_table(
         "lots",
-        sa.Column("task", NAME, primary_key=True),
         sa.Column("lot_key", NAME, primary_key=True),
+        sa.Column("task", NAME, primary_key=True),
         sa.Column("lot", sa.Text, nullable=False),
         sa.Column("last_measured_at", sa.BigInteger, nullable=False),
         sa.Column("changes", sa.BigInteger, nullable=False),

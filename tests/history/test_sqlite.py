@@ -1,10 +1,13 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sqlalchemy import event
 
+from app import history
+from app.errors import UnavailableError
 from app.history.schema import open_database
 from app.history.sqlite import CHECKPOINT_BYTES
 from app.history.writing import write_entries
@@ -42,3 +45,17 @@ def test_no_other_process_can_write_during_a_checkpoint_and_the_log_stays_small(
         write_entries(sqlite, [entry(values=np.full(CHECKPOINT_BYTES // 8 // 8, np.pi))])
     assert locked == [True, True]
     assert sqlite.path.with_name("history.db-wal").stat().st_size < 1.2 * CHECKPOINT_BYTES
+
+
+def test_no_statement_needs_returning_which_sqlite_3_34_lacks():
+    sources = Path(history.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if ".returning(" in path.read_text("utf-8")] == []
+
+
+def test_an_older_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    with (
+        pytest.raises(UnavailableError, match=r"needs 3\.32"),
+        open_database(f"sqlite:///{tmp_path}/h.db"),
+    ):
+        pass

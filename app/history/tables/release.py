@@ -7,8 +7,8 @@ from app.history.tables import Microseconds, Name, Serial, UtcTime, metadata
 lots = Table(
     "lots",
     metadata,
-    Column("task", Name, primary_key=True),
     Column("lot_key", Name, primary_key=True),
+    Column("task", Name, primary_key=True),
     Column("lot", Text, nullable=False),
     Column("last_measured_at", Microseconds, nullable=False),
     Column("changes", BigInteger, nullable=False),  # counts whatever may change the verdict

@@ -12,12 +12,11 @@ from sqlalchemy import Connection
 
 from app.errors import NotFoundError, TooLargeError
 from app.history.certificates import Certificate, lot_certificates, supersede
-from app.history.lab_values import waiting_values
 from app.history.lots import LotDecision, latest_decision
 from app.history.records import Void, records_by_id
 from app.history.rows import encode_json
 from app.history.samples import Sample, lot_samples, voided_in_lot
-from app.history.scans import Scan, scans_by_id
+from app.history.scans import scans_by_id
 from app.models.result import ModelIdentity
 from app.models.targets import Prediction, Verdict
 from app.prediction.site import Site
@@ -29,7 +28,6 @@ from app.quality.release.samples import (
     SampleJudge,
     SampleResult,
     distinct_names,
-    is_within_reach,
     waiting_reason,
 )
 from app.quality.task_settings import get_specification
@@ -119,10 +117,8 @@ def summarise_lot(site: Site, task: str, lot: str) -> Lot:
 class _Tally:
     """What a lot's summary needs of its scans, gathered a few hundred samples at a time."""
 
-    def __init__(self, judge: SampleJudge, connection: Connection, task: str, lot: str) -> None:
+    def __init__(self, judge: SampleJudge, lot: str) -> None:
         self._judge = judge
-        self._connection = connection
-        self._task = task
         self._lot = lot
         self.samples: list[SampleResult] = []
         self.waiting: set[int] = set()
@@ -130,34 +126,16 @@ class _Tally:
         self.claims: set[str] = set()
         self.one_a_version: dict[int, str] = {}
         self.times: list[datetime] = []
-        self._judged_by: dict[tuple[str, int | None], Sample] = {}
 
     def add(self, samples: Sequence[Sample]) -> None:
-        results = self._judge.results(samples)
-        self.samples += results
-        self._judged_by |= {
-            (r.version, r.specification): s for r, s in zip(results, samples, strict=True)
-        }
+        self.samples += self._judge.results(samples)
         scans = [scan for sample in samples for scan in sample.scans]
         for product in dict.fromkeys(scan.product for scan in scans):
             self.products.setdefault(name_key(product or ""), product)
         self.claims |= {name_key(each) for each in {scan.claimed for scan in scans} if each}
         self.one_a_version |= {scan.version: scan.id for scan in scans}
         self.times += [samples[0].measured_at, max(scan.measured_at for scan in scans)]
-        self.add_waiting(scans)
-
-    def add_waiting(self, scans: Sequence[Scan]) -> None:
-        """Note the unsettled lab values that name the lot or these scans, and miss its limits."""
-        names = {scan.sample_id for scan in scans if scan.sample_id}
-        ids = {scan.id for scan in scans}
-        self.waiting.update(
-            value.id
-            for value in waiting_values(
-                self._connection, self._task, lot=self._lot, sample_ids=names, record_ids=ids
-            )
-            if any(is_within_reach(value, scan.measured_at) for scan in scans)
-            and any(self._judge.contradicts(each, value) for each in self._judged_by.values())
-        )
+        self.waiting |= self._judge.contradicting_values(self._lot, scans)
 
     def reasons(self) -> list[str]:
         """Why the lot cannot pass, beyond its samples' own verdicts."""
@@ -176,7 +154,7 @@ class _Tally:
 
 def _read_lot(site: Site, connection: Connection, task: str, lot: str) -> Lot:
     judge = SampleJudge(site, connection, task)
-    tally = _Tally(judge, connection, task, lot)
+    tally = _Tally(judge, lot)
     for part in _product_samples(connection, task, lot):
         tally.add(part)
     voided = scans_by_id(connection, voided_in_lot(connection, task, lot), voided_too=True)
@@ -191,24 +169,15 @@ def _read_lot(site: Site, connection: Connection, task: str, lot: str) -> Lot:
             lot=lot,
         )
     if voided:  # Voiding a scan does not take back what the lab found.
-        tally.add_waiting(voided)
+        tally.waiting |= judge.contradicting_values(lot, voided)
 
     samples = _with_missing_verdicts(tally.samples)
     verdict = worst_verdict(sample.verdict for sample in samples)
     reasons = tally.reasons()
     if reasons and (verdict == "pass" or not samples):
         verdict = "review"
-    evidence = _digest(
-        [
-            verdict,
-            [
-                (s.prediction_ids, s.verdict, s.lab_values, s.alarms, s.waiting_values)
-                for s in samples
-            ],
-            [scan.id for scan in voided],
-            sorted(tally.waiting),
-        ]
-    )
+    facts = [[sample.evidence for sample in samples], [scan.id for scan in voided]]
+    evidence = _digest([verdict, *facts, sorted(tally.waiting)])
     wanted = [*tally.one_a_version.values(), *(scan.id for scan in voided[:MOST_SHOWN])]
     records = records_by_id(connection, wanted, with_spectra=False)
     times = tally.times or [scan.measured_at for scan in voided] or [certificates[0].issued_at]

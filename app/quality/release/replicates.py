@@ -1,11 +1,9 @@
-"""Which scans are of one sample, and the one result that they give together."""
+"""The one result that a sample's scans give together."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Protocol, TypeVar
+from datetime import datetime
 
 from sqlalchemy import Connection
 
@@ -15,41 +13,6 @@ from app.history.streams import StreamSettings, past_stream_settings
 from app.models.result import Result, Status
 from app.models.targets import Prediction, ValuePrediction, mean_prediction, predictions_disagree
 from app.quality.streams.averaging import average
-
-# Plants reuse names such as "1" every shift, or every hour.
-REPLICATE_WINDOW = timedelta(minutes=30)
-# A serial number, or a label such as QC, which any line may give to a sample of its own.
-REUSED_NAME = re.compile(r"(sample|row|scan)?[ #_-]?\d{1,3}|\D{1,3}", re.IGNORECASE)
-
-
-class Labelled(Protocol):
-    @property
-    def sample_id(self) -> str | None: ...
-    @property
-    def instrument_id(self) -> str | None: ...
-    @property
-    def lot(self) -> str | None: ...
-    @property
-    def measured_at(self) -> datetime: ...
-
-
-ScanT = TypeVar("ScanT", bound=Labelled)
-
-
-def group_replicates(scans: Iterable[ScanT]) -> list[list[ScanT]]:
-    """Samples, oldest first: scans of one name and lot, within the window from the first."""
-    samples: list[list[ScanT]] = []
-    latest: dict[tuple[str | None, ...], list[ScanT]] = {}
-    for scan in sorted(scans, key=lambda each: each.measured_at):
-        is_local = not scan.lot and REUSED_NAME.fullmatch(scan.sample_id or "")
-        label = (scan.sample_id, scan.lot, scan.instrument_id if is_local else None)
-        sample = latest.get(label) if scan.sample_id else None
-        if sample and scan.measured_at - sample[0].measured_at <= REPLICATE_WINDOW:
-            sample.append(scan)
-        else:
-            samples.append([scan])
-            latest[label] = samples[-1]
-    return samples
 
 
 @dataclass(frozen=True)

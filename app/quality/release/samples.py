@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from app.errors import BrokenModelError, NotFoundError
 from app.history.alarms import holding_alarms
 from app.history.lab_values import LabValue, lab_values_of, waiting_values
-from app.history.samples import Sample, find_samples
+from app.history.samples import Sample, find_samples, samples_of
 from app.history.scans import Scan
 from app.history.streams import past_stream_settings
 from app.history.units import unit_conversions
@@ -47,10 +47,12 @@ class SampleResult:
 
     The verdict is on `reported`, by the last scan's specification. There, lab values replace the
     predictions named in `from_lab`. `alarms` and `waiting_values` are the ids of the alarms and
-    unsettled lab values that keep the sample from passing.
+    unsettled lab values that keep the sample from passing. `linked` are the samples that its scans
+    became in the tasks that they were routed to, whose verdicts count too.
     """
 
     id: str
+    task: str
     sample_id: str | None
     lot: str | None
     product: str | None
@@ -71,6 +73,13 @@ class SampleResult:
     waiting_values: list[int]
     verdict: Verdict | None
     specification: int | None
+    linked: list["SampleResult"]
+
+    @property
+    def evidence(self) -> object:
+        """The facts that its verdict rests on."""
+        own = (self.prediction_ids, self.verdict, self.lab_values, self.alarms, self.waiting_values)
+        return (own, [each.evidence for each in self.linked])
 
 
 @dataclass(frozen=True)
@@ -119,11 +128,14 @@ class SampleJudge:
     def __init__(self, site: Site, connection: Connection, task: str) -> None:
         self._connection = connection
         self._task = task
-        self._store = site.store
+        self._site = site
         self._assessor = Assessor(site.store, connection, task)
         self._alarms = holding_alarms(connection, task)
         self._units = cache(lambda: unit_conversions(connection, task))
         self._stream_settings = past_stream_settings(connection, task)
+        self._routed_to: dict[str, SampleJudge] = {}
+        # A sample for each pair of version and specification that has been met.
+        self._examples: dict[tuple[int, int | None], _Run] = {}
 
     def result(self, sample: Sample) -> SampleResult:
         return self.results([sample])[0]
@@ -131,22 +143,68 @@ class SampleJudge:
     def results(self, samples: Sequence[Sample]) -> list[SampleResult]:
         matched = lab_values_of(self._connection, [s.id for each in samples for s in each.scans])
         waiting = self._waiting(samples)
-        return [self._judge(each, matched, waiting.get(each.id, ())) for each in samples]
+        runs = [self._runs(sample, matched) for sample in samples]
+        linked = self._judge_linked(
+            [result for own in runs for run in own for result in run.results]
+        )
+        return [
+            self._judge(sample, own, waiting.get(sample.id, ()), linked)
+            for sample, own in zip(samples, runs, strict=True)
+        ]
 
-    def contradicts(self, sample: Sample, value: LabValue) -> bool:
-        """Whether the lab value, if it were this sample's, would miss its specification."""
-        return any(self._contradicts(run, value) for run in self._runs(sample, {}))
+    def contradicting_values(self, lot: str, scans: Sequence[Scan]) -> set[int]:
+        """The unmatched lab values that name the lot or its scans, and miss a specification by
+        which one of the samples so far was judged.
+        """
+        names = {scan.sample_id for scan in scans if scan.sample_id}
+        ids = {scan.id for scan in scans}
+        values = waiting_values(
+            self._connection, self._task, lot=lot, sample_ids=names, record_ids=ids
+        )
+        return {
+            value.id
+            for value in values
+            if any(_is_within_reach(value, scan.measured_at) for scan in scans)
+            and any(self._contradicts(run, value) for run in self._examples.values())
+        }.union(*(judge.contradicting_values(lot, scans) for judge in self._routed_to.values()))
+
+    def _judge_linked(self, results: Sequence[Result]) -> dict[str, SampleResult]:
+        """The sample of each record that one of these results was routed on to, by its id."""
+        by_task: dict[str, list[str]] = defaultdict(list)
+        for result in results:
+            if result.linked:
+                by_task[result.linked.model.task].append(result.linked.result.id)
+        found = {}
+        for task, ids in by_task.items():
+            if task not in self._routed_to:
+                self._routed_to[task] = SampleJudge(self._site, self._connection, task)
+            samples = {each.id: each for each in samples_of(self._connection, ids).values()}
+            for judged in self._routed_to[task].results(list(samples.values())):
+                found |= dict.fromkeys(judged.prediction_ids, judged)
+        return found
 
     def _judge(
-        self, sample: Sample, matched: ByRecord, waiting: Sequence[LabValue]
+        self,
+        sample: Sample,
+        runs: Sequence[_Run],
+        waiting: Sequence[LabValue],
+        routed: Mapping[str, SampleResult],
     ) -> SampleResult:
-        runs = self._runs(sample, matched)
         judged = [(run, self._assess(run)) for run in runs]
         verdict = worst_verdict(found.verdict for _, found in judged)
         run, found = max(reversed(judged), key=lambda pair: SEVERITY[pair[1].verdict])
         reasons = [*run.combined.reasons, *found.reasons]
         if len(runs) > 1:
             reasons.append("Its scans could not all be averaged, so the worst result is shown.")
+        self._examples |= {(r.scans[0].version, each.specification): r for r, each in judged}
+        links = (x.linked.result.id for each in runs for x in each.results if x.linked)
+        linked = list({routed[each].id: routed[each] for each in links if each in routed}.values())
+        verdict = (
+            worst_verdict(filter(None, [verdict, *(each.verdict for each in linked)]))
+            if linked
+            else verdict
+        )
+        reasons += [reason for each in linked if each.verdict != "pass" for reason in each.reasons]
         alarms, doubts = [], []
         if verdict == "pass":
             alarms = sorted({number for each in runs for number in self._holding(each)})
@@ -161,6 +219,7 @@ class SampleJudge:
         first = sample.scans[0]
         return SampleResult(
             id=sample.id,
+            task=self._task,
             sample_id=first.sample_id,
             lot=first.lot,
             product=first.product,
@@ -181,6 +240,7 @@ class SampleJudge:
             waiting_values=doubts,
             verdict="review" if alarms or doubts else verdict,
             specification=found.specification,
+            linked=linked,
         )
 
     def _runs(self, sample: Sample, matched: ByRecord) -> list[_Run]:
@@ -241,7 +301,7 @@ class SampleJudge:
             return value.value
         unit = None
         with suppress(NotFoundError, BrokenModelError):
-            manifest = self._store.manifest(self._task, run.scans[0].version)
+            manifest = self._site.store.manifest(self._task, run.scans[0].version)
             unit = next((each.unit for each in manifest.targets if each.name == value.target), None)
         return self._units().lab_value(value.target, value.value, unit)
 
@@ -270,7 +330,7 @@ def waiting_reason(value_id: int) -> str:
     return f"Lab value {value_id} does not meet the specification, and has not been settled."
 
 
-def is_within_reach(value: LabValue, moment: datetime) -> bool:
+def _is_within_reach(value: LabValue, moment: datetime) -> bool:
     """False where only a reused name ties the value to a sample that was measured at `moment`."""
     named = value.lot or value.prediction_id
     return bool(named) or abs((value.measured_at or moment) - moment) <= LAB_REACH
@@ -286,4 +346,4 @@ def _may_be_of(value: LabValue, sample: Sample) -> bool:
     if value.prediction_id:
         return any(scan.id == value.prediction_id for scan in sample.scans)
     same = value.sample_id and name_key(value.sample_id) == name_key(sample.sample_id or "")
-    return bool(same) and is_within_reach(value, sample.measured_at)
+    return bool(same) and _is_within_reach(value, sample.measured_at)

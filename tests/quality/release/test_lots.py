@@ -1,19 +1,26 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from app.errors import ConflictError, ForbiddenError, InvalidInputError, NotFoundError
 from app.history.audit import Author
+from app.history.ids import new_ids
 from app.history.records import RecordFilter, get_record, list_records, records_by_id
+from app.history.writing import Entry, other_row, spectrum_rows, write_entry
+from app.models.result import LinkedResult
 from app.quality.corrections.decisions import add_adjustment
 from app.quality.monitoring.chart_alarms import close_alarm
 from app.quality.monitoring_settings import Monitoring, set_monitoring
 from app.quality.references.settling import amend, withdraw
 from app.quality.release import retention
+from app.quality.release.certificate import current_certificate
 from app.quality.release.disposition import decide_lot, listed_lots, void_scan
 from app.quality.release.samples import samples_named
 from app.quality.upkeep import catch_up
+from app.spectra.spectrum import Spectrum
 from tests.quality.plant import ANN, reads_high
 from tests.quality.release.steps import archive_all, held, lot_of, specify
+from tests.support.calibrations import scan
 
 
 def test_a_lot_passes_only_if_every_sample_does(plant):
@@ -195,6 +202,48 @@ def test_a_streams_scans_join_a_lot_only_as_their_averages(plant):
     assert (lot.sample_count, lot.scan_count, lot.samples[1].verdict) == (2, 6, "pass")
     assert lot.samples[0].reported["moisture"].value == pytest.approx(37 / 3, abs=0.2)
     assert lot.verdict != "fail"
+
+
+def test_a_routed_scan_counts_with_the_lab_values_of_the_task_that_it_reached(plant):
+    specify(plant)
+    specify(plant, "grain", classes={"kind": ["oats"]})
+    sent = Spectrum(scan(kind="oats"), sample_id="A", lot="L")
+    (identified,) = plant.measure(sent, task="grain")
+    quantified = plant.scan(12, "A")
+    now, (identified.id, quantified.id) = new_ids(2)
+    sent = replace(sent, sample_id="B", lot="routed")
+    first, second = (plant.model(task).identity for task in ("grain", "moisture"))
+    identified.linked = LinkedResult(second, quantified)
+    rows, _ = spectrum_rows(now, first, "test", "json", [sent], [identified])
+    more, _ = spectrum_rows(
+        now, second, "test", "json", [sent], [quantified], linked_ids=[identified.id]
+    )
+    write_entry(plant.database, Entry(rows + more, b""))
+    assert (lot_of(plant, "routed", "grain").verdict, held(plant)) == ("pass", {})
+
+    for name, verdict in [("never scanned", "review"), ("B", "fail")]:
+        plant.lab_value(14.0, name, lot="routed")
+        catch_up(plant)
+        assert [each.verdict for each in listed_lots(plant, "grain", held=True).items] == [verdict]
+    assert "14 lab" in current_certificate(plant, "ann", "grain", "routed")
+    void_scan(plant, ANN, quantified.id)
+    assert lot_of(plant, "routed", "grain").sample_count == 0
+
+
+def test_a_cube_keeps_the_verdict_that_it_was_given(small_plant):
+    model = small_plant.model("grain").identity
+    for lot, verdicts in {"pure": ["pass", "pass"], "mixed": ["fail", "pass"]}.items():
+        for verdict in verdicts:
+            now, (record_id,) = new_ids(1)
+            result = {"id": record_id, "status": "ok", "verdict": verdict, "reasons": []}
+            result |= {"predictions": None, "diagnostics": {}}
+            row = other_row(
+                now, model, "test", "cube", result=result, request={"sample_id": "A", "lot": lot}
+            )
+            write_entry(small_plant.database, Entry([row], b""))
+    assert held(small_plant) == {"mixed": "fail"}
+    assert lot_of(small_plant, "pure", "grain").statuses == {"ok": 1}
+    assert "PASS" in current_certificate(small_plant, "ann", "grain", "pure")
 
 
 def test_each_use_of_a_name_has_its_own_combined_result(small_plant):
