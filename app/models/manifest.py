@@ -11,10 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from app.models.pixel_manifest import PixelManifest
 from app.models.spectral_drift import DriftReference
-from app.models.targets import ClassTarget as ClassTarget
-from app.models.targets import IdentityTarget, Target
-from app.models.targets import ValueTarget as ValueTarget
-from app.models.targets import half_width_output as half_width_output
+from app.models.targets import ClassTarget, IdentityTarget, Target, ValueTarget
 from app.spectra.spectrum import AxisUnit, Quantity
 
 MODEL_FILE = "model.onnx"

@@ -6,10 +6,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from app.models.manifest import TrainedOn
-from app.models.targets import ClassPrediction as ClassPrediction
-from app.models.targets import Prediction as Prediction
-from app.models.targets import ValuePrediction as ValuePrediction
-from app.models.targets import Verdict as Verdict
+from app.models.targets import Prediction, Verdict
 
 Status = Literal["ok", "suspect", "rejected"]
 

@@ -82,6 +82,7 @@ SENTENCES = {
         "applied. Check it against the lab, and set the product's specification again."
     ),
     "unfit": "The calibration of {name} was found unfit for use, so it cannot pass or fail.",
+    "unfit_model": "This model was found unfit for use, so it cannot pass or fail.",
     "simulated_verdict": "This model learned from simulated spectra, so it cannot pass or fail.",
     "not_predicted": "The specification names {name}, which this version of the model lacks.",
     "other_unit": "The limits of {name} are in {stated}, but this version gives it in {unit}.",

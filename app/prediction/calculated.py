@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from app.models.manifest import Manifest
 from app.models.sentences import sentence
@@ -24,7 +24,12 @@ class CalculatedValue(BaseModel):
 
     name: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
     formula: str = Field(min_length=1, max_length=MAX_FORMULA_LENGTH)
-    unit: str | None = Field(default=None, min_length=1, max_length=MAX_NAME_LENGTH)
+    unit: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)
+
+    @field_validator("unit")
+    @classmethod
+    def _blank_is_none(cls, unit: str | None) -> str | None:
+        return unit or None
 
 
 class BoundValue(CalculatedValue):

@@ -16,8 +16,7 @@ from app.models.model import Model
 from app.models.result import ModelIdentity, Result
 from app.models.sentences import sentence
 from app.prediction.calculated import CALCULATED, NO_CALCULATIONS, Calculations
-from app.prediction.correction import CORRECTION, Instruments
-from app.prediction.correction import Versioned as Versioned
+from app.prediction.correction import CORRECTION, Instruments, Versioned
 from app.prediction.specification import SPECIFICATION, StoredSpecification
 from app.prediction.verdicts import Criteria
 from app.roles import Caller
@@ -57,13 +56,6 @@ class TaskRules:
     routes: Mapping[str, str] = field(default_factory=dict)
     has_products: bool = False
     _criteria: dict[tuple[ModelIdentity, str], Criteria] = field(default_factory=dict, init=False)
-
-    def __post_init__(self) -> None:
-        if isinstance(self.instruments, dict):
-            own = {(sha, name_key(name)): each for (sha, name), each in self.instruments.items()}
-            vars(self)["instruments"] = Instruments(own, restricted=bool(own))
-        if not isinstance(self.specifications, dict):
-            vars(self)["specifications"] = {"": self.specifications} if self.specifications else {}
 
     @property
     def specification(self) -> Versioned[StoredSpecification] | None:

@@ -18,7 +18,7 @@ from app.models.model import Model
 from app.models.result import Reply, Result, decode_reply
 from app.models.store import ModelStore
 from app.prediction.batching import Batcher
-from app.prediction.catalogue import Catalogue
+from app.prediction.catalogue import Catalogue, RecordedStore
 from app.prediction.lane import Lane
 from app.prediction.pipeline import Job, conclude_cube, prepare
 from app.prediction.recorder import DatabaseThread, Recorder
@@ -57,17 +57,18 @@ class Service:
     """A server preloads every task's model. A command loads only the one that it asks for."""
 
     def __init__(self, store: ModelStore, database: Database, *, preload: bool = True) -> None:
-        self.store = store
+        # The rules first: a promotion in between then leaves them outdated, which a commit notices.
+        with database.read() as connection:
+            self.rules = load_rules(connection)
+        self.store = RecordedStore(store, database)
         self.database = database
-        self.catalogue = Catalogue(store)
+        self.catalogue = Catalogue(self.store)
         self.recorder = Recorder(database)
         self._checks: Batcher[None, None] = Batcher(self._check, capacity=10_000)
         self._checking = DatabaseThread("rules")
         self._bulk = ThreadPoolExecutor(2, "bulk")
         # Threads of their own, so that a slow cube holds up no file of spectra.
         self._cubes = ThreadPoolExecutor(2, "cubes")
-        with database.read() as connection:
-            self.rules = load_rules(connection)
         if preload:
             self.catalogue.refresh()
 
@@ -169,7 +170,7 @@ class Service:
 
     async def _check(self, waiting: list[None]) -> list[None]:
         if rules := await self._checking.run(self._newer_rules):
-            await asyncio.to_thread(self.catalogue.refresh)
+            await asyncio.to_thread(self.catalogue.refresh, changed=True)
             self.rules = rules
         return waiting
 

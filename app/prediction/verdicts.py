@@ -7,7 +7,7 @@ from app.imaging.cube_result import CubeResult
 from app.models.manifest import Manifest
 from app.models.result import LinkedResult, Result
 from app.models.sentences import sentence
-from app.models.targets import IdentityPrediction, Prediction, Verdict
+from app.models.targets import IdentityPrediction, Prediction, Target, Verdict
 from app.prediction.calculated import Calculations, units_differ
 from app.prediction.correction import Versioned
 from app.prediction.specification import StoredSpecification
@@ -53,10 +53,7 @@ class Criteria:
         self.bias: Mapping[str, float] = {}
         # For each target whose predictions decide nothing, why not.
         self._untrusted = {
-            target.name: sentence(
-                "unfit" if manifest.trained_on == "measured" else "simulated_verdict",
-                name=target.name,
-            )
+            target.name: _why_untrusted(manifest, target)
             for target in manifest.targets
             if not manifest.decides_on(target)
         }
@@ -174,3 +171,9 @@ class Criteria:
                         "stale_bias", product=product, name=name, version=specification.bias_version
                     ),
                 )
+
+
+def _why_untrusted(manifest: Manifest, target: Target) -> str:
+    if manifest.trained_on == "simulated":
+        return sentence("simulated_verdict")
+    return sentence("unfit_model" if target.fit_for_use is None else "unfit", name=target.name)

@@ -47,7 +47,7 @@ def set_routing(
             model=model.name,
         )
     spelled = by_spelled_name(
-        dict(routes), lambda name: library.classes[library.position(name, "routes")], "routes"
+        routes.items(), lambda name: library.classes[library.position(name, "routes")], "routes"
     )
     for calibration in sorted(set(spelled.values())):
         _check_calibration(site, calibration)

@@ -167,11 +167,11 @@ def spelled(name: str, known: Iterable[str], field: str) -> str:
 
 
 def by_spelled_name(
-    given: dict[str, Given], spell: Callable[[str], str], field: str
+    given: Iterable[tuple[str, Given]], spell: Callable[[str], str], field: str
 ) -> dict[str, Given]:
-    """`given` with its keys as `spell` spells them. Raises if two are one name."""
+    """The `given` values by their names as `spell` spells them. Raises if two are one name."""
     found: dict[str, Given] = {}
-    for name, value in given.items():
+    for name, value in given:
         if (key := spell(name)) in found:
             raise InvalidInputError(
                 "{name!r} is specified twice.",
@@ -237,16 +237,18 @@ def _for_model(
             )
         return target.name
 
-    limits = by_spelled_name(specification.limits, value, "target")
-    bias = by_spelled_name(specification.bias, value, "bias")
+    limits = by_spelled_name(specification.limits.items(), value, "target")
+    bias = by_spelled_name(specification.bias.items(), value, "bias")
     _check_bias(bias, model, product)
     classes = by_spelled_name(
-        specification.classes, lambda name: _target_name(model, name, by_name), "target"
+        specification.classes.items(), lambda name: _target_name(model, name, by_name), "target"
     )
     return StoredSpecification(
         limits=limits,
         classes={name: _allowed(by_name[name], labels) for name, labels in classes.items()},
-        shares=by_spelled_name(specification.shares, lambda c: _cube_class(model, c), "shares"),
+        shares=by_spelled_name(
+            specification.shares.items(), lambda c: _cube_class(model, c), "shares"
+        ),
         bias=bias,
         product=product and product.strip(),
         units={name: unit for name in (*limits, *bias) if (unit := by_name[name].unit)},

@@ -19,6 +19,8 @@ def test_products_and_calculated_values_from_the_command_to_every_way_in(server,
         "specification set moisture --product flour --low solids=1 --based-on 0", check=False
     )
     assert "Someone else has changed" in stale.stderr
+    twice = run("specification set moisture --low solids=86 --low Solids=1", check=False)
+    assert "specified twice" in twice.stderr
     client = server.client
     assert [each["name"] for each in client.get(TASK).json()["calculated"]] == ["solids"]
 

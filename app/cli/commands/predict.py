@@ -64,7 +64,7 @@ def predict(
 ) -> None:
     """Predict from files without a server. The results are kept in history, like any other."""
     models = ModelStore(store)
-    models.folder(task, version)  # An unknown task is refused before a database is created.
+    models.versions(task)  # An unknown task is refused before a database is created.
     names = {"sample_id": sample_id, "instrument_id": instrument_id, "lot": lot}
     names |= {"product": product, "claimed": claimed, "stream": stream}
     fields = given_fields(covariate, **names, quantity=quantity, axis_unit=axis_unit)
@@ -139,6 +139,10 @@ def _print(reply: Reply) -> None:
                 for name, result in rows
             ],
         )
+        shared = [each for each in rows[0][1].reasons if all(each in r.reasons for _, r in rows)]
+        for reason in shared:
+            say(f"{'Every scan' if len(rows) > 1 else rows[0][0]}: {reason}")
         for name, result in rows:
             for reason in result.reasons:
-                say(f"{name}: {reason}")
+                if reason not in shared:
+                    say(f"{name}: {reason}")

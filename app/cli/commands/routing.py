@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.context import assignments, author, on_site, print_json
+from app.cli.context import author, on_site, print_json
 from app.cli.options import JsonOption, ReasonOption
-from app.cli.setting_options import BasedOnOption
+from app.cli.setting_options import BasedOnOption, by_name
 from app.cli.terminal import print_table, say
 from app.prediction.site import Site
 from app.quality.material_routes import Routing, get_routing, set_routing
@@ -34,7 +34,7 @@ def replace(
     based_on: BasedOnOption = None,
 ) -> None:
     """Replace all of the task's routes."""
-    given = dict(assignments(routes, "MATERIAL=TASK"))
+    given = by_name(routes, "MATERIAL=TASK")
     _print(set_routing(site, author(reason), task, given, based_on=based_on))
 
 

@@ -4,7 +4,7 @@ import typer
 
 from app.cli.context import assignments, author, number, on_site, print_json, validated
 from app.cli.options import JsonOption, ReasonOption
-from app.cli.setting_options import BasedOnOption, NamedVersionOption
+from app.cli.setting_options import BasedOnOption, NamedVersionOption, by_name
 from app.cli.terminal import print_table, say
 from app.prediction.site import Site
 from app.prediction.specification import Specification
@@ -83,7 +83,7 @@ def replace(
         limits=_limits(low, high, "--{end} TARGET=NUMBER"),
         classes=classes,
         shares=_limits(low_share, high_share, "--{end}-share CLASS=SHARE"),
-        bias={name: number(text) for name, text in assignments(bias, "--bias TARGET=NUMBER")},
+        bias={name: number(text) for name, text in by_name(bias, "--bias TARGET=NUMBER").items()},
     )
     by = author(reason)
     _print(set_specification(site, by, task, specification, product=product, based_on=based_on))
@@ -107,7 +107,7 @@ def _limits(
 ) -> dict[str, dict[str, float]]:
     limits: dict[str, dict[str, float]] = {}
     for end, given in (("low", low), ("high", high)):
-        for name, text in assignments(given, shape.format(end=end)):
+        for name, text in by_name(given, shape.format(end=end)).items():
             limits.setdefault(find_name(name, limits) or name, {})[end] = number(text)
     return limits
 
