@@ -84,8 +84,9 @@ class Assessor:
         verdict = criteria.overall(verdicts)
         reasons = criteria.reasons(verdicts, certain) if verdict == "review" else []
         # A claim whose scan was rejected, or a specification since withdrawn, was judged then.
-        stored = [each.verdict for each in results if verdict is None]
-        stored += [each.linked.result.verdict for each in results if each.linked]
+        # A routed scan's verdict also holds its linked record's, which is judged in its own task.
+        own = [each for each in results if each.specification or not each.linked]
+        stored = [each.verdict for each in own if verdict is None]
         stored += ["review" for each in results if each.unknown_product]
         if len({self._product(each.specification) for each in results if each.specification}) > 1:
             stored.append("review")
