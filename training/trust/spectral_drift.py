@@ -49,7 +49,7 @@ def fit_drift_reference(
     for fold in np.unique(folds):
         held_out[folds == fold] = whiten(shapes[folds == fold], *_whitening(shapes[folds != fold]))
     least = RESOLUTION * math.sqrt(shapes.shape[1])
-    unit = max(float(np.median(np.linalg.norm(held_out, axis=1))), least)
+    unit = float(np.maximum(np.median(np.linalg.norm(held_out, axis=1)), least))
     mean, directions = _whitening(shapes)
     apart = pdist(whiten(shapes, mean, directions))[pdist(groups[:, None]) > 0]
 
