@@ -15,6 +15,7 @@ from training.report.sections import domain_section
 from training.targets import validate
 from training.trust import fit_domain
 from training.trust.off_scale import without_off_scale
+from training.trust.spectral_drift import fit_drift_reference
 
 # The checks, the export and the report take about this much of a time budget.
 FINISHING_SECONDS = 1.5
@@ -87,8 +88,17 @@ def _add_checks(
     section = domain_section(data, domain, statistics, test)
     scan_checks = ScanChecks(checks.checks, checks, statistics.scores, section)
 
+    drift = fit_drift_reference(
+        data,
+        {name: fit.predict for name, fit in fits.items()},
+        {each.name: each.metrics["half_width"] for each in targets if "half_width" in each.metrics},
+        run.seed,
+    )
+
     run.progress("exporting", 1, 2)
     pixel, graphs = None, {}
     if pixel_graph := train_pixel_graph(data, fits, run.seed):
         pixel, graphs[PIXEL_FILE] = pixel_graph
-    return finish(data, targets, scan_checks, record, test, other_graphs=graphs, pixel=pixel)
+    return finish(
+        data, targets, scan_checks, record, test, other_graphs=graphs, pixel=pixel, drift=drift
+    )

@@ -19,7 +19,7 @@ MOST_POINTS = 256
 SHORTEST_RUN, RUN_SAMPLES = 10, 60
 # Run lengths, each with the likely change in a result that matters, in units of its tolerance.
 # One odd batch can fill a short run, so that takes a larger change.
-RUNS = ((SHORTEST_RUN, 1.0), (30, 0.35), (RUN_SAMPLES, 0.35))
+RUNS = ((SHORTEST_RUN, 0.5), (30, 0.25), (RUN_SAMPLES, 0.25))
 LEAST_BATCHES = 3
 # The mean cosine between batches that a season's or a supplier's samples reach without any fault.
 LEAST_COHERENCE = 0.25
@@ -85,7 +85,10 @@ def drift_shapes(spectra: Floats) -> Floats:
 
 
 def whiten(shapes: Floats, mean: Floats, directions: Floats) -> Floats:
-    """Shrinks each principal axis to the variance of the first one that was not kept."""
+    """Shrinks each principal axis by its variance, relative to the first one that was not kept.
+
+    So the ways in which samples mostly differ all but vanish, and a run of one product is no shift.
+    """
     centred = shapes - mean
     return centred - centred @ directions.T @ directions
 

@@ -1,7 +1,7 @@
 """Fits what the service needs to see drift in a run of spectra, without lab values."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -18,6 +18,7 @@ from app.models.spectral_drift import (
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.preprocessing.wobble import wobbled
+from training.recipe import Predictor
 from training.trust.pca import RESOLUTION
 
 COMPONENTS = 40
@@ -35,11 +36,11 @@ PROBABILITY_TOLERANCE = 0.2
 
 def fit_drift_reference(
     data: Dataset,
-    answer: Callable[[Floats, Floats], Mapping[str, Floats]],
+    predictors: Mapping[str, Predictor],
     half_widths: Mapping[str, float],
     seed: int = 0,
 ) -> DriftReference:
-    """`answer` gives each target's predictions. `half_widths` are the value targets' usual ones."""
+    """`predictors` are by target, and `half_widths` are the value targets' usual ones."""
     random = np.random.default_rng(seed)
     shapes = drift_shapes(data.spectra)
     rows = random.permutation(len(data))[:MOST_SCANS]
@@ -54,13 +55,14 @@ def fit_drift_reference(
     apart = pdist(whiten(shapes, mean, directions))[pdist(groups[:, None]) > 0]
 
     scans = data.take(random.integers(len(data), size=WOBBLED_SCANS))
-    before, shapes = answer(scans.spectra, scans.covariates), drift_shapes(scans.spectra)
-    per_shift = dict.fromkeys((target.name for target in data.targets), 0.0)
+    shapes = drift_shapes(scans.spectra)
+    before = {name: each(scans.spectra, scans.covariates) for name, each in predictors.items()}
+    per_shift = dict.fromkeys(predictors, 0.0)
     for moved in (wobbled(scans.spectra, random), _rippled(scans.spectra, random)):
         shifts = whiten(drift_shapes(moved), shapes, directions) / unit
-        after = answer(moved, scans.covariates)
-        for name in per_shift:
-            changes = np.abs(after[name] - before[name]).reshape(WOBBLED_SCANS, -1).max(axis=1)
+        for name, predict in predictors.items():
+            after = predict(moved, scans.covariates)
+            changes = np.abs(after - before[name]).reshape(WOBBLED_SCANS, -1).max(axis=1)
             ratio = np.linalg.norm(changes) / max(np.linalg.norm(shifts), 1e-6)
             per_shift[name] = max(per_shift[name], float(ratio))
     return DriftReference(
@@ -98,7 +100,7 @@ def _whitening(shapes: Floats) -> tuple[Floats, Floats]:
     _, spreads, axes = np.linalg.svd(shapes - mean, full_matrices=False)
     kept = min(COMPONENTS, len(spreads) // 2)
     spreads = np.maximum(spreads, RESOLUTION * len(shapes) ** 0.5)
-    return mean, axes[:kept] * np.sqrt(1 - spreads[kept] / spreads[:kept])[:, None]
+    return mean, axes[:kept] * np.sqrt(1 - np.square(spreads[kept] / spreads[:kept]))[:, None]
 
 
 def _chance_coherence(held_out: Floats, random: np.random.Generator) -> float:
