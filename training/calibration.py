@@ -102,8 +102,7 @@ class Calibration:
     def publish(self, store: ModelStore, task: str) -> int:
         """Store it as the task's next version, whose number its reports state."""
         with store.lock(task):
-            version = store.versions(task)[-1] + 1 if task in store.tasks() else 1
-            return store.publish(task, self.files_of(task, version))
+            return store.publish(task, self.files_of(task, store.next_version(task)))
 
 
 def finish(
@@ -178,7 +177,8 @@ def finish(
     ]
     body += [*spectra_section(data, evaluation), *scan_checks.section]
     appendix = [block for each in targets for block in each.appendix(scores.get(each.name))]
-    report = Report(manifest, criteria, bool(scores), record.notes, record.left_out, body, appendix)
+    left_out = [*record.left_out, *(pair for each in targets for pair in each.left_out())]
+    report = Report(manifest, criteria, bool(scores), record.notes, left_out, body, appendix)
     return Calibration(data, targets, {MODEL_FILE: serialized, **other_graphs}, evaluation, report)
 
 

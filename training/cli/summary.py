@@ -7,11 +7,12 @@ from app.models.manifest import REPORT_FILE
 from app.models.store import ModelStore
 from training.calibration import Calibration
 from training.evaluation.test_set import show_metric
+from training.wording import Text
 
 LISTED_REMOVALS = 10
 
 
-def print_summary(calibration: Calibration, data: object = None) -> None:
+def print_summary(calibration: Calibration) -> None:
     for line in _describe_fits(calibration):
         print(plain(line))
     print()
@@ -22,7 +23,10 @@ def print_summary(calibration: Calibration, data: object = None) -> None:
         if target.test_metrics:
             rows.append([name, "test", *_figures(target.test_metrics, "RMSEP")])
     print_table(["Target", "Samples", "Scans", "Figures"], rows)
-    print("Held-out figures are of training samples that neither the fit nor its search saw.")
+    if calibration.manifest.recipe == "imported":
+        print(Text("imported_method"))
+    else:
+        print("Held-out figures are of training samples that neither the fit nor its search saw.")
     if evaluation := calibration.evaluation:
         counts = ", ".join(f"{count} {status}" for status, count in evaluation.statuses.items())
         print(f"Test figures count every scan; the service would answer {counts}.")
@@ -40,8 +44,10 @@ def print_version(store: ModelStore, task: str, version: int, promote: str) -> N
 
 
 def _describe_fits(calibration: Calibration) -> Iterator[str]:
+    trained = set(calibration.data.sample_ids)
     for name, why in calibration.report.left_out:
-        yield f"Left out {name}. {why}"
+        if name not in trained:
+            yield f"Left out {name}. {why}"
     scores = calibration.evaluation.targets if calibration.evaluation else {}
     for target in calibration.targets:
         fit, names = target.fit, target.data.sample_ids

@@ -15,7 +15,7 @@ HTML_LANGUAGES = {"en": "en", "zh": "zh-Hans"}
 
 @dataclass(frozen=True)
 class Report:
-    """`criteria` are by target. `left_out` are the samples that training itself set aside."""
+    """`criteria` are by target. `left_out` are the scans and lab values that training set aside."""
 
     manifest: Manifest
     criteria: Mapping[str, Sequence[Criterion]]
@@ -47,6 +47,8 @@ class Report:
                 '<head>\n<meta charset="utf-8">',
                 '<meta name="viewport" content="width=device-width, initial-scale=1">',
                 element("title", title, language),
+                # Every printed page names the model.
+                f'<style>@page {{ @bottom-left {{ content: "{self.manifest.sha256}"; }} }}</style>',
                 f"<style>{STYLE}</style>\n</head>\n<body>",
                 *(block.html(language) for block in blocks),
                 "</body>\n</html>\n",

@@ -56,6 +56,7 @@ class Plot:
         self._y = Scale.around(y, height - BOTTOM, TOP, 0.04)
         self._labels = x_label, y_label
         self._marks: list[str] = []
+        self._names: list[str] = []
         self._legend: list[str] = []
         self._printed: list[tuple[float, float]] = []
 
@@ -108,9 +109,10 @@ class Plot:
             at, said = LEFT + 4 + place * LEGEND_WIDTH, in_language(Text(kind), language)
             texts.append(f'<g class="{kind}"><circle cx="{at}" cy="9" r="3"/></g>')
             texts.append(f'<text class="start" x="{at + 8}" y="13">{said}</text>')
+        marks = "".join([*self._marks, *self._names, *texts])
         return (
             f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{y_label}, {x_label}">'
-            f'<path class="grid" d="{"".join(grid)}"/>{"".join([*self._marks, *texts])}</svg>'
+            f'<path class="grid" d="{"".join(grid)}"/>{marks}</svg>'
         )
 
     def _print(self, name: str, across: float, up: float) -> None:
@@ -121,7 +123,7 @@ class Plot:
             side, gap = ("end", -6) if across > self._size[0] - 2 * width else ("start", 6)
             place = f'x="{across + gap:.0f}" y="{up + 4:.0f}"'
             said = escape(name if len(name) <= LABEL_LENGTH else f"…{name[-LABEL_LENGTH:]}")
-            self._marks.append(f'<text class="name {side}" {place}>{said}</text>')
+            self._names.append(f'<text class="name {side}" {place}>{said}</text>')
 
     def _path(self, steps: str, kind: str) -> "Plot":
         if steps.strip("Mz"):

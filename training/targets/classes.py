@@ -17,7 +17,7 @@ from training.evaluation.fitness import Criterion, criteria_on_test_set
 from training.evaluation.test_set import Score
 from training.recipe import Fit
 from training.report.blocks import Block, Heading, Paragraph, Row, Styled, Table
-from training.report.sections import MOST_LISTED, metrics_table
+from training.report.sections import MOST_LISTED, fit_section, metrics_table
 from training.targets.validated import ValidatedTarget
 from training.trust import probabilities
 from training.trust.control_limits import specimens
@@ -98,11 +98,15 @@ class ValidatedClasses(ValidatedTarget):
         if test:
             blocks += self._confusions("test", test.data.target.values, test.outputs[self.name])
         blocks.append(Heading(Text("suspect_labels_heading")))
-        if not (suspects := self._suspects()):
-            return [*blocks, Paragraph(Text("no_suspect_labels"), "soft")]
-        header = [Text(key) for key in ("sample", "label", "predicted", "probability")]
-        table = Table(header, suspects, most=MOST_LISTED)
-        return [*blocks, Paragraph(Text("suspect_labels"), "soft"), table]
+        if suspects := self._suspects():
+            header = [Text(key) for key in ("sample", "label", "predicted", "probability")]
+            blocks += [
+                Paragraph(Text("suspect_labels"), "soft"),
+                Table(header, suspects, most=MOST_LISTED),
+            ]
+        else:
+            blocks.append(Paragraph(Text("no_suspect_labels"), "soft"))
+        return blocks + fit_section(self.data, self.fit)
 
     def _suspects(self) -> list[Row]:
         classes, labels = self.data.target.classes, self.data.target.labels

@@ -51,6 +51,10 @@ class ValidatedTarget(ABC):
     def section(self, test: Score | None) -> list[Block]:
         """The target's part of the report."""
 
+    def left_out(self) -> list[tuple[str, Text]]:
+        """The samples whose reference value was set aside, each with the reason."""
+        return []
+
     def appendix(self, test: Score | None) -> list[Block]:
         """Long tables, which follow the report's signatures."""
         return []

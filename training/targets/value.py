@@ -16,7 +16,7 @@ from training.recipe import Fit
 from training.report import accuracy
 from training.report.accuracy import Samples
 from training.report.blocks import Block, Heading, Paragraph
-from training.report.sections import metrics_table
+from training.report.sections import fit_section, metrics_table
 from training.targets.validated import ValidatedTarget
 from training.trust import Domain, OutlierChecks, Statistics
 from training.trust.domain import of_cluster, populations
@@ -172,7 +172,7 @@ class ValidatedValue(ValidatedTarget):
 
     def remarks(self, test: Score | None) -> list[Text]:
         sets = self._sets(test)
-        remarks = self._outlier_remarks(sets)
+        remarks = self._outlier_remarks()
         if names := [row[0] for row in accuracy.suspects(sets, SUSPECT_HALF_WIDTHS).rows]:
             samples = listing(map(str, names), 10)
             remarks.append(Text("suspects_named", name=self.name, samples=samples))
@@ -201,11 +201,25 @@ class ValidatedValue(ValidatedTarget):
             *accuracy.significance_tests(sets),
             *accuracy.distribution(sets, unit),
             Heading(Text("outliers")),
-            *map(Paragraph, self._outlier_remarks(sets) or [Text("no_outliers")]),
+            *map(Paragraph, self._outlier_remarks() or [Text("no_outliers")]),
         ]
         if suspects.rows:
             blocks += [Paragraph(Text("suspect_values"), "soft"), suspects]
-        return blocks
+        return blocks + fit_section(self.data, self.fit)
+
+    def left_out(self) -> list[tuple[str, Text]]:
+        if not len(rows := np.intersect1d(self.fit.outliers, self.known)):
+            return []
+        names, *values, _ = Samples.of(
+            self.data.take(rows), self.held_out[rows], self.half_widths[rows]
+        )
+        return [
+            (
+                name,
+                Text("outlier_finding", name=self.name, sample=name, lab=lab, predicted=predicted),
+            )
+            for name, lab, predicted in zip(names, *values, strict=True)
+        ]
 
     def appendix(self, test: Score | None) -> list[Block]:
         return accuracy.residual_table(self.name, self._sets(test))
@@ -222,18 +236,11 @@ class ValidatedValue(ValidatedTarget):
             sets["test"] = Samples.of(test.data, test.outputs[self.name], half_widths)
         return sets
 
-    def _outlier_remarks(self, sets: dict[str, Samples]) -> list[Text]:
-        if "outlier" not in sets:
+    def _outlier_remarks(self) -> list[Text]:
+        if not (findings := [finding for _, finding in self.left_out()]):
             return []
-        names, lab_values, predictions, _ = sets["outlier"]
         errors = {"without": self.metrics["rmse"], "including": self.with_outliers["rmse"]}
-        return [
-            *(
-                Text("outlier_finding", name=self.name, sample=sample, lab=lab, predicted=predicted)
-                for sample, lab, predicted in zip(names, lab_values, predictions, strict=True)
-            ),
-            Text("outliers_left_out", name=self.name, **errors),
-        ]
+        return [*findings, Text("outliers_left_out", name=self.name, **errors)]
 
     def _error_remarks(self) -> list[Text]:
         remarks = []
