@@ -1,12 +1,14 @@
 """Coverage, false alarms and missed faults, through exported models and the service's Judge.
 
 python -m benchmarks.trust [--recipe auto] [--data ../shared/data] [--time-budget SECONDS]
+    [--part ordinary]... [--only corn-oil]...
 """
 
 import statistics
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -23,6 +25,7 @@ from tests.support.spoiling import faults
 from training.data.dataset import Dataset
 from training.data.loading import load_dataset
 from training.evaluation.new_data import load_for_model
+from training.extension import extend
 from training.recipe import Run
 from training.train import train
 
@@ -51,12 +54,24 @@ CASES = (
     Case("nirsoil", "CEC"),
     Case("leaf-powder", "reference", "leaf"),
     Case("mixtures-temperature", "ethanol", "mixture", ("temperature",)),
+    Case("wheat-kernels", "protein"),
+    Case("biscuit-dough", "fat"),
+    Case("biscuit-dough", "sucrose"),
+    Case("cassava-roots", "dry_matter", strange=("test_intact",)),
     Case("forages", "forage_type"),
     Case("powders", "substance", "operator"),
     Case("textile-fibres", "fibre", "fabric"),
 )
 UNSEEN_MATERIALS = ("powders", "textile-fibres")
+SAME_SAMPLES = ("test_mp5", "test_mp6", "test_instrument2")
 DRIFTS = (0.1, 0.2, 0.3, 0.4, 0.6)
+ADDED_SAMPLES = 20
+SHIFTS = (
+    ("cassava-roots", "dry_matter", "test_intact"),
+    ("cassava-roots", "carotenoids", "test_intact"),
+    ("wheat-kernels", "protein", "test"),
+    ("tablets-idrc2002", "assay", "test_instrument2"),
+)
 REAL_FOR_SHIPPED = (
     ("wool", "textile-fibres/train.csv"),
     ("wool", "sugarcane/Micronir1700rep1.CSV"),
@@ -117,8 +132,9 @@ def answer(model: Model, data: Dataset) -> Outcome:
 class Bench:
     """Trains each case once, from its training file alone."""
 
-    def __init__(self, folder: Path, store: Path, recipe: str, run: Run) -> None:
-        self.folder, self._store, self._run = folder, ModelStore(store), run
+    def __init__(self, folder: Path, store: Path, recipe: str, run: Run, cases: list[Case]) -> None:
+        self.folder, self.recipe, self.cases = folder, recipe, cases
+        self._store, self._run = ModelStore(store), run
         self.training = {
             case: load_dataset(
                 folder / case.folder / "train.csv",
@@ -126,10 +142,16 @@ class Bench:
                 group=case.group,
                 covariates=case.covariates,
             )[0]
-            for case in CASES
+            for case in cases
         }
-        self.models = {case: self.train(data, recipe) for case, data in self.training.items()}
-        self.tests = {case: self.read(case, "test") for case in CASES}
+
+    @cached_property
+    def models(self) -> dict[Case, Model]:
+        return {case: self.train(data, self.recipe) for case, data in self.training.items()}
+
+    @cached_property
+    def tests(self) -> dict[Case, Dataset]:
+        return {case: self.read(case, "test") for case in self.cases}
 
     def train(self, data: Dataset, recipe: str) -> Model:
         files = train(data, recipe, run=self._run).files
@@ -151,7 +173,7 @@ def ordinary(bench: Bench) -> None:
         rows.append([case, *shares(outcome.statuses), outcome.coverage, width])
         for pool in ("all values" if width else "all classes", "all"):
             pools[pool].append(outcome)
-    for name in ("all values", "all classes", "all"):
+    for name in sorted(pools, reverse=True):
         pooled = Outcome.pool(pools[name])
         rows.append([name, *shares(pooled.statuses), pooled.coverage, ""])
     show("Ordinary test scans", ["Coverage", "Half-width / RMSEP"], rows)
@@ -159,7 +181,7 @@ def ordinary(bench: Bench) -> None:
 
 def strange(bench: Bench) -> None:
     rows = []
-    for case in CASES:
+    for case in bench.cases:
         for name in case.strange:
             outcome = answer(bench.models[case], bench.read(case, name))
             rows.append(
@@ -171,8 +193,8 @@ def strange(bench: Bench) -> None:
 def drifting(bench: Bench) -> None:
     """The same samples part of the way to another instrument, where only widening can help."""
     rows = []
-    for case in CASES:
-        for name in (name for name in case.strange if "extrapolation" not in name):
+    for case in bench.cases:
+        for name in (name for name in case.strange if name in SAME_SAMPLES):
             own, other = bench.tests[case], bench.read(case, name)
             row: list[object] = [f"{case}, {name}"]
             for share in DRIFTS:
@@ -192,7 +214,7 @@ def unseen(bench: Bench) -> None:
     A classifier's statuses do not depend on its recipe, so these many fits use the quickest.
     """
     rows = []
-    for case in (case for case in CASES if case.folder in UNSEEN_MATERIALS):
+    for case in (case for case in bench.cases if case.folder in UNSEEN_MATERIALS):
         data, outcomes = bench.training[case], []
         target = data.target
         for label in range(len(target.classes)):
@@ -210,6 +232,23 @@ def unseen(bench: Bench) -> None:
                 )
         rows.append([case, *shares(Outcome.pool(outcomes).statuses)])
     show("A material left out of training", [], rows)
+
+
+def extended(bench: Bench) -> None:
+    """Twenty evenly spaced rows of a shifted file are added, and its other rows are sent."""
+    rows = []
+    for folder, target, name in SHIFTS:
+        if folder not in {case.folder for case in bench.cases}:
+            continue
+        base, new = (
+            load_dataset(bench.folder / folder / f"{part}.csv", targets=[target])[0]
+            for part in ("train", name)
+        )
+        added = np.linspace(0, len(new) - 1, ADDED_SAMPLES).round().astype(int)
+        model = bench.train(extend(base, new.take(added)), bench.recipe)
+        outcome = answer(model, new.take(np.setdiff1d(np.arange(len(new)), added)))
+        rows.append([f"{folder}, {target}, {name}", *shares(outcome.statuses), outcome.coverage])
+    show("After --extend", ["Coverage"], rows)
 
 
 def spoiled(bench: Bench) -> None:
@@ -244,13 +283,24 @@ def show(title: str, columns: list[str], rows: list[list[object]]) -> None:
     print_table([title, "Scans", "Ok", "Suspect", "Rejected", *columns], rows)
 
 
+PARTS = {
+    part.__name__: part
+    for part in (ordinary, strange, drifting, unseen, spoiled, extended, simulated)
+}
+
+
 def main(
-    recipe: str = "auto", data: Path = Path("../shared/data"), time_budget: float | None = None
+    recipe: str = "auto",
+    data: Path = Path("../shared/data"),
+    time_budget: float | None = None,
+    part: list[str] | None = None,
+    only: list[str] | None = None,
 ) -> None:
+    cases = [case for case in CASES if not only or case.folder in only]
     with tempfile.TemporaryDirectory() as store:
-        bench = Bench(data, Path(store), recipe, Run(time_budget=time_budget))
-        for part in (ordinary, strange, drifting, unseen, spoiled, simulated):
-            part(bench)
+        bench = Bench(data, Path(store), recipe, Run(time_budget=time_budget), cases)
+        for name in part or PARTS:
+            PARTS[name](bench)
 
 
 if __name__ == "__main__":

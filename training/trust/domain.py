@@ -36,7 +36,8 @@ class Statistics:
     """`squares` maps a check to its squared score [n, 1]; `deviation` is [n, points].
 
     `components` (the PCA scores) and `residuals` are not scaled by any limit. `nearest` [n] is the
-    cluster that each scan was measured from, where the domain has several.
+    cluster that each scan was measured from, where the domain has several. `by_band` is the
+    `BandRegression`'s answer, where there are few bands.
     """
 
     squares: dict[str, Floats]
@@ -44,6 +45,7 @@ class Statistics:
     components: Floats
     residuals: Floats
     nearest: Indices | None
+    by_band: Floats | None
 
     @property
     def scores(self) -> Floats:
@@ -53,7 +55,9 @@ class Statistics:
     def take(self, rows: Indices) -> "Statistics":
         squares = {name: each[rows] for name, each in self.squares.items()}
         arrays = self.deviation[rows], self.components[rows], self.residuals[rows]
-        return Statistics(squares, *arrays, None if self.nearest is None else self.nearest[rows])
+        nearest = None if self.nearest is None else self.nearest[rows]
+        by_band = None if self.by_band is None else self.by_band[rows]
+        return Statistics(squares, *arrays, nearest, by_band)
 
 
 @dataclass(frozen=True)
@@ -121,12 +125,12 @@ class Domain:
             checks.SATURATION: np.square(self.signal.saturation(tied_extremes(spectra))),
         }
         if by_band is not None and self.band_limits is not None:
-            by_band = by_band * of_cluster(1 / self.band_limits, nearest)
-            sizes = np.square(by_band)
+            in_limits = by_band * of_cluster(1 / self.band_limits, nearest)
+            sizes = np.square(in_limits)
             squares[checks.PEAK] = np.maximum(squares[checks.PEAK], worst(sizes))
             # A faulty band also spoils its neighbours' predictions, so only the worst is blamed.
-            deviation = np.where(sizes >= squares[checks.PEAK], by_band, deviation)
-        return Statistics(squares, deviation, components, residuals, nearest)
+            deviation = np.where(sizes >= squares[checks.PEAK], in_limits, deviation)
+        return Statistics(squares, deviation, components, residuals, nearest, by_band)
 
 
 def of_cluster(table: Floats, nearest: Indices | None) -> Floats | float:

@@ -74,4 +74,8 @@ class OutlierChecks:
 
     def _influence(self, statistics: Statistics) -> Floats:
         influences = np.column_stack([each.influence for each in self._values.values()])
-        return worst(np.square(statistics.residuals @ influences))
+        moves = statistics.residuals @ influences
+        bands = [each.band_influence for each in self._values.values()]
+        if statistics.by_band is not None:
+            moves = np.hstack([moves, statistics.by_band * np.max(np.array(bands), axis=0)])
+        return worst(np.square(moves))

@@ -15,6 +15,8 @@ from training.trust.domain import FOLDS, Domain, Statistics
 # Large enough to be seen in float32, and small enough to be linear. In units of a scan's spread.
 STEP = 2e-3
 BLOCK = 256
+# Among few bands a small fault looks like analyte, so the limit passes only this share of scans.
+BAND_SHARE = 0.95
 # The linear estimate's range reaches this many of its own errors past the lab values.
 MARGIN = 2.0
 
@@ -24,13 +26,15 @@ class ValueChecks:
     """Residuals @ `influence` is the influence score. PCA scores @ `line` is a linear estimate.
 
     Networks and kernels level off at the end of the range, and would pass a far richer sample as
-    one just inside it. So the linear estimate must lie within its range too.
+    one just inside it. So the linear estimate must lie within its range too. Where there are
+    few bands, each band's own residual times `band_influence` is an influence score as well.
     """
 
     influence: Floats
     value_range: tuple[float, float]
     line: Floats
     line_range: tuple[float, float]
+    band_influence: Floats | None
 
     @classmethod
     def fit(
@@ -43,16 +47,22 @@ class ValueChecks:
         seed: int,
     ) -> "ValueChecks":
         """`data` came from `for_target`, `statistics` are its own and `half_width` is typical."""
-        slopes, lab = _sensitivity(predict, data, domain), data.target.values
+        (slopes, spread), lab = _sensitivity(predict, data, domain), data.target.values
         # A move that stays inside the interval does no harm, however unusual it is.
-        moves = np.abs(statistics.residuals @ slopes)
-        limit = max(control_limit(moves, sample_count(data)), half_width)
+        influence = slopes / domain.pca.weights
+        moves = np.abs(statistics.residuals @ influence)
+        influence /= max(control_limit(moves, sample_count(data)), half_width)
+        by_band = None
+        if domain.bands and statistics.by_band is not None:
+            by_band = np.abs(slopes) / (spread * domain.bands.matrix.diagonal())
+            moves = np.abs(statistics.by_band * by_band).max(axis=1)
+            by_band /= max(np.quantile(moves, BAND_SHARE), half_width / 2)
         value_range = (float(lab.min() - half_width), float(lab.max() + half_width))
-        return cls(slopes / limit, value_range, *_fit_line(data, statistics.components, seed))
+        return cls(influence, value_range, *_fit_line(data, statistics.components, seed), by_band)
 
 
-def _sensitivity(predict: Predictor, data: Dataset, domain: Domain) -> Floats:
-    """The change in the value for a unit of residual at each point [points], at a typical scan."""
+def _sensitivity(predict: Predictor, data: Dataset, domain: Domain) -> tuple[Floats, float]:
+    """The value's change [points] for a step of one SD at each point of a typical scan; that SD."""
     candidates = data.take(np.arange(0, len(data), 1 + len(data) // BLOCK))
     typical = int(np.argmin(sum(domain(candidates.spectra).squares.values())))
     scan, points = candidates.spectra[typical], len(data.axis)
@@ -61,7 +71,7 @@ def _sensitivity(predict: Predictor, data: Dataset, domain: Domain) -> Floats:
         steps = STEP * scan.std() * np.eye(min(BLOCK, points - start), points, start)
         covariates = np.repeat(candidates.covariates[typical][None], len(steps), axis=0)
         slopes.append(predict(scan + steps, covariates) - predict(scan - steps, covariates))
-    return np.nan_to_num(np.concatenate(slopes)) / (2 * STEP * domain.pca.weights)
+    return np.nan_to_num(np.concatenate(slopes)) / (2 * STEP), float(scan.std())
 
 
 def _fit_line(data: Dataset, components: Floats, seed: int) -> tuple[Floats, tuple[float, float]]:

@@ -9,7 +9,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tests.support.spoiling import faults
-from tests.training.trust.mixtures import AXIS, Served, band, mixtures, share, with_temperature
+from tests.training.trust.mixtures import (
+    AXIS,
+    Served,
+    band,
+    covered,
+    mixtures,
+    share,
+    with_temperature,
+)
 from training.data.dataset import Target
 from training.trust import fit_domain
 
@@ -162,6 +170,27 @@ def test_a_domain_can_be_fitted_on_a_few_bands(points):
     new = mixtures(300, seed=2, classes=KINDS).spectra[:, bands]
     assert np.mean(domain(new).scores.max(axis=1) <= 1) >= 0.85
     assert (domain(-new).scores.max(axis=1) > 1).all()
+
+
+@pytest.mark.parametrize("points", [9, 14, 20])
+def test_a_small_spike_in_one_of_few_bands_is_found_at_that_band(points):
+    bands = np.linspace(8, 125, points).astype(int)
+
+    def filtered(data):
+        return replace(data, spectra=data.spectra[:, bands], axis=AXIS[bands])
+
+    served, new = Served(filtered(mixtures(120, seed=1))), filtered(NEW)
+    assert share(served(new), "ok") >= 0.85
+    spiked = np.arange(len(new)) % points
+    results = served(new, new.spectra + 0.02 * np.eye(points)[spiked])
+    passed = np.array([each.status == "ok" for each in results if each.predictions])
+    assert np.sum(passed & ~covered(results, new)) <= 0.05 * len(new)
+    blamed = [
+        any(low <= new.axis[at] <= high for low, high in each.bands_at_fault)
+        for each, at in zip(results, spiked, strict=True)
+        if each.status != "ok"
+    ]
+    assert np.mean(blamed) >= 0.6
 
 
 def test_targets_with_blanks_share_one_domain():
