@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 
 from app.errors import InvalidInputError, NotFoundError
 from app.models.store import ModelStore
-from tests.training.tables import fat_table, run_train, spectra, write_table
+from tests.support.server import overtone
+from tests.training.tables import AXIS, fat_table, run_train, spectra, write_table
 from training.cli.evaluate import command
 
 FAT = np.linspace(8, 22, 20)
@@ -106,3 +107,25 @@ def test_new_scans_of_training_samples_are_pointed_out(tmp_path):
     run_train(train, tmp_path, "--target", "fat", "--recipe", "pls")
     again = fat_table(tmp_path / "b.csv", 3, seed=1, sample_id=["s1", "S2", "T1"])
     assert "2 names are also those of training samples" in evaluate(tmp_path, again)
+
+
+def test_an_instruments_correction_is_confirmed_on_new_samples(store, tmp_path):
+    def on_line_2(values):
+        return 1.1 * values + 0.02 * np.exp(-np.square((AXIS - 1080) / 60))
+
+    names = {"sample_id": [f"T{row}" for row in range(len(FAT))]}
+    first = write_table(tmp_path / "first.csv", spectra(FAT, seed=6), names)
+    second = write_table(tmp_path / "second.csv", on_line_2(spectra(FAT, seed=6)), names)
+    new = write_table(tmp_path / "new.csv", on_line_2(spectra(FAT, seed=7)), {"fat": FAT})
+    history = ("--database-url", f"sqlite:///{tmp_path / 'history.db'}")
+    transfer = ("transfer", "meat", "line-2", "--reference", "line-1", "--files", first, second)
+    overtone("corrections", *transfer, "--reason", "New line", "--store", store, *history)
+
+    before = figures(store, new)
+    after = figures(store, new, "--instrument-id", "LINE-2", *history)
+    assert before["statuses"]["ok"] == 0
+    assert after["statuses"]["ok"] >= 15
+    errors = [each["targets"]["fat"]["all_scans"]["rmse"] for each in (before, after)]
+    assert errors[1] < errors[0] / 2
+    with pytest.raises(NotFoundError, match="'line-3' has no correction"):
+        evaluate(store, new, "--instrument-id", "line-3", *history)

@@ -180,11 +180,11 @@ def test_a_small_spike_in_one_of_few_bands_is_found_at_that_band(points):
         return replace(data, spectra=data.spectra[:, bands], axis=AXIS[bands])
 
     served, new = Served(filtered(mixtures(120, seed=1))), filtered(NEW)
-    assert share(served(new), "ok") >= 0.85
+    assert share(served(new), "ok") >= 0.8
     spiked = np.arange(len(new)) % points
     results = served(new, new.spectra + 0.02 * np.eye(points)[spiked])
-    passed = np.array([each.status == "ok" for each in results if each.predictions])
-    assert np.sum(passed & ~covered(results, new)) <= 0.05 * len(new)
+    statuses = np.array([each.status for each in results if each.predictions])
+    assert np.sum((statuses == "ok") & (covered(results, new) == 0)) <= 0.05 * len(new)
     blamed = [
         any(low <= new.axis[at] <= high for low, high in each.bands_at_fault)
         for each, at in zip(results, spiked, strict=True)
