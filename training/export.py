@@ -66,12 +66,15 @@ def _parity_fault(pipeline: Pipeline, graph: Graph, data: Dataset) -> str | None
     return None
 
 
-def _tolerance(target: Target) -> float:
+def _tolerance(target: Target) -> float | None:
+    """None is that of the diagnostics, which are distances over a limit too."""
     match target.kind:
         case "value":
             return VALUE_TOLERANCE * float(np.ptp(target.values[target.known]))
         case "class":
             return PROBABILITY_TOLERANCE
+        case "identity":
+            return None
         case unknown:
             assert_never(unknown)
 

@@ -1,17 +1,16 @@
 """Adds new samples to a calibration's data."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.spectra.spectrum import Floats, scan_digest
+from app.spectra.spectrum import scan_digest
 from app.text.headers import header_key
 from app.text.names import name_key, same_name
 from training.data.dataset import Dataset, Target
 from training.data.grouping import group_scans, reference_ties
-from training.data.targets import class_key
+from training.data.targets import class_key, numbered_like, renumbered
 
 
 def extend(base: Dataset, new: Dataset) -> Dataset:
@@ -88,7 +87,7 @@ def conformed(test: Dataset, data: Dataset) -> Dataset:
     """A test set with the targets of `data`, and its numbering of their classes."""
     own = {header_key(each.name): each for each in test.targets}
     targets = tuple(
-        replace(each, values=renumbered(own[header_key(each.name)], each.classes))
+        numbered_like(own[header_key(each.name)], each)
         for each in data.targets
         if header_key(each.name) in own
     )
@@ -124,12 +123,3 @@ def _joined_targets(base: Dataset, new: Dataset) -> tuple[Target, ...]:
             replace(old, values=values, classes=classes, unit=unit, pure_class=pure_class)
         )
     return tuple(targets)
-
-
-def renumbered(target: Target, classes: Sequence[str]) -> Floats:
-    """A target's values with its classes numbered as in `classes`, and NaN for any other."""
-    if not target.classes:
-        return target.values
-    places = {class_key(name): float(place) for place, name in enumerate(classes)}
-    numbers = np.array([*(places.get(class_key(name), np.nan) for name in target.classes), np.nan])
-    return numbers[np.nan_to_num(target.values, nan=-1).astype(np.intp)]

@@ -21,10 +21,11 @@ from training.data.loading import load_like, load_with_test
 from training.data.scan_table import Table
 from training.data.splits import sample_count
 from training.data.table_layout import Layout
+from training.data.targets import renumbered
 from training.data.trainability import check_trainable
 from training.evaluation.fitness import LabCriteria
-from training.extension import conformed, extend, renumbered
-from training.recipe import Progress, Run, no_progress
+from training.extension import conformed, extend
+from training.recipe import IDENTITY, Progress, Run, no_progress
 from training.recipe_options import recipe_options
 from training.stored_data import read_calibration
 from training.tasks import find_task
@@ -95,6 +96,7 @@ def calibrate(
     serving = _serving(job.task, store)
     criteria = _lab_criteria(job, loaded.data, serving)
     recipe = job.recipe or find_task(job.task, store).recipe
+    recipe = IDENTITY if loaded.data.targets[0].library else recipe
     options = recipe_options(recipe, job.options_file, as_published=job.as_published)
     store.check_writable(job.task)
 
@@ -116,9 +118,12 @@ def calibrate(
 
 def load_training_data(job: TrainingJob, store: ModelStore) -> TrainingData:
     check_task_name(job.task)
-    layout = find_task(job.task, store).complete(job.layout, covariates=not job.no_covariates)
+    usual = find_task(job.task, store)
+    layout = usual.complete(job.layout, covariates=not job.no_covariates)
+    library = (job.recipe or usual.recipe) == IDENTITY
     serving, earlier = _serving(job.task, store), {}
     if not job.extend:
+        layout = replace(layout, library=library or (False if job.recipe else None))
         data, test, notes = load_with_test(
             job.inputs, layout, references=job.references, test=job.test
         )
@@ -132,6 +137,9 @@ def load_training_data(job: TrainingJob, store: ModelStore) -> TrainingData:
         )
     else:
         data, test, notes = _extended(job, layout, store)
+        if library:  # Whether it is grouped decides how every material's limit is set.
+            targets = tuple(replace(target, library=True) for target in data.targets)
+            data = replace(data, targets=targets, group_name=serving.data.group)
         present = set(map(name_key, data.sample_ids))
         earlier = {n: why for n, why in serving.data.excluded.items() if name_key(n) not in present}
     excluded = _find_excluded(job.exclude, [*data.sample_ids, *(test.sample_ids if test else ())])

@@ -22,6 +22,10 @@ Predictor = Callable[[Floats, Floats], Floats]
 Progress = Callable[[str, int, int], None]
 
 
+# The one recipe whose target is a library of materials.
+IDENTITY = "identity"
+
+
 def no_progress(stage: str, done: int, total: int) -> None:
     """Report nothing."""
 
@@ -92,7 +96,7 @@ class Recipe(Generic[OptionsT]):
 def classifies(target: Target) -> bool:
     """Whether recipes fit class probabilities to this kind of target, or else one number."""
     match target.kind:
-        case "class":
+        case "class" | "identity":
             return True
         case "value":
             return False

@@ -77,7 +77,7 @@ def _like(model: Manifest, task: Task) -> Task:
     values, classes = model.value_targets, model.class_targets
     kinds: dict[str, Kind] = {target.name: "number" for target in values}
     if not task.grading:  # A grade may come as percentages this time.
-        kinds |= {target.name: "class" for target in classes}
+        kinds |= {target.name: "class" for target in model.targets if target.name not in kinds}
     return replace(
         task,
         recipe=model.recipe,

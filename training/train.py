@@ -3,16 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from app.errors import InvalidInputError
 from app.models.pixel_manifest import PIXEL_FILE
 from training.calibration import Calibration, ScanChecks, TrainingRecord, finish
 from training.data.dataset import Dataset
 from training.data.trainability import check_trainable
 from training.evaluation.fitness import LabCriteria
+from training.extension import conformed
+from training.identity.library import SoundScan
 from training.imaging.pixel_training import train_pixel_graph
-from training.recipe import Fit, Options, Run
+from training.recipe import IDENTITY, Fit, Options, Run
 from training.recipes import find_recipe, fit_targets
 from training.report.sections import domain_section
 from training.targets import validate
+from training.targets.identity import ValidatedLibrary
 from training.trust import fit_domain
 from training.trust.off_scale import without_off_scale
 from training.trust.spectral_drift import fit_drift_reference
@@ -40,12 +46,17 @@ def train(
     extends: str | None = None,
 ) -> Calibration:
     """`test` is only scored, once the graph is final. The last keywords go on record."""
-    data, off_scale = without_off_scale(data.as_served())
+    data = data.as_served()
+    # A library's materials differ in scale, and each must be fitted the same whatever joins it.
+    library = recipe_name == IDENTITY
+    data, off_scale = (_as_library(data), []) if library else without_off_scale(data)
     check_trainable(data)
     recipe = find_recipe(recipe_name)
     options = options or recipe.defaults
     record = TrainingRecord(recipe_name, options, run.seed, notes, excluded, off_scale, extends)
     fits = fit_targets(recipe, data, options, _for_fitting(run, data))
+    if library:
+        return _finish_library(data, fits[data.target.name], record, test)
     return _add_checks(data, fits, record, run, test, criteria)
 
 
@@ -64,6 +75,26 @@ def build_calibration(
     return _add_checks(
         data, fits, TrainingRecord(recipe, options, run.seed, notes), run, test, criteria
     )
+
+
+def _as_library(data: Dataset) -> Dataset:
+    if len(data.targets) != 1 or not data.target.classes or data.covariate_names:
+        raise InvalidInputError(
+            "A library has one target, which names the materials, and no covariates.",
+            "Name only that column.",
+            code="library_target",
+        )
+    return data.for_target(replace(data.target, library=True))
+
+
+def _finish_library(
+    data: Dataset, fit: Fit, record: TrainingRecord, test: Dataset | None
+) -> Calibration:
+    """Its checks only find broken scans, since a foreign material is an answer, not a fault."""
+    library, sound = ValidatedLibrary(data, fit, record.seed), SoundScan.fit(data.spectra)
+    own = library.held_out[np.arange(len(data)), data.target.labels, None]
+    checks = ScanChecks(list(sound.checks), sound, own, ())
+    return finish(data, [library], checks, record, test and conformed(test, data))
 
 
 def _for_fitting(run: Run, data: Dataset) -> Run:

@@ -71,6 +71,8 @@ def _figures(metrics: Mapping[str, float], error: str) -> tuple[str, str]:
         "rpd": "RPD",
         "accuracy": "accuracy",
         "balanced_accuracy": "balanced",
+        "sensitivity": "sensitivity",
+        "specificity": "specificity",
     }
     shown = (
         f"{label} {show_metric(metrics, key)}" for key, label in labels.items() if key in metrics

@@ -13,17 +13,21 @@ Mask = np.typing.NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Target:
-    """Reference values [scans], NaN where blank. For classes they index `classes`."""
+    """Reference values [scans], NaN where blank. For classes they index `classes`.
+
+    The classes of a `library` are materials, which a scan may match or not, each by itself.
+    """
 
     name: str
     values: Floats
     classes: tuple[str, ...] = ()
     unit: str | None = None
     pure_class: str | None = None
+    library: bool = False
 
     @property
-    def kind(self) -> Literal["value", "class"]:
-        return "class" if self.classes else "value"
+    def kind(self) -> Literal["value", "class", "identity"]:
+        return "identity" if self.library else "class" if self.classes else "value"
 
     @property
     def known(self) -> Indices:

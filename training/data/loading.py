@@ -16,7 +16,7 @@ from training.data.grouping import Labels, find_samples, group_scans, reference_
 from training.data.scan_table import Table
 from training.data.sources import Paths
 from training.data.table_layout import Layout
-from training.data.targets import Kind, class_key
+from training.data.targets import Kind, numbered_like, unknown_classes
 
 
 def load_dataset(
@@ -112,6 +112,7 @@ def _test_table(path: Path, references: Path | None, layout: Layout, data: Datas
         group=None,
         usual_group=data.group_name,
         pure_class=None,
+        library=False,
         join_in_order=False,
     )
     table = Table(path, None, like_training)
@@ -133,13 +134,13 @@ def recode_classes(table: Table, target: Target, trained: Target) -> Target:
                 f"{trained.unit}."
             )
         return replace(trained, values=target.values)
-    places = {class_key(name): float(place) for place, name in enumerate(trained.classes)}
-    if unknown := [name for name in target.classes if class_key(name) not in places]:
+    if unknown := unknown_classes(target, trained.classes):
         table.notes.append(
-            f"Training has no class {listing(unknown)}, so those scans are not scored."
+            f"The library has no {listing(unknown)}, so those scans should match nothing."
+            if trained.library
+            else f"Training has no class {listing(unknown)}, so those scans are not scored."
         )
-    numbers = np.array([*(places.get(class_key(name), np.nan) for name in target.classes), np.nan])
-    return replace(trained, values=numbers[np.nan_to_num(target.values, nan=-1).astype(np.intp)])
+    return numbered_like(target, trained)
 
 
 def _shared_scans(data: Dataset, labels: Labels, test: Dataset, test_labels: Labels) -> int:

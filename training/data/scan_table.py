@@ -73,6 +73,13 @@ class Table:
                 f"--pure-class is {excerpt(layout.pure_class)}, which is not a class.",
                 f"The classes are {classes}." if classes else "No target holds classes.",
             )
+        one_class = len(marked) == 1 and len(marked[0].classes) == 1
+        if layout.library is None and one_class:
+            self.notes.append(
+                f"{excerpt(marked[0].name)} names one material, so this is a library."
+            )
+        if layout.library or (layout.library is None and one_class):
+            return tuple(replace(target, library=True) for target in marked)
         return marked
 
     def covariates(self, needed: np.typing.NDArray[np.bool_]) -> Floats:
@@ -136,6 +143,7 @@ class Table:
     def _target(self, name: str) -> Target:
         layout, grading = self.layout, self.layout.grading
         kind = _setting(layout.kinds, name) or _setting(layout.usual_kinds, name)
+        kind = "class" if layout.library else kind
         unit = _setting(layout.units, name)
         fix = "--target names the columns to predict."
         column = self._target_column(name) or self.columns.require(name, fix)

@@ -12,6 +12,7 @@ class Layout:
     """Whatever is left out is read from the file. `units` and `kinds` are by target.
 
     The `usual_` fields are a task's habits, which yield to anything that the file itself states.
+    With `library`, the target names materials. None leaves that to a column with only one class.
     """
 
     targets: Sequence[str] = ()
@@ -23,6 +24,7 @@ class Layout:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     pure_class: str | None = None
     join_in_order: bool = False
+    library: bool | None = False
     grading: Grading | None = None
     usual_group: str | None = None
     usual_kinds: Mapping[str, Kind] = field(default_factory=dict)

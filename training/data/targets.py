@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -96,6 +96,27 @@ def grade(percentages: Target, grading: Grading) -> tuple[Target, str]:
 
 def class_key(label: str) -> str:
     return name_key(class_label(label))
+
+
+def renumbered(target: Target, classes: Sequence[str]) -> Floats:
+    """A target's values with its classes numbered as in `classes`, and NaN for any other."""
+    if not target.classes:
+        return target.values
+    places = {class_key(name): float(place) for place, name in enumerate(classes)}
+    numbers = np.array([*(places.get(class_key(name), np.nan) for name in target.classes), np.nan])
+    return numbers[np.nan_to_num(target.values, nan=-1).astype(np.intp)]
+
+
+def unknown_classes(target: Target, classes: Sequence[str]) -> list[str]:
+    known = set(map(class_key, classes))
+    return [name for name in target.classes if class_key(name) not in known]
+
+
+def numbered_like(target: Target, trained: Target) -> Target:
+    """A test set's target as `trained` is. Materials that a library lacks follow its own."""
+    others = unknown_classes(target, trained.classes) if trained.library else ()
+    classes = (*trained.classes, *others)
+    return replace(trained, values=renumbered(target, classes), classes=classes)
 
 
 def _are_codes(numbers: Sequence[float]) -> bool:

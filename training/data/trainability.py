@@ -9,7 +9,7 @@ from training.data.dataset import Dataset, Target
 
 FEWEST_SAMPLES = 8
 FEWEST_POINTS = 4
-MOST_CLASSES = 200
+MOST_CLASSES, MOST_MATERIALS = 200, 2000
 # The graph's inputs, and the output that the Open Inference Protocol adds.
 RESERVED_NAMES = (SPECTRA_INPUT, COVARIATES_INPUT, "status")
 
@@ -68,16 +68,17 @@ def _check_target(target: Target, data: Dataset) -> None:
             "Add samples with lab values; 50 or more make a useful model."
             + " If these are different samples, name each, and check --group." * bool(scans),
         )
-    if np.ptp(values) <= 1e-6 * np.abs(values).max():
+    if not target.library and np.ptp(values) <= 1e-6 * np.abs(values).max():
         only = excerpt(target.classes[int(values[0])]) if target.classes else f"{values[0]:g}"
         raise InvalidInputError(
             f"The target {name} is constant: it is {only} for every sample.",
             "Add samples that differ in it.",
         )
-    if len(target.classes) > MOST_CLASSES:
+    most = MOST_MATERIALS if target.library else MOST_CLASSES
+    if len(target.classes) > most:
         raise InvalidInputError(
             f"{name} holds {len(target.classes)} different texts, such as "
-            f"{listing(target.classes, 3)}, and the limit is {MOST_CLASSES} classes.",
+            f"{listing(target.classes, 3)}, and the limit is {most} classes.",
             "If they are measurements, write them as plain numbers.",
         )
     lonely = [

@@ -15,12 +15,14 @@ from training.data.dataset import Target
 
 
 def target_metrics(target: Target, predicted: Floats) -> dict[str, float]:
-    """`predicted` holds values [n], or probabilities [n, classes]."""
+    """`predicted` holds values [n], probabilities [n, classes] or distances [n, materials]."""
     match target.kind:
         case "value":
             return regression_metrics(target.values, predicted)
         case "class":
             return classification_metrics(target.values, predicted)
+        case "identity":
+            return identity_metrics(target.values, predicted)
         case unknown:
             assert_never(unknown)
 
@@ -66,6 +68,26 @@ def class_scores(confusion: Indices) -> dict[str, Floats]:
         "recall": hits / np.maximum(true, 1),
         "f1": 2 * hits / np.maximum(true + predicted, 1),
     }
+
+
+def identity_metrics(labels: Floats, distances: Floats) -> dict[str, float]:
+    """Shares of scans. Labels past the library's materials are of ones that it lacks.
+
+    `sensitivity`: match their own material. `specificity`: match no other. `identified`: do both.
+    `false_passes`: match exactly one material, which is not their own.
+    """
+    answered = ~np.isnan(distances).any(axis=1)
+    labels, matches = labels[answered], distances[answered] <= 1
+    own = labels[:, None] == np.arange(distances.shape[1])
+    members, found, others = own.any(axis=1), (matches & own).any(axis=1), (matches & ~own).sum(1)
+    figures = {"n": float(len(labels))}
+    if members.any():
+        figures["sensitivity"] = float(found[members].mean())
+        figures["identified"] = float((found & (others == 0))[members].mean())
+    if (rivalled := (~own).any(axis=1)).any():
+        figures["specificity"] = float((others == 0)[rivalled].mean())
+        figures["false_passes"] = float((~found & (others == 1))[rivalled].mean())
+    return figures
 
 
 def classification_metrics(labels: Floats | Indices, probabilities: Floats) -> dict[str, float]:

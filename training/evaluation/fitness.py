@@ -52,7 +52,7 @@ def criteria_on_test_set(name: str, score: Score | None) -> list[Criterion]:
             Text("test_rejected_finding", name=name, scans=scans, rejected=scans - answered),
         )
     ]
-    if answered:
+    if "coverage" in score.answered:
         fewest = np.searchsorted(bdtr(np.arange(answered + 1), answered, COVERAGE), CHANCE)
         least = min(LEAST_COVERAGE, int(fewest) / answered)
         coverage = Share(score.answered["coverage"])

@@ -35,7 +35,9 @@ def load_for_model(
                 raise
             faults.append((trained.name, error))
             continue
-        like = Target(trained.name, read.values, classes, trained.unit)
+        like = Target(
+            trained.name, read.values, classes, trained.unit, library=trained.kind == "identity"
+        )
         targets.append(recode_classes(table, read, like))
     if not targets:
         raise InvalidInputError(

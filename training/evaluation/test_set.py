@@ -17,9 +17,9 @@ from training.wording import show_number
 # The figures that people are shown, in this order. Each is a key of the wording too.
 METRICS = (
     "n", "rmse", "bias", "sep", "slope", "r2", "rpd", "accuracy", "balanced_accuracy", "kappa",
-    "coverage", "half_width",
+    "coverage", "half_width", "sensitivity", "specificity", "identified", "false_passes",
 )  # fmt: skip
-SHARES = {"accuracy", "balanced_accuracy", "coverage"}
+SHARES = {"accuracy", "balanced_accuracy", "coverage", *METRICS[-4:]}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ def _score(data: Dataset, outputs: Outputs, results: Sequence[Result]) -> Score:
     answers = {row: by[target.name] for row, each in enumerate(results) if (by := each.predictions)}
     predicted[[each.predictions is None for each in results]] = np.nan
     answered = target_metrics(target, predicted)
-    if held := [each.covers(target.reference(row)) for row, each in answers.items()]:
+    held = [each.covers(target.reference(row)) for row, each in answers.items()]
+    if held and not target.library:
         answered["coverage"] = float(np.mean(held))
     if any(isinstance(each, ValuePrediction) for each in answers.values()):
         answered["half_width"] = float(

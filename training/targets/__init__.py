@@ -7,6 +7,7 @@ from training.data.dataset import Dataset
 from training.evaluation.fitness import LabCriteria
 from training.recipe import Fit
 from training.targets.classes import ValidatedClasses
+from training.targets.identity import ValidatedLibrary
 from training.targets.validated import ValidatedTarget
 from training.targets.value import ValidatedValue
 from training.trust import Domain, OutlierChecks, Statistics
@@ -34,6 +35,8 @@ def validate(
                 targets.append(values[-1])
             case "class":
                 targets.append(ValidatedClasses(own, fit))
+            case "identity":
+                targets.append(ValidatedLibrary(own, fit, seed))
             case unknown:
                 assert_never(unknown)
     checks = OutlierChecks(domain, {each.name: each.checks for each in values}, data.covariates)

@@ -63,14 +63,14 @@ def fit_drift_reference(
         for name, predict in predictors.items():
             after = predict(moved, scans.covariates)
             changes = np.abs(after - before[name]).reshape(WOBBLED_SCANS, -1).max(axis=1)
-            ratio = np.linalg.norm(changes) / max(np.linalg.norm(shifts), 1e-6)
+            ratio = np.linalg.norm(changes) / (np.linalg.norm(shifts) + 1e-6)
             per_shift[name] = max(per_shift[name], float(ratio))
     return DriftReference(
         axis=bin_means(data.axis).round(4).tolist(),
         mean=mean.round(7).tolist(),
         directions=directions.round(8).tolist(),
         unit=unit,
-        alike_within=np.quantile(apart, ALIKE_QUANTILE) / unit,
+        alike_within=float(np.quantile(apart, ALIKE_QUANTILE)) / unit,
         chance_coherence=_chance_coherence(held_out, random),
         sensitivities={
             name: Sensitivity(

@@ -89,7 +89,7 @@ class Material(BaseModel, frozen=True, allow_inf_nan=False):
     name: str
     samples: int
     scans: int
-    limit: float = Field(description="The raw distance that the graph's output gives as 1.")
+    limit: float = Field(description="On the distance of its first derivative, in raw units.")
 
 
 class IdentityTarget(BaseTarget[IdentityPrediction]):

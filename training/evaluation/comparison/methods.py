@@ -13,6 +13,7 @@ from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 from training.evaluation.comparison.baselines import fit_forest, fit_svm
 from training.evaluation.comparison.fitted_method import FittedMethod, Fold, on_bands
+from training.recipe import IDENTITY
 from training.recipe_options import recipe_options
 from training.recipes import find_recipe, recipe_names
 from training.selection.boss import boss_bands
@@ -58,7 +59,7 @@ class MethodSettings:
 
 def method_names() -> list[str]:
     named = {*ABLATIONS, *SELECTORS, *ON_CAMM_BANDS, WITHOUT_COVARIATES, *BASELINES}
-    return sorted({*recipe_names(), *named})
+    return sorted({*recipe_names(), *named} - {IDENTITY})
 
 
 def usual_methods(recipe: str, data: Dataset) -> list[str]:
