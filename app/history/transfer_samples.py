@@ -14,8 +14,9 @@ def insert_transfer_samples(
     connection: Connection, reference: Sequence[Spectrum], instrument: Sequence[Spectrum]
 ) -> int:
     row = {"reference": _encode(reference), "instrument": _encode(instrument)}
-    (number,) = connection.execute(transfer_samples.insert(), row).inserted_primary_key or ()
-    return int(number)
+    key = connection.execute(transfer_samples.insert(), row).inserted_primary_key
+    assert key is not None
+    return int(key[0])
 
 
 def get_transfer_samples(

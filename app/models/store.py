@@ -54,7 +54,13 @@ class ModelStore:
     def tasks(self) -> list[str]:
         names = {folder.parent.name for folder in self._shipped_folders}
         names |= {path.name for path in _subfolders(self.root, TASK_NAME)}
-        return sorted(name for name in names if self._folders(name))
+        return sorted(filter(self._has_versions, names))
+
+    def _has_versions(self, task: str) -> bool:
+        try:
+            return bool(self._folders(task))
+        except BrokenModelError:
+            return True  # So that it is reported, and holds up no other task.
 
     def versions(self, task: str) -> list[int]:
         versions = sorted(self._folders(task))
@@ -167,18 +173,6 @@ class ModelStore:
             with replacing(self.root / task / POINTER_FILE) as staging:
                 staging.write_bytes(msgspec.json.encode(pointer))
 
-    def reread(self) -> None:
-        pass
-
-    def record_new(self) -> None:
-        pass
-
-    def pointer_problem(self, task: str) -> str | None:
-        return None
-
-    def problems(self, task: str) -> list[str]:
-        return []
-
     def next_version(self, task: str) -> int:
         return max(self._folders(task), default=0) + 1
 
@@ -238,6 +232,14 @@ def _writing(folder: Path) -> Iterator[None]:
 
 
 def _subfolders(parent: Path, name: re.Pattern[str]) -> list[Path]:
-    if not parent.is_dir():
-        return []
-    return [path for path in parent.iterdir() if name.fullmatch(path.name) and path.is_dir()]
+    try:
+        paths = parent.iterdir() if parent.is_dir() else ()
+        return [path for path in paths if name.fullmatch(path.name) and path.is_dir()]
+    except PermissionError as error:
+        raise BrokenModelError(
+            "The model store cannot be read at {path}: {detail}.",
+            "Make the user that runs Overtone its owner.",
+            code="store_not_readable",
+            path=str(parent),
+            detail=error.strerror,
+        ) from error

@@ -62,7 +62,8 @@ class RecordedStore(ModelStore):
         self._copying_until: dict[str, float] = {}
         self._reading = threading.Lock()
         self.reread()
-        self.record_new()
+        with suppress(UnavailableError):  # A full disk must not keep the service from starting.
+            self.record_new()
         self._copying_until.clear()
 
     def pointer(self, task: str) -> Pointer:
@@ -129,7 +130,10 @@ class RecordedStore(ModelStore):
     def record_new(self) -> None:
         """Put new tasks and versions on record. This writes, so call it outside any transaction."""
         for task in self.tasks():
-            contents = self._unrecorded(task)
+            try:
+                contents = self._unrecorded(task)
+            except BrokenModelError:
+                continue  # Loading the task reports it.
             named = contents.pointer and contents.pointer.version
             moved = named != self._record(task).serving
             if (contents.hashes or moved) and contents != self._examined.get(task):

@@ -135,4 +135,8 @@ def test_a_folder_of_another_users_can_be_locked_and_says_why_it_cannot_change(s
     ):
         with pytest.raises(ConflictError, match=r"Permission denied. Make the user"):
             change()
+    (shipped.root / "corn").chmod(0)
+    assert shipped.tasks() == ["corn", "wool"]
+    with pytest.raises(BrokenModelError, match="cannot be read"):
+        shipped.load("corn")
     (shipped.root / "corn").chmod(0o755)

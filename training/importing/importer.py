@@ -110,19 +110,17 @@ def import_model(
             )
         fits[target.name] = Fit(predict, f"{summary}, imported from {path.name}", predicted)
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-    origin = [
-        f"This model was not trained here. It was imported from {path.name} ({summary}; SHA-256 "
-        f"{sha256}), with this preprocessing before it: {foreign.preprocessing}.",
-        "Its figures, checks and intervals come from the validation samples alone. They are too "
-        "good if the model was fitted on any of those, which cannot be told from the file.",
-    ]
+    origin = (
+        f"Imported from {path.name} ({summary}; SHA-256 {sha256}), with this preprocessing before "
+        f"it: {foreign.preprocessing}."
+    )
     return build_calibration(
         data,
         fits,
         recipe=RECIPE,
         options=Origin(file=path.name, sha256=sha256, preprocessing=foreign.preprocessing),
         run=Run(seed=seed),
-        notes=[*origin, *notes],
+        notes=[origin, *notes],
     )
 
 

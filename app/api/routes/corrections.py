@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AwareDatetime, Field
 
-from app.api.changes import Reasoned, VersionNumber, example
-from app.api.dependencies import Admin, Reader, TaskName, TheService, Version
+from app.api.changes import SettingChange, VersionNumber, example
+from app.api.dependencies import MAX_VERSION, Admin, Reader, TaskName, TheService, Version
 from app.api.measurements import MAX_VALUES
 from app.api.uploads import is_multipart, uploaded_files
 from app.errors import InvalidInputError
@@ -37,7 +37,7 @@ TWO_FILES = {
 }
 
 
-class ForInstrument(Reasoned):
+class ForInstrument(SettingChange):
     """`version` is that of a model other than the serving one."""
 
     model_config = example(instrument_id="line-1", reason="The model was trained on it.")
@@ -72,7 +72,7 @@ class NewAdjustment(ForInstrument):
     alarm: AlarmId | None = None
 
 
-class Retirement(Reasoned):
+class Retirement(SettingChange):
     model_config = example(instrument_id="line-2", reason="It has been sold.")
 
     instrument_id: InstrumentId
@@ -123,6 +123,7 @@ def transfer_from_history(
         instrument_id=body.instrument_id,
         reference_id=body.reference_instrument_id,
         version=body.version,
+        based_on=body.based_on,
     )
 
 
@@ -136,6 +137,7 @@ async def transfer_from_files(
     reference_instrument_id: str,
     reason: str,
     version: Version = None,
+    based_on: Annotated[int | None, Query(ge=0, le=MAX_VERSION)] = None,
 ) -> Corrections:
     """Two parts named `file`: the reference instrument's scans, then the other's."""
     author = Author(caller.name, reason)
@@ -159,6 +161,7 @@ async def transfer_from_files(
             instrument_id=instrument_id,
             reference_id=reference_instrument_id,
             version=version,
+            based_on=based_on,
         )
 
     return await run_in_threadpool(derive)
@@ -180,6 +183,7 @@ def adjust(task: TaskName, body: NewAdjustment, service: TheService, caller: Adm
         samples=body.samples,
         alarm=body.alarm,
         version=body.version,
+        based_on=body.based_on,
     )
 
 
@@ -188,13 +192,17 @@ def register(
     task: TaskName, body: ForInstrument, service: TheService, caller: Admin
 ) -> Corrections:
     """Say that the model suits this instrument as it is. This replaces any correction."""
-    return decisions.register(service, body.by(caller), task, body.instrument_id, body.version)
+    return decisions.register(
+        service, body.by(caller), task, body.instrument_id, body.version, based_on=body.based_on
+    )
 
 
 @router.post("/retire")
 def retire(task: TaskName, body: Retirement, service: TheService, caller: Admin) -> Corrections:
     """Take an instrument out of use: its corrections go, and its results are `suspect` at best."""
-    return decisions.retire(service, body.by(caller), task, body.instrument_id)
+    return decisions.retire(
+        service, body.by(caller), task, body.instrument_id, based_on=body.based_on
+    )
 
 
 @router.post("/withdraw")
@@ -207,4 +215,5 @@ def withdraw(task: TaskName, body: Withdrawal, service: TheService, caller: Admi
         body.instrument_id,
         body.version,
         all_versions=body.all_versions,
+        based_on=body.based_on,
     )

@@ -7,6 +7,7 @@ import typer
 
 from app.cli.context import VersionOption, author, figure, on_site, print_json
 from app.cli.options import JsonOption, ReasonOption, TimeOption
+from app.cli.setting_options import BasedOnOption
 from app.cli.terminal import print_table, say
 from app.errors import InvalidInputError
 from app.prediction.correction import LeftOutSample
@@ -66,6 +67,7 @@ def transfer(
     sample_id: Annotated[list[str] | None, typer.Option(help="A sample in history.")] = None,
     lot: Annotated[str | None, typer.Option(help="A lot of samples in history.")] = None,
     version: VersionOption = None,
+    based_on: BasedOnOption = None,
 ) -> None:
     """Derive a transfer from 10 to 20 samples that both instruments have scanned."""
     if files and (sample_id or lot):
@@ -85,6 +87,7 @@ def transfer(
         instrument_id=instrument,
         reference_id=reference,
         version=version,
+        based_on=based_on,
     )
     _print(found)
 
@@ -119,6 +122,7 @@ def adjust(
     samples: SamplesOption = None,
     alarm: AlarmOption = None,
     version: VersionOption = None,
+    based_on: BasedOnOption = None,
 ) -> None:
     """Fit a bias to the latest lab values, and a slope where they clearly show one."""
     found = decisions.add_adjustment(
@@ -131,6 +135,7 @@ def adjust(
         samples=samples,
         alarm=alarm,
         version=version,
+        based_on=based_on,
     )
     _print(found)
 
@@ -143,16 +148,23 @@ def register(
     instrument: Instrument,
     reason: ReasonOption,
     version: VersionOption = None,
+    based_on: BasedOnOption = None,
 ) -> None:
     """Say that the model suits an instrument as it is. This replaces any correction."""
-    _print(decisions.register(site, author(reason), task, instrument, version))
+    _print(decisions.register(site, author(reason), task, instrument, version, based_on=based_on))
 
 
 @command.command()
 @on_site
-def retire(site: Site, task: str, instrument: Instrument, reason: ReasonOption) -> None:
+def retire(
+    site: Site,
+    task: str,
+    instrument: Instrument,
+    reason: ReasonOption,
+    based_on: BasedOnOption = None,
+) -> None:
     """Take an instrument out of use: its corrections go, and its results are suspect at best."""
-    _print(decisions.retire(site, author(reason), task, instrument))
+    _print(decisions.retire(site, author(reason), task, instrument, based_on=based_on))
 
 
 @command.command()
@@ -163,13 +175,20 @@ def withdraw(
     instrument: Instrument,
     reason: ReasonOption,
     version: VersionOption = None,
+    based_on: BasedOnOption = None,
     all_versions: Annotated[
         bool, typer.Option("--all-versions", help="As without --version.")
     ] = False,
 ) -> None:
     """Take back an instrument's decision. While another has one, it is suspect at best."""
     found = withdraw_correction(
-        site, author(reason), task, instrument, version, all_versions=all_versions
+        site,
+        author(reason),
+        task,
+        instrument,
+        version,
+        all_versions=all_versions,
+        based_on=based_on,
     )
     _print(found)
 

@@ -2,6 +2,7 @@
 
 A decision made for the serving version replaces the instrument's corrections for every version, so
 that no promotion or rollback can bring one back. A correction for another version only waits there.
+With `based_on`, a change is refused unless that is the version of the instrument's decision.
 """
 
 from collections.abc import Sequence
@@ -76,6 +77,7 @@ class InstrumentSummary(BaseModel):
     instrument_id: str
     state: Literal["as_is", "corrected", "retired", "undecided"]
     in_force: bool = Field(description="Whether this model has what the decision calls for.")
+    version: int = Field(0, description="Of the decision, for `based_on`; 0 where there is none.")
     since: datetime | None = None
 
 
@@ -143,6 +145,7 @@ def list_corrections(site: Site, model: Model) -> Corrections:
             instrument_id=decision.instrument_id,
             state=decision.state,
             in_force=setting.name in own or decision.state == "retired",
+            version=setting.version,
             since=setting.created_at,
         )
     restricted = any(each.state != "retired" for each in decisions.values())
@@ -162,13 +165,27 @@ def list_corrections(site: Site, model: Model) -> Corrections:
 
 
 def register(
-    site: Site, author: Author, task: str, instrument_id: str, version: int | None = None
+    site: Site,
+    author: Author,
+    task: str,
+    instrument_id: str,
+    version: int | None = None,
+    *,
+    based_on: int | None = None,
 ) -> Corrections:
     """Say that the model suits this instrument as it is. This replaces any correction."""
     model = site.model(task, version)
     with site.database.write() as connection:
         serving = _lock_serving(connection, model, version)
-        _decide(connection, author, model, instrument_id, no_correction(model), serving=serving)
+        _decide(
+            connection,
+            author,
+            model,
+            instrument_id,
+            no_correction(model),
+            serving=serving,
+            based_on=based_on,
+        )
     return list_corrections(site, model)
 
 
@@ -181,6 +198,7 @@ def add_transfer(
     instrument_id: str,
     reference_id: str,
     version: int | None = None,
+    based_on: int | None = None,
 ) -> Corrections:
     """`scans` are the reference instrument's, then the other's. The reference becomes known too.
 
@@ -196,6 +214,7 @@ def add_transfer(
             known = correction_in_force(connection, model, reference_id)
             reference = known.rule
             if not known.version:
+                _check_may_register(connection, task, reference_id, serving=serving)
                 _decide(connection, author, model, reference_id, reference, serving=serving)
         if reference.transfer:
             raise ConflictError(
@@ -215,7 +234,9 @@ def add_transfer(
                 "borrows": bool(reference.adjustments),
             }
         )
-        _decide(connection, author, model, instrument_id, correction, serving=serving)
+        _decide(
+            connection, author, model, instrument_id, correction, serving=serving, based_on=based_on
+        )
     return list_corrections(site, model)
 
 
@@ -230,6 +251,7 @@ def add_adjustment(
     samples: int | None = None,
     alarm: int | None = None,
     version: int | None = None,
+    based_on: int | None = None,
 ) -> Corrections:
     """From the instrument's latest lab values, on top of any transfer. Other targets stay."""
     model = site.model(task, version)
@@ -263,11 +285,15 @@ def add_adjustment(
                 "transfer_samples": was.transfer_samples,
             }
         )
-        _decide(connection, author, model, instrument_id, correction, serving=serving)
+        _decide(
+            connection, author, model, instrument_id, correction, serving=serving, based_on=based_on
+        )
     return list_corrections(site, model)
 
 
-def retire(site: Site, author: Author, task: str, instrument_id: str) -> Corrections:
+def retire(
+    site: Site, author: Author, task: str, instrument_id: str, *, based_on: int | None = None
+) -> Corrections:
     """Take an instrument out of use: its corrections go, and its results are `suspect` at best."""
     model = site.model(task)
     check_text(instrument_id, "instrument_id")
@@ -275,7 +301,7 @@ def retire(site: Site, author: Author, task: str, instrument_id: str) -> Correct
         _lock_serving(connection, model, None)
         _withdraw_corrections(connection, author, task, instrument_id)
         retired = Decision(instrument_id=instrument_id, state="retired")
-        save_decision(connection, author, task, retired)
+        save_decision(connection, author, task, retired, based_on)
     return list_corrections(site, model)
 
 
@@ -287,6 +313,7 @@ def withdraw_correction(
     version: int | None = None,
     *,
     all_versions: bool = False,
+    based_on: int | None = None,
 ) -> Corrections:
     """Take back an instrument's decision, or only the correction that waits for `version`."""
     model = site.model(task, version)
@@ -296,7 +323,7 @@ def withdraw_correction(
         found = _withdraw_corrections(connection, author, task, instrument_id, only=only)
         key = name_key(instrument_id)
         if whole and key in instrument_settings(connection, task).decisions:
-            save_setting(connection, author, Slot(DECISION, task, key), None)
+            save_setting(connection, author, Slot(DECISION, task, key), None, based_on=based_on)
         elif not found:
             raise NotFoundError(
                 "{model} has no correction for {instrument!r}.",
@@ -314,19 +341,26 @@ def save_correction(
     model: Model,
     instrument_id: str,
     correction: Correction | None,
+    stored: InstrumentSettings,
 ) -> int:
-    """Put it in force for this model under any spelling of the name, or withdraw it with None."""
+    """Replace what `stored` has for this model, under any spelling of the name. None withdraws."""
     check_text(instrument_id, "instrument_id")
     task = model.identity.task
-    spelled = instrument_settings(connection, task).corrections(model).get(name_key(instrument_id))
+    spelled = stored.corrections(model).get(name_key(instrument_id))
     slot = Slot(CORRECTION, task, spelled.name if spelled else instrument_id, model.identity.sha256)
     body = correction.model_dump(mode="json") if correction else None
     return save_setting(connection, author, slot, body, audited=_audited)
 
 
-def save_decision(connection: Connection, author: Author, task: str, decision: Decision) -> None:
+def save_decision(
+    connection: Connection,
+    author: Author,
+    task: str,
+    decision: Decision,
+    based_on: int | None = None,
+) -> None:
     slot = Slot(DECISION, task, name_key(decision.instrument_id))
-    save_setting(connection, author, slot, decision.model_dump())
+    save_setting(connection, author, slot, decision.model_dump(), based_on=based_on)
 
 
 def decision_for(instrument_id: str, correction: Versioned[Correction]) -> Decision:
@@ -354,16 +388,33 @@ def _decide(
     correction: Correction,
     *,
     serving: bool,
+    based_on: int | None = None,
 ) -> None:
     """Save a person's correction. For the serving version, it is the instrument's decision."""
     task = model.identity.task
-    number = save_correction(connection, author, model, instrument_id, correction)
+    stored = instrument_settings(connection, task)
+    number = save_correction(connection, author, model, instrument_id, correction, stored)
     if serving:
         _withdraw_corrections(connection, author, task, instrument_id, but=number)
         decision = decision_for(instrument_id, Versioned(number, correction))
-        save_decision(connection, author, task, decision)
+        save_decision(connection, author, task, decision, based_on)
         if not correction.changes_nothing:
             close_by_correction(connection, author, task, instrument_id, number, correction)
+
+
+def _check_may_register(
+    connection: Connection, task: str, reference_id: str, *, serving: bool
+) -> None:
+    """Being a transfer's reference must not overturn what a person decided."""
+    decision = instrument_settings(connection, task).decisions.get(name_key(reference_id))
+    if decision and (decision.state == "retired" or (serving and decision.state == "corrected")):
+        raise ConflictError(
+            "The reference {instrument!r} is retired, or lacks its correction for this model.",
+            "Correct or register it first, since the other instrument will read as it does.",
+            code="reference_undecided",
+            field="reference_instrument_id",
+            instrument=reference_id,
+        )
 
 
 def _withdraw_corrections(

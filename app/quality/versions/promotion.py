@@ -167,7 +167,7 @@ def _change(
                 if instrument_settings(connection, task) != stored:
                     _check_serving(connection, step)
                     raise just_changed(task)
-                _record(connection, author, step, model, plan, units)
+                _record(connection, author, step, model, stored, plan, units)
                 warnings = _warnings(connection, model)
                 store.point(task, step.after)
                 moved = True
@@ -230,6 +230,7 @@ def _record(
     author: Author,
     step: _Step,
     model: Model,
+    stored: InstrumentSettings,
     plan: CarryOver,
     units: Mapping[str, UnitChange],
 ) -> None:
@@ -238,7 +239,7 @@ def _record(
     for change in units.values():
         restate(connection, author, task, change)
     for instrument_id, correction in plan.corrections.items():
-        save_correction(connection, author, model, instrument_id, correction)
+        save_correction(connection, author, model, instrument_id, correction, stored)
     for decision in plan.decisions:
         save_decision(connection, author, task, decision)
     record_hashes(connection, task, {after: model.identity.sha256})

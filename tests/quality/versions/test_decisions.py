@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import JSON, DateTime, column, table
 
-from app.errors import NotFoundError
+from app.errors import ConflictError, NotFoundError
 from app.history.archiving import archive
 from app.history.database import connect
 from app.history.filters import RecordFilter
@@ -82,6 +82,17 @@ def test_a_retired_instrument_stays_suspect_and_holds_up_no_other(corrected):
     assert ("retired" in result.reasons[0], listed(corrected).unknown_instruments) == (True, [])
     register(corrected, ANN, "moisture", "line-1")
     assert (reading(corrected), replay(corrected, result.id).replayed) == (("ok", 12), result)
+
+
+def test_a_decision_is_not_overturned_unseen(corrected):
+    (seen,) = listed(corrected).instruments
+    retire(corrected, ANN, "moisture", "line-1", based_on=seen.version)
+    for change in (register, withdraw_correction):
+        with pytest.raises(ConflictError):
+            change(corrected, ANN, "moisture", "line-1", based_on=seen.version)
+    with pytest.raises(ConflictError, match="'line-1' is retired"):
+        corrected.transfer("line-2")
+    assert (listed(corrected).instruments[0].state, listed(corrected).items) == ("retired", [])
 
 
 def test_an_instrument_that_needs_its_dropped_correction_is_not_said_to_need_none(plant, store):
