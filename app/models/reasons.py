@@ -60,6 +60,10 @@ class Explainer:
             reasons += self._untrained_covariates(covariates)
         unexplained = failed - EXPLAINED_CHECKS if reasons else failed
         reasons += [sentence("other_check", name=name) for name in sorted(unexplained)]
+        if any(
+            scores[check.name] > (check.reject_above or np.inf) for check in self._manifest.checks
+        ):
+            return reasons, bands
         refused = (target.rejection_reason(outputs, row) for target in self._manifest.targets)
         return reasons + [reason for reason in refused if reason], bands
 

@@ -136,3 +136,5 @@ def test_an_interval_wider_than_its_target_allows_gives_no_value():
     (narrow,), (wide,) = (judged((0, 0, 0), targets=[bounded], half_width=h) for h in (9.9, 10.1))
     assert (narrow.status, wide.status, wide.predictions) == ("ok", "rejected", None)
     assert "wider than the calibrated range, 5 to 25" in wide.reasons[0]
+    (foreign,) = judged((9, 0, 0), targets=[bounded], half_width=10.1)
+    assert "wider" not in " ".join(foreign.reasons)

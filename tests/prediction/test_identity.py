@@ -22,9 +22,13 @@ from training.train import train
 AXIS = np.linspace(1000, 1700, 141)
 # The two oats are one material under two names, so the library cannot tell them apart.
 KINDS = {"Flour": None, "barley": "barley", "oats": "oats", "rolled oats": "oats"}
+KINDS |= {"bran": 1050, "husk": 1280, "malt": 1650}
 
 
 def values(kind, moisture=12.0, seed=0):
+    """`kind` is one of the calibrations', or the position of a further band."""
+    if isinstance(kind, int):
+        return values(None, moisture, seed) + 0.1 * calibrations.band(kind, 30, AXIS)
     return calibrations.scan(moisture, kind=kind, seed=seed, axis=AXIS)
 
 
