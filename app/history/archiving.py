@@ -18,14 +18,15 @@ from app.durable import replacing
 from app.errors import ConflictError, NotFoundError
 from app.history.audit import Author, record_change
 from app.history.cube_maps import get_map
-from app.history.database import Database
+from app.history.database import Database, in_parts
 from app.history.marks import mark_archived
 from app.history.records import RecordFilter
 from app.history.tables.records import idempotency_keys, predictions
 from app.history.whole_records import labelled_records, whole_record
 from app.history.writing import encode_json
 
-RECORDS_A_COMMIT = 500
+RECORDS_LOOKED_AT = 20_000
+KEYS_A_COMMIT = 500
 
 
 class _Archived(msgspec.Struct):
@@ -68,12 +69,13 @@ def archive(
         )
     # The ids are read back from the file, so that only what it holds can be deleted.
     ids = _ids_in(path)
-    while part := list(islice(ids, RECORDS_A_COMMIT)):
+    while many := list(islice(ids, RECORDS_LOOKED_AT)):
         with database.read() as connection:
-            keep = in_use(connection, part)
-        with database.write() as connection:
-            mark_archived(connection, part, keep=keep)
-        moved(len(part))
+            keep = in_use(connection, many)
+        for part in in_parts(many):
+            with database.write() as connection:
+                mark_archived(connection, part, keep=keep)
+            moved(len(part))
     _remove_spent_keys(database)
     return count
 
@@ -102,7 +104,7 @@ def _remove_spent_keys(database: Database) -> None:
         select(columns.caller, columns.key)
         .where(exists().where(predictions.c.id == columns.record_id, predictions.c.archived))
         .order_by(columns.caller, columns.key)
-        .limit(RECORDS_A_COMMIT)
+        .limit(KEYS_A_COMMIT)
     )
     last: tuple[str, ...] = ("", "")
     while True:

@@ -59,6 +59,10 @@ class Database(ABC):
     @abstractmethod
     def _transaction(self) -> AbstractContextManager[Connection]: ...
 
+    def is_absent(self) -> bool:
+        """Whether connecting would create it."""
+        return False
+
     def close(self) -> None:
         self.engine.dispose()
 

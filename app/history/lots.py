@@ -17,7 +17,7 @@ from app.models.targets import Verdict
 from app.text.names import name_key
 
 Decision = Literal["release", "reject"]
-LOT_CURSOR = r"^-?\d{1,17} [^ ]+ .+$"
+LOT_CURSOR = r"^-?[0-9]{1,18} [^ ]+ .+$"
 
 LOT_KEY = lots.c.lot_key
 CHANGED = lots.c.judged.is_distinct_from(lots.c.changes)

@@ -19,7 +19,7 @@ MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
 def open_database(url: str, *, create: bool = True) -> Iterator[Database]:
     """Without `create`, a mistaken URL is an error rather than a new, empty history."""
     with closing(connect(url)) as database:
-        if not create and _revision(database) is None:
+        if not create and (database.is_absent() or _revision(database) is None):
             raise NotFoundError(
                 "That database holds no history.", "Check --database-url.", code="no_history"
             )

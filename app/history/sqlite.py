@@ -57,6 +57,9 @@ class Sqlite(Database):
         # Always the same connection, whose cache of pages another's writes would empty.
         self._writer: Connection | None = None
 
+    def is_absent(self) -> bool:
+        return not self.path.exists()
+
     def close(self) -> None:
         if self._writer is not None:
             self._writer.close()

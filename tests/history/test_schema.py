@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import DBAPIError
 
-from app.errors import ConflictError, InvalidInputError, UnavailableError
+from app.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 from app.history.audit import Author, list_changes
 from app.history.keys import list_keys
 from app.history.schema import all_tables, migrate, open_database
@@ -39,6 +39,12 @@ def test_a_newer_releases_database_is_left_alone(database):
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ConflictError, match="Upgrade Overtone"):
         migrate(database)
+
+
+def test_looking_for_a_history_creates_no_file(tmp_path):
+    with pytest.raises(NotFoundError), open_database(f"sqlite:///{tmp_path}/h.db", create=False):
+        pass
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_percent_sign_may_stand_in_the_url(tmp_path):

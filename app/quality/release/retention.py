@@ -1,12 +1,14 @@
 """Which spectra stay in the database when their records are archived."""
 
-from collections.abc import Collection
-from functools import cache
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import get_args
 
 from sqlalchemy import Connection
 
+from app.history.filters import Clock, RecordFilter, matching_ids
 from app.history.lab_values import lab_values_of, waiting_values
-from app.history.scans import Scan, find_scans, scans_by_id
+from app.history.scans import Scan, scans_by_id
 from app.quality.monitoring_settings import get_monitoring
 from app.text.names import name_key
 
@@ -20,36 +22,28 @@ def spectra_in_use(connection: Connection, record_ids: Collection[str]) -> set[s
     They are of samples with a lab value, matched or waiting, of check samples, and each
     instrument's latest.
     """
-    scans = scans_by_id(connection, record_ids)
-    monitoring = cache(lambda task: get_monitoring(connection, task))
-
-    @cache
-    def latest(task: str, instrument: str) -> set[str]:
-        return {
-            scan.id
-            for by in ("received", "measured")
-            for scan in find_scans(
-                connection, task, instrument_id=instrument, by=by, limit=LATEST_KEPT
-            )
-        }
-
-    @cache
-    def awaited(task: str) -> set[str]:
-        own = [scan for scan in scans if scan.task == task]
-        names = {scan.sample_id for scan in own if scan.sample_id}
-        return {
-            value.prediction_id or name_key(value.sample_id or "")
-            for lot in {scan.lot for scan in own}
-            for value in waiting_values(
-                connection, task, lot=lot, sample_ids=names, record_ids=record_ids
-            )
-        } - {""}
-
-    def in_use(scan: Scan) -> bool:
-        return (
-            monitoring(scan.task).is_check_sample(scan.sample_id)
-            or scan.id in latest(scan.task, name_key(scan.instrument_id or ""))
-            or not awaited(scan.task).isdisjoint((scan.id, name_key(scan.sample_id or "")))
+    by_task: dict[str, list[Scan]] = defaultdict(list)
+    for scan in scans_by_id(connection, record_ids):
+        by_task[scan.task].append(scan)
+    kept = set(lab_values_of(connection, record_ids))
+    for task, scans in by_task.items():
+        needed = _awaited(connection, task, scans).union(
+            get_monitoring(connection, task).check_keys
         )
+        kept.update(s.id for s in scans if needed & {s.id, name_key(s.sample_id or "")})
+        for instrument in {name_key(scan.instrument_id or "") for scan in scans}:
+            own = RecordFilter(task, instrument, voided=False)
+            for clock in get_args(Clock):
+                kept.update(
+                    matching_ids(connection, own, by=clock, limit=LATEST_KEPT, archived=None)
+                )
+    return kept
 
-    return {*lab_values_of(connection, record_ids), *(scan.id for scan in scans if in_use(scan))}
+
+def _awaited(connection: Connection, task: str, scans: Sequence[Scan]) -> set[str]:
+    """The record ids and name keys that unmatched lab values have in common with the scans."""
+    names = {scan.sample_id for scan in scans if scan.sample_id}
+    values = waiting_values(
+        connection, task, sample_ids=names, record_ids={scan.id for scan in scans}
+    )
+    return {value.prediction_id or name_key(value.sample_id or "") for value in values} - {""}

@@ -174,7 +174,7 @@ class SampleJudge:
         for result in results:
             if result.linked:
                 by_task[result.linked.model.task].append(result.linked.result.id)
-        found = {}
+        found: dict[str, SampleResult] = {}
         for task, ids in by_task.items():
             if task not in self._routed_to:
                 self._routed_to[task] = SampleJudge(self._site, self._connection, task)

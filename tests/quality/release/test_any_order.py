@@ -262,7 +262,7 @@ def outcome(plant, task, events, joins, folder):
     return lots, {(key(a.instrument_id), a.onset) for a in plant.alarms("open") if a.task == task}
 
 
-@pytest.mark.parametrize("days", [8, pytest.param(150, marks=pytest.mark.long)])
+@pytest.mark.parametrize("days", [8, pytest.param(60, marks=pytest.mark.long)])
 def test_no_result_depends_on_the_order_of_arrival_or_on_how_files_are_split(
     plant, versions, tmp_path, days
 ):

@@ -127,11 +127,15 @@ def test_archiving_changes_no_verdict_chart_or_refit(plant, tmp_path, monkeypatc
         plant.scan(moisture, "QC", hour=hour, instrument_id="one")
     failing = plant.scan(15, "A", lot="L", hour=0, instrument_id="two")
     plant.checked_run(10, 20, instrument_id="two", like=reads_high)
+    awaited = plant.scan(12, "W", lot="other", hour=1, instrument_id="two")
+    plant.scan(12, "newest", hour=40, instrument_id="two")
+    plant.lab_value(1200.0, "w", lot="other")
     before = (plant.chart(), plant.check_charts(), plant.alarms())
 
-    assert archive_all(plant, tmp_path / "old.jsonl.gz") == 26
+    assert archive_all(plant, tmp_path / "old.jsonl.gz") == 28
     assert plant.read(list_records, RecordFilter(), limit=9).items == []
-    assert plant.read(records_by_id, [failing.id])[failing.id].spectrum is None
+    records = plant.read(records_by_id, [failing.id, awaited.id])
+    assert [each.id for each in records.values() if each.spectrum] == [awaited.id]
     with pytest.raises(NotFoundError, match="archived"):
         plant.read(get_record, failing.id)
     assert (plant.chart(), plant.check_charts(), plant.alarms()) == before
