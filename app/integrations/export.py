@@ -43,13 +43,14 @@ def _rows(record: Record, values: Sequence[LabValue]) -> list[list[object]]:
         cells |= {name: Cells(share, "share of pixels") for name, share in shares.items()}
     lab = {value.target: value.value for value in values}
     # A rejected scan has no predictions, but may have lab values.
-    targets = [(name, *cells.get(name, Cells()), lab.get(name)) for name in cells | lab]
+    names = list(cells | lab) or [""]
+    targets = [(name, *cells.get(name, Cells()), lab.get(name)) for name in names]
     head = [
         *(getattr(record, name) for name in ABOUT),
         *(getattr(record.model, name) for name in MODEL),
         *(getattr(result, name) for name in OUTCOME),
     ]
     void = msgspec.structs.astuple(record.void) if record.void else (None,) * 3
-    names = (record.product, record.claimed, record.stream, record.linked_id)
-    tail = [" ".join(result.reasons), *names, *void]
-    return [[*head, *each, *tail] for each in targets or [(None,) * len(TARGET)]]
+    later = (record.product, record.claimed, record.stream, record.linked_id)
+    tail = [" ".join(result.reasons), *later, *void]
+    return [[*head, *each, *tail] for each in targets]

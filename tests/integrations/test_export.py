@@ -54,6 +54,43 @@ def test_history_exports_the_same_through_http_and_the_command(server):
     assert (record["request"], record["lab_values"][0]["value"]) == (spectra[0], 11.1)
 
 
+def test_exports_carry_and_filter_by_product_calculated_values_and_void_marks(server):
+    def export(**filters):
+        return rows_of(server.client.get("/api/v1/export", params=filters).content)
+
+    formula = {
+        "name": "solids",
+        "formula": "100 - moisture",
+        "unit": "%",
+        "reason": "For the LIMS.",
+    }
+    server.client.put("/api/v1/tasks/moisture/calculated", json=formula).raise_for_status()
+    spectra = [
+        body(10, product="Feed A"),
+        body(11, product="Feed A"),
+        body(product="B", stream="s"),
+    ]
+    kept, voided, _ = server.predict("moisture", {"spectra": spectra}).json()["results"]
+    for result in (kept, voided):
+        enter(server, result, 10.5)
+    void = f"/api/v1/predictions/{voided['id']}/void"
+    server.client.post(void, json={"reason": "=wrong cup"}).raise_for_status()
+
+    found = [
+        (r["id"], r["target"], r["product"], r["void_reason"]) for r in export(product="feed  a")
+    ]
+    assert found == [
+        (result["id"], target, "Feed A", reason)
+        for result, reason in [(voided, "'=wrong cup"), (kept, "")]
+        for target in ("moisture", "solids")
+    ]
+    assert [row["stream"] for row in export(stream="S")] == ["s", "s"]
+    shown = server.run("export", "history", "--product", "FEED A", "--not-voided").stdout
+    assert {row["id"] for row in rows_of(shown.encode())} == {kept["id"]}
+    table = server.client.get("/api/v1/tasks/moisture/training-table?product=feed a").content
+    assert [row["record_id"] for row in rows_of(table)] == [kept["id"]]
+
+
 def test_the_training_table_holds_the_scans_with_lab_values_as_they_were_measured(server):
     in_percent = {"values": (100 * 10 ** -scan(14)).tolist(), "quantity": "reflectance_percent"}
     spectra = [body(9, sample_id="-1"), in_percent, {"values": [0] * len(AXIS)}, body()]

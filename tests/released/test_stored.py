@@ -195,3 +195,8 @@ def test_the_backup_restores_into_either_database(database_url, tmp_path):
     for model in frozen.store.glob("*/*/model.onnx"):
         restored = frozen.folder / "restored" / model.relative_to(frozen.store)
         assert restored.read_bytes() == model.read_bytes()
+
+
+def test_the_feed_begins_with_the_old_records_oldest_first(upgraded, frozen):
+    then = [record["id"] for record in reversed(frozen.facts["records"])]
+    assert [item["id"] for item in get(upgraded, f"feed?limit={len(then)}")["items"]] == then

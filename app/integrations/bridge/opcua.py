@@ -4,11 +4,16 @@ import logging
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
-from asyncua import Node, Server, ua
+from asyncua import ua
+from asyncua.common.node import Node
 from asyncua.crypto import uacrypto
 from asyncua.crypto.validator import CertificateValidator
-from asyncua.server.user_managers import CertificateUserManager
+from asyncua.server.server import Server
+from asyncua.server.user_managers import CertificateUserManager, UserManager
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.status_codes import StatusCodes
 from cryptography import x509
 
 from app.errors import InvalidInputError
@@ -17,13 +22,13 @@ from app.integrations.bridge.config import Channel, OpcUa, cannot_listen
 
 NAMESPACE_URI, NAMESPACE = "urn:overtone:results", 2
 STATUSES = {
-    Quality.GOOD: ua.StatusCodes.Good,
-    Quality.UNCERTAIN: ua.StatusCodes.UncertainSensorNotAccurate,
-    Quality.MISCONFIGURED: ua.StatusCodes.BadConfigurationError,
-    Quality.REJECTED: ua.StatusCodes.BadSensorFailure,
-    Quality.STALE: ua.StatusCodes.BadTimeout,
-    Quality.NO_SERVICE: ua.StatusCodes.BadNoCommunication,
-    Quality.NO_RESULT: ua.StatusCodes.BadWaitingForInitialData,
+    Quality.GOOD: StatusCodes.Good,
+    Quality.UNCERTAIN: StatusCodes.UncertainSensorNotAccurate,
+    Quality.MISCONFIGURED: StatusCodes.BadConfigurationError,
+    Quality.REJECTED: StatusCodes.BadSensorFailure,
+    Quality.STALE: StatusCodes.BadTimeout,
+    Quality.NO_SERVICE: StatusCodes.BadNoCommunication,
+    Quality.NO_RESULT: StatusCodes.BadWaitingForInitialData,
 }
 ENCRYPTED = [
     ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt,
@@ -55,7 +60,7 @@ async def serve_opcua(config: OpcUa, board: Board) -> None:
 
 async def _make_server(config: OpcUa) -> Server:
     users = CertificateUserManager() if config.clients else None
-    server = Server(user_manager=users)
+    server = Server(user_manager=cast(UserManager | None, users))
     server.set_server_name("Overtone")
     await server.init()
     host = f"[{config.host}]" if ":" in config.host else config.host
@@ -114,7 +119,7 @@ async def _add_channel(root: Node, channel: Channel, shown: Shown) -> None:
                 own_id,
                 ua.QualifiedName("EngineeringUnits"),
                 units,
-                datatype=ua.NodeId(ua.ObjectIds.EUInformation),
+                datatype=ObjectIds.EUInformation,
             )
 
 
@@ -168,14 +173,14 @@ def _data(
     now = datetime.now(UTC)
     return ua.DataValue(
         Value=ua.Variant(value, kind) if quality.has_value else ua.Variant(),
-        StatusCode=ua.StatusCode(STATUSES[quality]),
-        SourceTimestamp=at if at and quality.has_value else now,
-        ServerTimestamp=now,
+        StatusCode=ua.StatusCode(ua.UInt32(STATUSES[quality])),
+        SourceTimestamp=cast(ua.DateTime, at if at and quality.has_value else now),
+        ServerTimestamp=cast(ua.DateTime, now),
     )
 
 
 def _id(path: str) -> ua.NodeId:
-    return ua.NodeId(path, NAMESPACE)
+    return ua.NodeId(ua.String(path), ua.Int16(NAMESPACE))
 
 
 def _browse_name(name: str) -> ua.QualifiedName:

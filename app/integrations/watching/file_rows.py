@@ -142,7 +142,7 @@ def _read_sheet(sheet: Sheet, header: int, found: FileRows) -> list[Spectrum]:
     heading = sheet.head[: header + 1]
 
     def read(rows: Sequence[Row], first: int = 0) -> list[Spectrum]:
-        gap = repeat([], rows[0].number - len(heading) - 1 if first else 0)
+        gap = repeat((), rows[0].number - len(heading) - 1 if first else 0)
         cells = chain((row.cells for row in heading), gap, (row.cells for row in rows))
         part = Sheet(cells, name=sheet.name, separator=sheet.separator)
         reading = Reading(MAX_VALUES, found.notes)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from app.models.result import Result
-from app.models.targets import Prediction, mean_prediction
+from app.models.targets import Prediction, ValuePrediction, mean_prediction
 
 # Ordinary scans are suspect now and then, so only a larger share casts doubt on their average.
 MOST_SUSPECT = 0.2
@@ -37,7 +37,18 @@ def average(results: Sequence[Result], max_rejected: float) -> Result:
     if len(suspect) / len(kept) > MOST_SUSPECT:
         mean.doubt(f"{len(suspect)} of {len(kept)} averaged scans are suspect.")
         mean.reasons += _commonest_reason(suspect)
+    for target, scans in by_target.items():
+        if (others := _other_labels(scans)) / len(scans) > MOST_SUSPECT:
+            mean.doubt(f"{others} of {len(scans)} averaged scans give another {target}.")
     return mean
+
+
+def _other_labels(scans: Sequence[Prediction]) -> int:
+    """How many scans name another class or material than their mean does."""
+    if isinstance(scans[0], ValuePrediction):
+        return 0
+    label = mean_prediction(scans).estimate
+    return sum(scan.estimate != label for scan in scans)
 
 
 def _commonest_reason(results: Sequence[Result]) -> list[str]:

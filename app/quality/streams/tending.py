@@ -37,13 +37,15 @@ log = logging.getLogger(__name__)
 async def tend_streams(service: Service) -> None:
     """Announce the windows that have ended, and drop the spectra that are no longer kept."""
     behind: set[str] = set()
+    revision = service.rules.revision
     for turn in itertools.count():
         await asyncio.sleep(PAUSE_SECONDS * 10 if behind else ROUND_SECONDS)
         try:
             with suppress(UnavailableError):
                 if service.rules.settings.get(WEBHOOK):
                     await _announce_ended(service)
-                is_due = turn % ROUNDS_BETWEEN_DROPS == 0
+                is_due = turn % ROUNDS_BETWEEN_DROPS == 0 or revision != service.rules.revision
+                revision = service.rules.revision
                 behind = await asyncio.to_thread(_drop_spectra, service, None if is_due else behind)
         except Exception:
             log.exception("streams could not be tended")
