@@ -1,6 +1,5 @@
 import pytest
 
-from tests.integrations.receiver import receiving
 from tests.support.server import Server
 
 
@@ -8,10 +7,4 @@ from tests.support.server import Server
 def service(trained_store, tmp_path_factory):
     """One server on SQLite, for tests that create no key and change no model."""
     with Server(tmp_path_factory.mktemp("service"), trained_store) as running:
-        yield running
-
-
-@pytest.fixture
-def receiver():
-    with receiving() as running:
         yield running

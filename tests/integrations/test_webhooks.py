@@ -14,6 +14,12 @@ from tests.support.server import Server, eventually
 DARK = {"values": [0] * len(AXIS)}
 
 
+@pytest.fixture
+def receiver():
+    with receiving() as running:
+        yield running
+
+
 def webhook_state(server):
     (state,) = server.client.get("/api/v1/webhooks").json()["items"]
     return state
