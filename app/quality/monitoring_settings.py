@@ -49,10 +49,6 @@ class Monitoring(BaseModel):
         default={}, max_length=200
     )
 
-    @property
-    def check_names(self) -> set[str]:
-        return {sample.sample_id for sample in self.check_samples}
-
     @cached_property
     def check_keys(self) -> frozenset[str]:
         return frozenset(name_key(sample.sample_id) for sample in self.check_samples)

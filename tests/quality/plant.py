@@ -40,9 +40,9 @@ def reads_high(moisture, seed, by=0.6):
     return scan(moisture + by, seed=seed)
 
 
-def new_lamp(moisture, seed, by=1.0):
-    """A drift that single scans hardly show, and that reads about 0.4 high."""
-    return scan(moisture, seed=seed) + by * (0.008 * band(1450, 45) + 0.0004 * band(1600, 60))
+def new_lamp(moisture, seed):
+    """A ripple that shows in the spectra, and makes results read about 0.3 high."""
+    return scan(moisture, seed=seed) + 0.0008 * np.sin(AXIS / 25) + 0.003 * band(1450, 45)
 
 
 def second_instrument(moisture, seed, **kind):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from sqlalchemy import Connection
@@ -89,7 +89,6 @@ class _Watcher:
         found = Instruments.of(settings).correction(model.identity.sha256, instrument_id)
         self.correction = found.version if found else None
         self._rule = found.rule if found else None
-        self._lot = cache(lambda scan: name_key(scan.lot or "") or scan.sample)
         self._monitoring = get_monitoring(connection, self.task)
         every = standing_alarms(
             connection, self.task, instrument_id=instrument_id, charts=["spectra"]
@@ -111,9 +110,7 @@ class _Watcher:
     def samples(self, after: str, most: int, until: datetime | None = None) -> Run:
         """Up to `most` samples with a scan newer than the record `after`, and a run before them."""
         # A run that reached back beyond an accepted drift would lie between two normals.
-        since = max(
-            (time_of(a.record_id) for a in self.alarms if a.state == "closed"), default=None
-        )
+        since = max((alarm.closed_at for alarm in self.alarms if alarm.closed_at), default=None)
         limit = 2 * RUN_SAMPLES
         while True:
             scans = find_scans(
@@ -128,7 +125,9 @@ class _Watcher:
             old = sum(max(scan.id for scan in each) <= after for each in samples)
             # One more than a run, since the oldest may lack some of its scans.
             enough = old > RUN_SAMPLES or len(samples) > most + RUN_SAMPLES
-            if enough or len(scans) < limit or limit >= MOST_SCANS:
+            # More replicates of the latest sample, as a stream sends, are no reason to read on.
+            is_idle = len(samples) < 2 or (bool(after) and old == len(samples))
+            if enough or is_idle or len(scans) < limit or limit >= MOST_SCANS:
                 return samples[-(most + RUN_SAMPLES) :]
             limit = min(4 * limit, MOST_SCANS)
 
@@ -165,7 +164,9 @@ class _Watcher:
     def _findings(
         self, runs: Sequence[Run], normals: Sequence[list[float]], *, origin_is_normal: bool
     ) -> Iterator[Finding]:
-        records = records_by_id(self._connection, {s.id for r in runs for each in r for s in each})
+        every = {scan.id: scan for run in runs for sample in run for scan in sample}
+        lot_of = {scan.id: name_key(scan.lot or "") or scan.sample for scan in every.values()}
+        records = records_by_id(self._connection, every)
         spectra = {}
         for record_id, spectrum in as_measured(self._site, list(records.values())).items():
             with suppress(InvalidInputError):  # It was scanned for a version with another range.
@@ -181,7 +182,7 @@ class _Watcher:
                 continue
             scans = [scan for each in run for scan in each]
             samples = np.repeat(np.arange(len(run)), [len(each) for each in run])
-            lots = np.unique([self._lot(scan) for scan in scans], return_inverse=True)[1]
+            lots = np.unique([lot_of[scan.id] for scan in scans], return_inverse=True)[1]
             rows = values[[row_of[scan.id] for scan in scans]]
             if drift := _run_judge(self.model)(
                 rows, samples, lots, normals, origin_is_normal=origin_is_normal

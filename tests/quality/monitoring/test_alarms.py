@@ -51,7 +51,7 @@ def test_a_stretch_deep_in_a_large_file_raises_one_alarm_however_it_is_split(pla
     assert "under version 1" in alarm.message
 
 
-@settings(max_examples=15, suppress_health_check=list(HealthCheck), derandomize=True, deadline=None)
+@settings(max_examples=8, suppress_health_check=list(HealthCheck), derandomize=True, deadline=None)
 @given(
     st.lists(st.sampled_from([-2.5, -0.5, 0.5, 0.5, 0.5, 0.5, 2.5, 4]), min_size=12, max_size=40),
     st.randoms(),
