@@ -1,9 +1,10 @@
 """What a recipe is given and what it hands back.
 
-A recipe fits one target. Training runs it once a target and joins the fits in one graph.
+A recipe gives a fit for each target, and training joins the fits in one graph.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar, assert_never
 
@@ -17,6 +18,8 @@ from training.data.splits import Split
 # (raw spectra [n, points], raw covariates [n, k]) -> values [n] or probabilities [n, classes].
 # It is plain NumPy code: export calls the same function on traced arrays to get the graph.
 Predictor = Callable[[Floats, Floats], Floats]
+
+SHORTEST_FIT_SECONDS = 0.1
 
 # (what is being done, steps done, steps in all)
 Progress = Callable[[str, int, int], None]
@@ -40,7 +43,8 @@ class Options(BaseModel):
 class Run:
     """Settings of one training that are the same for every recipe.
 
-    With `validate` off, the caller scores the fit itself and needs no `Fit.held_out`.
+    With `validate` off, the caller scores the fit itself and needs no `Fit.held_out`. With
+    `splits`, a recipe validates on those in place of its own.
     """
 
     seed: int = 0
@@ -48,6 +52,7 @@ class Run:
     time_budget: float | None = None
     scheduler: str | None = None
     progress: Progress = no_progress
+    splits: Sequence[Split] | None = None
 
     def part(self, index: int, count: int, stage: str | None = None) -> "Run":
         """The run for part `index` of `count`, with an equal share of the time and the progress."""
@@ -57,6 +62,23 @@ class Run:
 
         budget = None if self.time_budget is None else self.time_budget / count
         return replace(self, time_budget=budget, progress=progress)
+
+    def since(self, started: float, share: float = 1.0) -> "Run":
+        """With this share of the time budget that is left, if it began at `started`."""
+        if self.time_budget is None:
+            return self
+        left = self.time_budget - (time.monotonic() - started)
+        return replace(self, time_budget=max(share * left, SHORTEST_FIT_SECONDS))
+
+    def in_turn(self, names: Sequence[str]) -> Iterator["Run"]:
+        """A run for each named job, with an equal share of the time that is left when it starts."""
+        started = time.monotonic()
+        for number, name in enumerate(names):
+
+            def progress(stage: str, done: int, total: int, name: str = name) -> None:
+                self.progress(f"{name}: {stage}", done, total)
+
+            yield replace(self.since(started, 1 / (len(names) - number)), progress=progress)
 
 
 @dataclass(frozen=True)
@@ -72,9 +94,11 @@ class Fit:
     predict: Predictor
     summary: str
     held_out: Floats | None = None
+    splits: Sequence[Split] | None = None  # those of `held_out`, for another recipe to use
     removed: Mapping[int, str] = field(default_factory=dict)  # training row -> why
     outliers: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     bands: Indices | None = None  # the points that were selected, if any
+    pixelwise: bool = False  # whether the recipe is meant for cubes, and so needs a pixel graph
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
     tried: Sequence[Mapping[str, str | float]] = ()
     notes: Sequence[str] = ()
@@ -85,12 +109,26 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 
 @dataclass(frozen=True)
 class Recipe(Generic[OptionsT]):
-    """Each module of `training.recipes` defines one, as `RECIPE`, and is found by its file name."""
+    """Each module of `training.recipes` defines one, as `RECIPE`, and is found by its file name.
+
+    `fit` takes data with one target. A recipe whose targets share work also has `fit_together`.
+    """
 
     summary: str
     fit: Callable[[Dataset, OptionsT, Run], Fit]
     defaults: OptionsT
     as_published: OptionsT | None = None
+    fit_together: Callable[[Dataset, OptionsT, Run], dict[str, Fit]] | None = None
+
+    def fit_all(self, data: Dataset, options: OptionsT, run: Run) -> dict[str, Fit]:
+        """A fit for each target's `data.for_target`."""
+        if self.fit_together:
+            return self.fit_together(data, options, run)
+        runs = run.in_turn([target.name for target in data.targets])
+        return {
+            target.name: self.fit(data.for_target(target), options, own)
+            for target, own in zip(data.targets, runs, strict=True)
+        }
 
 
 def classifies(target: Target) -> bool:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from app.errors import InvalidInputError, excerpt, invalid_input
 from app.text.names import did_you_mean
 from training.recipe import Options
-from training.recipes import find_recipe, recipe_names
+from training.recipes import BESIDE_AUTO, find_recipe, recipe_names
 
 
 def recipe_options(name: str, path: Path | None = None, *, as_published: bool = False) -> Options:
@@ -31,7 +31,8 @@ def recipe_options(name: str, path: Path | None = None, *, as_published: bool = 
         raise InvalidInputError(f"{path.name} is not valid TOML: {error}.") from error
     tables = {key: given.pop(key) for key in recipe_names() if isinstance(given.get(key), dict)}
     try:
-        return base.model_validate(_merged(base.model_dump(), given | tables.get(name, {})))
+        own = given | tables.get(name.removeprefix(BESIDE_AUTO), {})
+        return base.model_validate(_merged(base.model_dump(), own))
     except ValidationError as error:
         raise _explain(error, base, f"In {path.name}, for the recipe {name},") from error
 

@@ -25,7 +25,7 @@ SIMULATED = "Every spectrum here is simulated, so these figures say nothing abou
 
 
 def calibrate(description: Description, progress: Progress = no_progress) -> Calibration:
-    """What `overtone train` makes of the tables that `overtone simulate` writes."""
+    """What the paper's recipe makes of the tables that `overtone simulate` writes."""
     task = TASKS[description.name]
     with tempfile.TemporaryDirectory() as folder:
         table, test = Path(folder, "simulated.csv"), Path(folder, "simulated-test.csv")
@@ -33,7 +33,9 @@ def calibrate(description: Description, progress: Progress = no_progress) -> Cal
         simulate(description, TEST_SAMPLES, TEST_SEED).save(test)
         data, test_data, notes = load_with_test(table, task.complete(Layout()), test=test)
     run = Run(seed=TRAINING_SEED, progress=progress)
-    return train(data, task.recipe, run=run, test=test_data, notes=[SIMULATED, *notes])
+    return train(
+        data, task.network or task.recipe, run=run, test=test_data, notes=[SIMULATED, *notes]
+    )
 
 
 def install(task: str, calibration: Calibration, store: Path) -> None:

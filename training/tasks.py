@@ -12,7 +12,9 @@ from training.data.targets import Grading, Kind
 
 @dataclass(frozen=True)
 class Task:
-    recipe: str = "auto"
+    """`network` is the recipe of a named task's paper, and `last_recipe` its serving model's."""
+
+    network: str | None = None
     targets: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, Kind] = field(default_factory=dict)
@@ -21,6 +23,14 @@ class Task:
     group: str | None = None
     pure_class: str | None = None
     grading: Grading | None = None
+    last_recipe: str | None = None
+
+    @property
+    def recipe(self) -> str:
+        """The paper's network alone is trained only when the command names it."""
+        if self.last_recipe and self.last_recipe not in (self.network, "imported"):
+            return self.last_recipe
+        return f"auto+{self.network}" if self.network else "auto"
 
     def complete(self, given: Layout, *, covariates: bool = True) -> Layout:
         """`given`, with this task's defaults for whatever it leaves out."""
@@ -80,7 +90,7 @@ def _like(model: Manifest, task: Task) -> Task:
         kinds |= {target.name: "class" for target in model.targets if target.name not in kinds}
     return replace(
         task,
-        recipe=model.recipe,
+        last_recipe=model.recipe,
         targets=tuple(target.name for target in model.targets),
         units={**task.units, **{target.name: target.unit for target in values if target.unit}},
         kinds=kinds,

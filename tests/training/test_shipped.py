@@ -35,7 +35,7 @@ def store(tmp_path):
 @pytest.mark.parametrize("task", DESCRIPTIONS)
 def test_a_shipped_model_is_right_about_fresh_simulated_samples(task, store, tmp_path):
     model = store.load(task)
-    assert (model.identity.trained_on, model.manifest.recipe) == ("simulated", TASKS[task].recipe)
+    assert (model.identity.trained_on, model.manifest.recipe) == ("simulated", TASKS[task].network)
     table = simulate(DESCRIPTIONS[task], 150, seed=2027)
     table.save(tmp_path / "fresh.csv")
     results = predict(model, read_file(tmp_path / "fresh.csv"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -41,6 +42,7 @@ def compare(
     covariates: options.CovariateOption = None,
     no_covariates: options.NoCovariatesOption = False,
     references: options.ReferencesOption = None,
+    join_in_order: options.JoinInOrderOption = False,
     test: options.TestOption = None,
     quantity: options.QuantityOption = None,
     axis_unit: options.AxisUnitOption = None,
@@ -65,6 +67,7 @@ def compare(
 
     usual = find_task(task, ModelStore(store_root))
     given = options.given_layout(targets, group, covariates, quantity, axis_unit, units, kinds)
+    given = replace(given, join_in_order=join_in_order)
     layout = usual.complete(given, covariates=not no_covariates)
     data, test_data, notes = load_with_test(path, layout, references=references, test=test)
     check_trainable(data)

@@ -1,11 +1,17 @@
 """Ways to hold rows out. Each keeps all the scans of a sample on one side."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
 
 Split = tuple[Indices, Indices]  # rows to fit on, rows held out
+
+# Whole batches are held out if there are this many, and none has over this share of the samples.
+FEWEST_BATCHES = 5
+LARGEST_BATCH = 1 / 3
 
 
 def sample_count(data: Dataset) -> int:
@@ -26,17 +32,42 @@ def grouped_folds(data: Dataset, count: int, seed: int) -> list[Split]:
     rng = np.random.default_rng(seed)
     strata = _strata(data)
     count = min(count, len(strata))
-    order = np.lexsort((rng.random(len(strata)), strata))
+    keys = (rng.random(len(strata)), strata)
     if data.targets[0].classes:
+        order = np.lexsort(keys)
         # Dealt like cards, so that a class's samples never all fall in one fold.
         dealt = np.arange(len(order)) % count
     else:
+        # The samples of an extension are dealt in a row, so that each fold has its share of them.
+        order = np.lexsort((*keys, group_means(data.additions * 1.0, data.groups)))
         rounds = np.tile(np.arange(count), (-(-len(order) // count), 1))
         dealt = rng.permuted(rounds, axis=1).ravel()[: len(order)]
     fold_of_sample = np.empty_like(dealt)
     fold_of_sample[order] = dealt
     folds = fold_of_sample[_sample_of_row(data)]
     return [_split(folds == fold) for fold in range(count)]
+
+
+def validation_folds(data: Dataset, count: int, seed: int) -> list[Split]:
+    """The folds that a recipe states its error on: of whole batches, where those can be spared."""
+    units = batch_units(data)
+    return grouped_folds(data if units is None else replace(data, groups=units), count, seed)
+
+
+def batch_units(data: Dataset) -> Indices | None:
+    """For each scan, its batch; or None if batches are too few, too uneven or may be the classes.
+
+    The samples of an extension are units of their own: the model is meant for more of their kind.
+    """
+    if data.batches is None or any(target.classes for target in data.targets):
+        return None
+    first_scans = np.unique(data.groups, return_index=True)[1]
+    batches, added = data.batches[first_scans], data.additions[first_scans] > 0
+    sizes = np.unique(batches[~added], return_counts=True)[1]
+    if len(sizes) < FEWEST_BATCHES or sizes.max() > LARGEST_BATCH * sizes.sum():
+        return None
+    units: Indices = np.where(added, batches.max() + 1 + np.arange(len(batches)), batches)
+    return units[_sample_of_row(data)]
 
 
 def validation_split(data: Dataset, share: float, seed: int) -> Split:

@@ -6,13 +6,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from app.spectra.spectrum import Floats, Indices
-from training.estimators.ridge import Ridge, fit_ridge
+from training.estimators.ridge import RidgeBasis
 
 
-def reweighted_ridges(
-    features: Floats, responses: Floats, groups: Indices, points: int, smoothing: float
-) -> Iterator[tuple[Floats, Ridge]]:
-    """Endless rounds of (a gain for each feature, the ridge on features times gains).
+def band_weightings(
+    start: RidgeBasis, responses: Floats, groups: Indices, points: int, smoothing: float
+) -> Iterator[tuple[Floats, RidgeBasis]]:
+    """Endless rounds of (a gain for each of `start`'s features, the basis of features times gains).
 
     Each round is MacKay's update of the coefficients' prior variances, pooled over `smoothing`
     neighbouring points because an absorption band spans many. Bands that do not help fade out.
@@ -22,13 +22,13 @@ def reweighted_ridges(
     def pooled(values: Floats) -> Floats:
         return np.concatenate([gaussian_filter1d(values[:points], smoothing), values[points:]])
 
-    variances = features.var(axis=0)
-    gains = np.ones(features.shape[1])
+    variances = start.centred.var(axis=0)
+    gains, basis = np.ones(len(variances)), start
     while True:
-        weighted = features * gains
-        ridge = fit_ridge(weighted, responses, groups)
-        yield gains, ridge
+        ridge = basis.fit(responses)
         energy = pooled(np.square(ridge.coefficients).sum(axis=1) * np.square(gains))
-        relevance = energy / (pooled(ridge.determination(weighted)) + 1e-300)
+        relevance = energy / (pooled(basis.determination(ridge)) + 1e-300)
         if (total := relevance @ variances) > 0:
             gains = np.sqrt((relevance + 1e-9 * relevance.mean()) / total)
+        basis = RidgeBasis(start.centred * gains, groups)
+        yield gains, basis

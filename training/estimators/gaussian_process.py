@@ -8,7 +8,7 @@ from scipy import linalg, optimize
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.splits import group_means
-from training.estimators.ridge import fit_ridge
+from training.estimators.ridge import RidgeBasis
 
 # The curve rests on at most this many rows, which bounds both the fit and the graph.
 LANDMARKS = 1000
@@ -16,6 +16,8 @@ LANDMARKS = 1000
 TUNING_ROWS = 600
 # Logs of the trend's variance, the noise's variance and the inverse length scale.
 START = (0.0, -5.0, -0.2)
+# Their normal prior about those values, which keeps a small set from an extreme kernel.
+START_SD = 2.0
 BOUNDS = ((-8.0, 8.0), (-16.0, 3.0), (-4.0, 3.0))
 # Each block's own log length scale has a standard normal prior about the common one.
 BLOCK_BOUNDS = (-5.0, 3.0)
@@ -72,28 +74,48 @@ class Process:
     leverages: Floats
 
 
-def fit_process(
-    features: Floats, blocks: Sequence[Floats], responses: Floats, groups: Indices
-) -> Process:
-    """The trend reads `features`, and the curve the scores in `blocks`, side by side.
+class ProcessBasis:
+    """A kernel on a set of rows, on which any number of targets can be fitted at little cost.
 
-    Each block has its own length scale. The features and each block have unit total variance.
+    The trend reads `features`, and the curve the scores in `blocks`, side by side. The features
+    and each block have unit total variance, and each block has its own inverse length scale.
     """
-    trend_scale, block_scales = _tune(features, blocks, responses, groups)
-    inverse_lengths = block_scales.repeat([block.shape[1] for block in blocks])
-    points = np.hstack(blocks) * inverse_lengths
-    landmarks = points[spread_rows(len(points), LANDMARKS)]
-    covariance = matern(distances(landmarks, landmarks)) + 1e-9 * np.eye(len(landmarks))
-    root = np.linalg.cholesky(covariance)
-    design = np.hstack([features * trend_scale, _basis(points, landmarks, root)])
-    ridge = fit_ridge(design, responses, groups)
-    trend, rest = np.split(ridge.coefficients, [features.shape[1]])
-    weights = linalg.solve_triangular(root.T, rest)
-    curve = Curve(inverse_lengths, landmarks, weights)
-    return Process(trend * trend_scale, curve, ridge.intercept, ridge.left_out, ridge.leverages())
+
+    def __init__(
+        self,
+        features: Floats,
+        blocks: Sequence[Floats],
+        groups: Indices,
+        trend_scale: float,
+        block_scales: Floats,
+    ) -> None:
+        self._trend_scale, self._features = trend_scale, features.shape[1]
+        self._inverse_lengths = block_scales.repeat([block.shape[1] for block in blocks])
+        points = np.hstack(blocks) * self._inverse_lengths
+        self._landmarks = landmarks = points[spread_rows(len(points), LANDMARKS)]
+        covariance = matern(distances(landmarks, landmarks)) + 1e-9 * np.eye(len(landmarks))
+        self._root = np.linalg.cholesky(covariance)
+        design = np.hstack([features * trend_scale, _nystrom(points, landmarks, self._root)])
+        self._ridge = RidgeBasis(design, groups)
+
+    @classmethod
+    def tuned(
+        cls, features: Floats, blocks: Sequence[Floats], groups: Indices, targets: Sequence[Floats]
+    ) -> "ProcessBasis":
+        """With the scales that are likeliest for the targets' responses together."""
+        return cls(features, blocks, groups, *_tune(features, blocks, groups, targets))
+
+    def fit(self, responses: Floats) -> Process:
+        """Rows of NaN are left out."""
+        ridge = self._ridge.fit(responses)
+        trend, rest = np.split(ridge.coefficients, [self._features])
+        weights = linalg.solve_triangular(self._root.T, rest, check_finite=False)
+        curve = Curve(self._inverse_lengths, self._landmarks, weights)
+        trend = trend * self._trend_scale
+        return Process(trend, curve, ridge.intercept, ridge.left_out, ridge.leverages)
 
 
-def _basis(points: Floats, landmarks: Floats, root: Floats) -> Floats:
+def _nystrom(points: Floats, landmarks: Floats, root: Floats) -> Floats:
     """Nyström features: ridge on them is the process itself while every row is a landmark."""
     if len(points) == len(landmarks):
         return root
@@ -108,35 +130,46 @@ def spread_rows(rows: int, most: int) -> Indices:
 
 
 def _tune(
-    features: Floats, blocks: Sequence[Floats], responses: Floats, groups: Indices
+    features: Floats, blocks: Sequence[Floats], groups: Indices, targets: Sequence[Floats]
 ) -> tuple[float, Floats]:
     """The trend's scale and each block's inverse length scale, by marginal likelihood."""
+    complete = ~np.isnan(np.hstack(targets)).any(axis=1)
+    responses, groups = np.hstack(targets)[complete], groups[complete]
     # Replicate scans share one lab value. As separate rows they would suggest it has no noise.
     samples = np.unique(np.column_stack([groups, responses]), axis=0, return_inverse=True)[1]
     chosen = spread_rows(samples.max() + 1, TUNING_ROWS)
-    x, y, *scores = (group_means(each, samples)[chosen] for each in (features, responses, *blocks))
+    x, y, *scores = (
+        group_means(each[complete], samples)[chosen]
+        for each in (features, np.hstack(targets), *blocks)
+    )
     y = y - y.mean(axis=0)
     rows, linear = len(y), x @ x.T
     squares = np.array([np.square(distances(each, each)).ravel() for each in scores])
+
+    start = np.pad(START, (0, len(blocks)))
+    precision = np.append(np.full(len(START), START_SD**-2), np.ones(len(blocks)))
 
     def inverse_lengths(logs: Floats) -> Floats:
         each: Floats = np.exp(logs[2] + logs[3:]) / len(blocks) ** 0.5
         return each
 
     def loss(logs: Floats) -> tuple[float, Floats]:
-        (trend, noise), own, stretch = np.exp(logs[:2]), logs[3:], np.square(inverse_lengths(logs))
+        (trend, noise), stretch = np.exp(logs[:2]), np.square(inverse_lengths(logs))
         distance = np.sqrt(stretch @ squares).reshape(rows, rows)
         covariance = matern(distance) + trend * linear + 1
         covariance.flat[:: rows + 1] += noise
-        value, slope = _log_loss(covariance, y)
+        value, slope = _log_loss(covariance, y, len(targets))
         by_block = -stretch * (squares @ (slope * _decay(distance)).ravel())
         common = [trend * np.vdot(slope, linear), noise * slope.trace(), by_block.sum()]
+        pull = (logs - start) * precision
         # Scaled so that the optimiser's first step, which is the gradient, is of a useful size.
-        return (value + own @ own / 2) / rows**0.5, np.append(common, by_block + own) / rows**0.5
+        return (value + pull @ (logs - start) / 2) / rows**0.5, (
+            np.append(common, by_block) + pull
+        ) / rows**0.5
 
     best = optimize.minimize(
         loss,
-        np.pad(START, (0, len(blocks))),
+        start,
         jac=True,
         method="L-BFGS-B",
         bounds=[*BOUNDS, *[BLOCK_BOUNDS] * len(blocks)],
@@ -145,13 +178,17 @@ def _tune(
     return float(np.exp(best[0] / 2)), inverse_lengths(best)
 
 
-def _log_loss(covariance: Floats, y: Floats) -> tuple[float, Floats]:
-    """Minus the log likelihood, at the best overall scale, and its gradient in the covariance."""
+def _log_loss(covariance: Floats, y: Floats, targets: int) -> tuple[float, Floats]:
+    """Minus the log likelihood, and its gradient in the covariance, as means over the targets.
+
+    Each target has its own columns of `y`, and the overall scale that suits it best.
+    """
     rows = len(y)
     root = linalg.cholesky(covariance, lower=True, check_finite=False)
     duals = linalg.cho_solve((root, True), y, check_finite=False)
-    misfit = np.vdot(y, duals) / rows + 1e-300
+    misfits = (y * duals).reshape(rows, targets, -1).sum(axis=(0, 2)) / rows + 1e-300
     triangle = linalg.lapack.dpotri(root, lower=True)[0]
-    slope = triangle + triangle.T - duals @ (duals.T / misfit)
+    scaled = duals / (targets * misfits.repeat(y.shape[1] // targets))
+    slope = triangle + triangle.T - duals @ scaled.T
     slope.flat[:: rows + 1] -= triangle.diagonal()
-    return rows * np.log(misfit) / 2 + np.log(root.diagonal()).sum(), slope / 2
+    return rows * np.log(misfits).mean() / 2 + np.log(root.diagonal()).sum(), slope / 2

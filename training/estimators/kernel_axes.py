@@ -8,20 +8,20 @@ import numpy as np
 
 from app.spectra.spectrum import Floats
 from training.estimators.gaussian_process import Process
-from training.estimators.ridge import principal_axes
+from training.estimators.ridge import RidgeBasis, principal_axes
 
 COMPONENTS = 60
 REGIONS = 8
 COMPONENTS_A_REGION = 15
 
 
-def half_whitened_axes(x: Floats, components: int = COMPONENTS) -> Floats:
-    """Principal axes, scaled halfway to equal variance.
+def scaled_axes(basis: RidgeBasis, whitening: float = 0.5, components: int = COMPONENTS) -> Floats:
+    """Principal axes, scaled part of the way to equal variance.
 
     Unscaled, distances see little but scatter; fully whitened, they see mostly noise.
     """
-    values, directions = (each[..., :components] for each in principal_axes(x))
-    return _normalised(x, x.T @ directions / values**0.75)
+    values, directions = basis.values[:components], basis.directions[:, :components]
+    return _scaled(basis.centred, values, directions, whitening)
 
 
 def regional_axes(x: Floats, points: int) -> list[Floats]:
@@ -29,7 +29,8 @@ def regional_axes(x: Floats, points: int) -> list[Floats]:
     stretches = np.array_split(np.arange(points), min(REGIONS, points))
     blocks: list[Floats] = []
     for columns in (*stretches, *np.arange(points, x.shape[1])[:, None]):
-        own = half_whitened_axes(x[:, columns], COMPONENTS_A_REGION)
+        values, directions = (a[..., :COMPONENTS_A_REGION] for a in principal_axes(x[:, columns]))
+        own = _scaled(x[:, columns], values, directions, whitening=0.5)
         blocks.append(np.zeros((x.shape[1], own.shape[1])))
         blocks[-1][columns] = own
     return blocks
@@ -45,6 +46,10 @@ def steepest_axes(x: Floats, axes: Floats, process: Process) -> Floats:
     slopes = (process.curve.slopes(scores) + tilt.T[:, None]).reshape(-1, axes.shape[1])
     values, directions = np.linalg.eigh(slopes.T @ slopes)
     return _normalised(x, axes @ directions * (values / (values[-1] or 1) + 1e-8) ** 0.25)
+
+
+def _scaled(x: Floats, values: Floats, directions: Floats, whitening: float) -> Floats:
+    return _normalised(x, x.T @ directions / values ** ((1 + whitening) / 2))
 
 
 def _normalised(x: Floats, axes: Floats) -> Floats:

@@ -38,7 +38,7 @@ def train_pixel_graph(
 ) -> tuple[PixelManifest, bytes] | None:
     """The pixel graph of the first class target, or None where cubes should use the main graph.
 
-    A target with a pure class or selected bands gets one. Any other does if it loses no accuracy.
+    A target with a pure class, or a recipe for cubes, gets one. Others do if it loses no accuracy.
     """
     target = next((each for each in data.targets if len(each.classes) > 1), None)
     if target is None or data.covariate_names or len(data.axis) < FEWEST_POINTS:
@@ -51,7 +51,7 @@ def train_pixel_graph(
         return None
     random = np.random.default_rng(seed)
     levels = [measure_level(folds, share * height, random) for share in NOISE_LEVELS]
-    wanted = target.pure_class is not None or fit.bands is not None
+    wanted = target.pure_class is not None or fit.pixelwise
     if not wanted and levels[0].accuracy < _accuracy(fit, labelled) - ACCURACY_ALLOWANCE:
         return None
     return _export(kept, levels, measure_blend_limits(folds), USUAL_NOISE * height)

@@ -12,9 +12,9 @@ import numpy as np
 from training.data.dataset import Dataset
 from training.data.splits import (
     Split,
-    grouped_folds,
     kennard_stone_split,
     sample_count,
+    validation_folds,
     validation_split,
 )
 from training.networks.network_options import NetworkOptions
@@ -38,7 +38,7 @@ def validated(
     def with_held_out(data: Dataset, options: OptionsT, run: Run) -> Fit:
         if not run.validate:
             return calibrate(data, options, run)
-        splits, started = _splits(data, options, run.seed), time.monotonic()
+        splits, started = run.splits or _splits(data, options, run.seed), time.monotonic()
         if run.time_budget is not None:
             left = max(run.time_budget - export_seconds, run.time_budget / 3)
             run = replace(run, time_budget=left)
@@ -66,7 +66,7 @@ def _splits(data: Dataset, options: NetworkOptions, seed: int) -> list[Split]:
         return [kennard_stone_split(data, options.test_share)]
     if options.split == "random":
         return [validation_split(data, options.test_share, seed)]
-    folds = grouped_folds(data, options.folds, seed)
+    folds = validation_folds(data, options.folds, seed)
     if options.enough_samples is None:
         return folds
     samples = np.cumsum([len(np.unique(data.groups[held])) for _, held in folds])

@@ -20,6 +20,9 @@ from training.networks.network_step import Network
 from training.preprocessing import Standardise, Step
 from training.recipe import Fit, Run, classifies
 
+# A schedule that is shortened to this share of its steps does nearly as well.
+ENOUGH_STEPS = 0.8
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -86,7 +89,13 @@ def fit_network(
     trained = min(attempts, key=lambda attempt: attempt.loss)
     predict = NetworkPredictor(inputs, Network(trained.network, shape), zero, span)
     weights = sum(parameter.numel() for parameter in trained.network.parameters())
-    return Fit(predict, f"{weights:,} weights", curves=trained.curves)
+    notes = []
+    if trained.steps_taken < ENOUGH_STEPS:
+        notes.append(
+            f"The time budget was too short for the network, which took {trained.steps_taken:.1%} "
+            "of its training steps and may be far less accurate than it can be."
+        )
+    return Fit(predict, f"{weights:,} weights", curves=trained.curves, notes=notes)
 
 
 def without(data: Dataset, rows: Iterable[int]) -> Dataset:

@@ -57,11 +57,15 @@ class Examples:
 
 @dataclass(frozen=True)
 class Trained:
-    """`network` is on the CPU and ready to predict. `loss` is its own, not the last epoch's."""
+    """`network` is on the CPU and ready to predict. `loss` is its own, not the last epoch's.
+
+    `steps_taken` is the share of its steps that a time budget left room for.
+    """
 
     network: nn.Module
     loss: float
     curves: dict[str, list[float]]
+    steps_taken: float
 
 
 def train_network(
@@ -81,7 +85,9 @@ def train_network(
         network, examples = build().to(device), examples.to(device)
         curves: dict[str, list[float]] = {"training loss": []}
         best_weights = None
-        for epoch, training_loss in enumerate(_epochs(network, loss, examples, options, run)):
+        steps_taken = 1.0
+        epochs = _epochs(network, loss, examples, options, run)
+        for epoch, (training_loss, steps_taken) in enumerate(epochs):  # noqa: B007
             curves["training loss"].append(training_loss)
             if validation is None:
                 continue
@@ -95,7 +101,7 @@ def train_network(
         if best_weights is not None:
             network.load_state_dict(best_weights)
         final_loss = _finite(_mean_loss(network, loss, examples), options)
-    return Trained(network.cpu(), final_loss, curves)
+    return Trained(network.cpu(), final_loss, curves, steps_taken)
 
 
 def outputs_of(network: nn.Module, inputs: Tensor) -> Tensor:
@@ -106,8 +112,8 @@ def outputs_of(network: nn.Module, inputs: Tensor) -> Tensor:
 
 def _epochs(
     network: nn.Module, loss: Loss, examples: Examples, options: TrainingOptions, run: Run
-) -> Iterator[float]:
-    """Train, and give each epoch's mean loss as it ends."""
+) -> Iterator[tuple[float, float]]:
+    """Train. As each epoch ends, give its mean loss, and the share of due steps taken so far."""
     kind = torch.optim.Adam if options.optimiser == "adam" else torch.optim.SGD
     optimiser = kind(network.parameters(), weight_decay=options.l2, fused=True)
     batches = max(1, len(examples) // options.batch_size)
@@ -137,7 +143,7 @@ def _epochs(
                 run.progress("training", round(share_done * steps), steps)
             if share_done >= 1:
                 break
-        yield _finite(float(torch.stack(losses).mean()), options)
+        yield _finite(float(torch.stack(losses).mean()), options), step / steps / share_done
 
 
 def _rate(options: TrainingOptions, share_done: float, epoch: int) -> float:

@@ -75,10 +75,11 @@ class Treatment:
     def __call__(self, spectra: Floats) -> Floats:
         return self.linear(self.nonlinear(spectra))
 
-    def nonlinear(self, spectra: Floats) -> Floats:
-        """The steps up to and including SNV."""
+    def nonlinear(self, spectra: Floats, weights: Floats | None = None) -> Floats:
+        """The steps up to and including SNV. `weights` scale a derivative's points before it."""
         if self.snv == "after":
-            return snv(self._differentiate(spectra))
+            derivative = self._differentiate(spectra)
+            return snv(derivative if weights is None else derivative * weights)
         return snv(spectra) if self.snv else spectra
 
     def linear(self, spectra: Floats) -> Floats:

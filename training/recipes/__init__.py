@@ -6,11 +6,18 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from app.errors import InvalidInputError, excerpt
-from training.data.dataset import Dataset
-from training.recipe import Fit, Options, Recipe, Run
+import numpy as np
 
-SHORTEST_FIT_SECONDS = 0.1
+from app.errors import InvalidInputError, excerpt
+from app.spectra.spectrum import Indices
+from training.data.dataset import Dataset
+from training.data.splits import batch_units
+from training.recipe import IDENTITY, Fit, Options, Recipe, Run
+from training.search.reference_outliers import reference_outliers, without_values
+
+# `auto+cnnr` is `cnnr` beside `auto`.
+BESIDE_AUTO = "auto+"
+BY_BATCH = "Whole batches were held out, so the stated error is that for a new batch."
 
 
 def recipe_names() -> list[str]:
@@ -20,27 +27,40 @@ def recipe_names() -> list[str]:
 
 def find_recipe(name: str) -> Recipe[Any]:
     """Import this recipe alone, so that one without a network never loads torch."""
-    if name not in recipe_names():
+    own = name.removeprefix(BESIDE_AUTO)
+    if own not in recipe_names() or (own != name and own in ("auto", IDENTITY)):
         raise InvalidInputError(
             f"There is no recipe {excerpt(name)}.", f"The recipes are: {', '.join(recipe_names())}."
         )
-    recipe: Recipe[Any] = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").RECIPE
-    return recipe
+    recipe: Recipe[Any] = importlib.import_module(f"{__name__}.{own.replace('-', '_')}").RECIPE
+    if own == name:
+        return recipe
+    from training.recipes._beside_auto import beside_auto
+
+    return beside_auto(own, recipe)
 
 
 def fit_targets(recipe: Recipe[Any], data: Dataset, options: Options, run: Run) -> dict[str, Fit]:
-    """A fit for each target's `data.for_target`. Each gets an equal share of the time left."""
+    """A fit for each target's `data.for_target`, made without its grossly wrong values."""
     started = time.monotonic()
-    fits: dict[str, Fit] = {}
+    outliers = reference_outliers(data)
+    fits = recipe.fit_all(without_values(data, outliers), options, run.since(started))
     for target in data.targets:
-        budget = run.time_budget
-        if budget is not None:
-            left = budget - (time.monotonic() - started)
-            budget = max(left / (len(data.targets) - len(fits)), SHORTEST_FIT_SECONDS)
-
-        def progress(stage: str, done: int, total: int, name: str = target.name) -> None:
-            run.progress(f"{name}: {stage}", done, total)
-
-        own = replace(run, time_budget=budget, progress=progress)
-        fits[target.name] = recipe.fit(data.for_target(target), options, own)
+        if len(wrong := outliers.get(target.name, ())):
+            own_rows = np.searchsorted(target.known, wrong)
+            fits[target.name] = _restored(fits[target.name], data.for_target(target), own_rows)
+    if batch_units(data) is not None:
+        fits = {name: replace(fit, notes=[*fit.notes, BY_BATCH]) for name, fit in fits.items()}
     return fits
+
+
+def _restored(fit: Fit, data: Dataset, outliers: Indices) -> Fit:
+    """`fit`, made without the rows `outliers`, with its rows numbered as in `data`."""
+    kept = np.delete(np.arange(len(data)), outliers)
+    held_out = None
+    if fit.held_out is not None:
+        held_out = np.empty(len(data))
+        held_out[kept] = fit.held_out
+        held_out[outliers] = fit.predict(data.spectra[outliers], data.covariates[outliers])
+    removed = {int(kept[row]): why for row, why in fit.removed.items()}
+    return replace(fit, held_out=held_out, removed=removed, outliers=outliers, splits=None)

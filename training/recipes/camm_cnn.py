@@ -49,7 +49,7 @@ def fit_on_bands(data: Dataset, bands: Indices, options: CammCnnOptions, run: Ru
     treat = search_treatments(selected, choices, run.seed)[0].treatment
     fit = fit_network(data, lambda spectra: treat(spectra[:, bands]), band_cnn, options, run)
     summary = f"CNN of {fit.summary} on {len(bands)} bands" + ", SNV" * bool(treat.snv)
-    return replace(fit, summary=summary, bands=bands)
+    return replace(fit, summary=summary, bands=bands, pixelwise=True)
 
 
 RECIPE = Recipe(

@@ -6,7 +6,7 @@ import time
 from pydantic import Field
 
 from training.data.dataset import Dataset
-from training.data.splits import grouped_folds, sample_count
+from training.data.splits import sample_count, validation_folds
 from training.estimators.discriminants import LinearDiscriminant
 from training.estimators.partial_least_squares import fit_pls
 from training.graph.operations import softmax
@@ -27,7 +27,7 @@ def calibrate(data: Dataset, options: PlsOptions, run: Run) -> Fit:
     """The held-out predictions repeat the whole search without each fold."""
     # A small set would miss a fifth of its samples, so it gets twice the folds.
     count = options.folds * (2 if sample_count(data) <= 200 else 1)
-    folds = grouped_folds(data, count, run.seed) if run.validate else []
+    folds = (run.splits or validation_folds(data, count, run.seed)) if run.validate else []
     searches, deadline = len(folds) + 1, time.monotonic() + (run.time_budget or math.inf)
     done = 0
 

@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 
 class Budget:
@@ -31,10 +29,3 @@ class Budget:
         if not self._work:
             self._started = time.monotonic()
         self._work += work
-
-    @contextmanager
-    def unmetered(self) -> Iterator[None]:
-        """For work of unknown size: it spends the budget, but says nothing of the pace."""
-        started = time.monotonic()
-        yield
-        self._started += time.monotonic() - started

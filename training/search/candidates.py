@@ -1,67 +1,126 @@
 """What the search tries. The same list serves every data set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
+from training.data.dataset import Dataset
 from training.preprocessing import Treatment
+from training.recipe import classifies
+from training.search.features import View
 
+Family = Literal[
+    "ridge",
+    "ridge with interaction",
+    "Gaussian process",
+    "whitened Gaussian process",
+    "unwhitened Gaussian process",
+    "regional Gaussian process",
+    "refocused Gaussian process",
+    "quadratic discriminant on 10 PLS scores",
+    "quadratic discriminant on 20 PLS scores",
+]
+
+# Work is counted in ridge fits.
 PREPARING_WORK = 3
 PROCESS_WORK = 6
+# With more targets than this in one search, the models that are `costly` are left out.
+FEW_TARGETS = 3
+
+
+@dataclass(frozen=True)
+class Model:
+    """A family, fitted after so many `rounds` of band weighting.
+
+    `costly` marks work that targets cannot share, and that seldom changes a blend.
+    """
+
+    family: Family
+    rounds: int = 0
+    costly: bool = False
+
+    def __str__(self) -> str:
+        return self.family + (f", bands weighted {self.rounds}×" if self.rounds else "")
+
+    def suits(self, data: Dataset) -> bool:
+        if self.costly and len(data.targets) > FEW_TARGETS:
+            return False
+        if classifies(data.targets[0]):
+            return self != INTERACTION
+        return self not in DISCRIMINANTS
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One preprocessing, and after which rounds of band weighting each family is fitted on it.
+    """The models on one view of the spectra.
 
-    `smoothing` is the SD, in points, over which band weights are pooled. With `refocus`, each
-    Gaussian process is followed by one that measures distance along the first one's gradients.
-    `regional` adds one with a length scale for each stretch of the spectrum, and `discriminants`
-    adds quadratic discriminants where the target is a class; neither uses band weights.
+    `smoothing` is the SD, in points, over which band weights are pooled.
     """
 
-    treatment: Treatment
-    autoscale: bool = False
+    view: View
+    models: tuple[Model, ...]
     smoothing: float = 8
-    ridges: tuple[int, ...] = ()
-    processes: tuple[int, ...] = ()
-    refocus: bool = False
-    regional: bool = False
-    discriminants: bool = False
 
     @property
     def rounds(self) -> int:
-        return max((0, *self.ridges, *self.processes))
+        return max(model.rounds for model in self.models)
 
-    @property
-    def work(self) -> int:
-        """Roughly how long it takes, in ridge fits."""
-        processes = len(self.processes) * (1 + self.refocus) + self.regional
-        return PREPARING_WORK + self.rounds + PROCESS_WORK * processes
+    def work(self, targets: int) -> int:
+        """Roughly how long it takes."""
+        processes = sum(model.family.endswith("process") for model in self.models)
+        own = self.rounds + (INTERACTION in self.models)
+        return PREPARING_WORK + PROCESS_WORK * processes + own * targets
 
 
-# What is left when a time budget allows nothing else.
-QUICKEST = Candidate(Treatment(1), ridges=(0,))
+RIDGE = Model("ridge")
+INTERACTION = Model("ridge with interaction")
+PROCESS = Model("Gaussian process")
+UNWHITENED = Model("unwhitened Gaussian process")
+REGIONAL = Model("regional Gaussian process")
+DISCRIMINANTS = (
+    Model("quadratic discriminant on 10 PLS scores"),
+    Model("quadratic discriminant on 20 PLS scores"),
+)
+
+# It is fitted whatever the time budget.
+QUICKEST = Candidate(View(Treatment(1)), (RIDGE,))
 
 # The most useful come first, as a time budget skips those that no longer fit.
 CANDIDATES = (
-    Candidate(Treatment(1), ridges=(0, 3), processes=(0, 3), regional=True, discriminants=True),
-    Candidate(Treatment(), smoothing=2, ridges=(0, 4, 8, 16)),
+    QUICKEST,
     Candidate(
-        Treatment(2, snv="after"),
-        processes=(0,),
-        refocus=True,
-        regional=True,
-        discriminants=True,
+        View(Treatment(1, 7)),
+        (PROCESS, INTERACTION, Model("Gaussian process", 3, costly=True)),
+    ),
+    Candidate(View(Treatment(1, snv="before")), (PROCESS,)),
+    Candidate(
+        View(Treatment(), denoise=False),
+        (Model("ridge", 4), Model("ridge", 8, costly=True), Model("ridge", 16, costly=True)),
+        smoothing=2,
+    ),
+    Candidate(View(Treatment(1, 5, "after")), (UNWHITENED, REGIONAL)),
+    Candidate(
+        View(Treatment(snv="before")),
+        (
+            *(RIDGE, INTERACTION, PROCESS, *DISCRIMINANTS),
+            *(Model("refocused Gaussian process", costly=True), Model("ridge", 4, costly=True)),
+        ),
     ),
     Candidate(
-        Treatment(snv="before"),
-        ridges=(0, 4),
-        processes=(0,),
-        refocus=True,
-        regional=True,
-        discriminants=True,
+        View(Treatment(1), denoise=False),
+        (REGIONAL, Model("whitened Gaussian process"), UNWHITENED, *DISCRIMINANTS),
     ),
-    Candidate(Treatment(1, window=7), autoscale=True, smoothing=3, ridges=(2, 4, 8)),
-    Candidate(Treatment(2), ridges=(3,), processes=(3,), refocus=True, regional=True),
-    Candidate(Treatment(1, snv="after"), autoscale=True, ridges=(3,), processes=(0,)),
-    Candidate(Treatment(1), smoothing=3, ridges=(4, 8)),
+    Candidate(View(Treatment(2, snv="after"), denoise=False), (PROCESS, REGIONAL, *DISCRIMINANTS)),
+    Candidate(View(Treatment(1, 11), bent=True), (UNWHITENED,)),
+    Candidate(View(Treatment(1, snv="after"), autoscale=True), (PROCESS, Model("ridge", 3))),
+    Candidate(
+        View(Treatment(1, 7), denoise=False, autoscale=True),
+        (Model("ridge", 2, costly=True), Model("ridge", 8, costly=True)),
+        smoothing=3,
+    ),
 )
+
+
+def candidates_for(data: Dataset) -> list[Candidate]:
+    """The list, with only the models that suit the kind and number of `data`'s targets."""
+    suited = [tuple(model for model in each.models if model.suits(data)) for each in CANDIDATES]
+    return [replace(each, models=own) for each, own in zip(CANDIDATES, suited, strict=True) if own]

@@ -49,9 +49,7 @@ def join(members: Sequence[Member], weights: Floats, classify: bool) -> Ensemble
     for weight, member in zip(weights.tolist(), members, strict=True):
         if not weight:
             continue
-        treatment = member.features.treatment
-        nonlinear = treatment if treatment.snv == "after" else treatment.snv
-        sharing.setdefault(nonlinear, []).append((weight, member))
+        sharing.setdefault(member.features.view.nonlinear_part, []).append((weight, member))
         if member.is_linear:
             offset += weight * float(member.head(np.zeros((1, 1)))[0, 0])
     return Ensemble(tuple(map(_branch, sharing.values())), offset, classify)

@@ -5,7 +5,7 @@ the final blend. To score a fold honestly, a blend is weighed by the fits that l
 one other, and so has never seen it. Each pair serves both its folds: five need 16 fits, not 31.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
-from training.data.splits import grouped_folds
+from training.data.splits import Split
 from training.search.blend import blend_weights
 from training.search.members import Member
 
@@ -22,9 +22,9 @@ Without = tuple[int, ...]
 Rows = Mapping[Without, Indices]
 
 
-def plan_folds(data: Dataset, count: int, seed: int, nested: bool) -> Rows:
+def plan_fits(splits: Sequence[Split], nested: bool) -> Rows:
     """The rows that each fit holds out. The first fit, the largest, holds out none."""
-    folds = [rows for _, rows in grouped_folds(data, count, seed)]
+    folds = [rows for _, rows in splits]
     return {
         without: np.concatenate([np.empty(0, np.intp), *(folds[at] for at in without)])
         for size in range(min(3 if nested else 2, len(folds)))
@@ -34,9 +34,10 @@ def plan_folds(data: Dataset, count: int, seed: int, nested: bool) -> Rows:
 
 @dataclass(frozen=True)
 class Trials:
-    """What the planned fits gave. `members` come from the fit that holds nothing out.
+    """What the planned fits gave for `data`'s one target, which may have blanks.
 
-    Each of the `predictions` is [members, that fit's `held` rows, responses].
+    `members` come from the fit that holds nothing out. Each of the `predictions` is
+    [members, 2, that fit's `held` rows, responses]: for the scans as they are, and with wobble.
     """
 
     data: Dataset
@@ -45,26 +46,35 @@ class Trials:
     members: list[Member]
     predictions: Mapping[Without, Floats]
 
-    def errors(self, unseen: Without = ()) -> Floats:
-        """[members, fitted rows, responses], out of fold, from fits that also lack `unseen`."""
+    def errors(self, unseen: Without = ()) -> tuple[Floats, Floats]:
+        """The errors, and the changes that wobble made: each [members, scored rows, responses].
+
+        They are out of fold, from fits that also lack the folds `unseen`.
+        """
         responses = self.data.target.responses
-        predicted = np.zeros((len(self.members), *responses.shape))
+        predicted = np.zeros((len(self.members), 2, *responses.shape))
         for without, rows in self.held.items():
             if len(without) == len(unseen) + 1 and set(unseen) < set(without):
-                predicted[:, rows] = self.predictions[without]
-        errors: Floats = (predicted - responses)[:, self.fitted[unseen]]
-        return errors
+                predicted[:, :, rows] = self.predictions[without]
+        rows = self._scored(unseen)
+        plain, wobbled = predicted[:, :, rows].swapaxes(0, 1)
+        return plain - responses[rows], wobbled - plain
 
     def weights(self, unseen: Without = ()) -> Floats:
         """With only two folds, a nested blend has no errors to go by, and comes out even."""
-        samples = len(np.unique(self.data.groups[self.fitted[unseen]]))
+        samples = len(np.unique(self.data.groups[self._scored(unseen)]))
         landmarks = np.array([member.landmarks for member in self.members])
-        return blend_weights(self.errors(unseen), samples, landmarks)
+        errors, changes = self.errors(unseen)
+        return blend_weights(errors, samples, landmarks, changes)
 
     def held_out(self) -> Floats:
         """[rows, responses], each by a blend that saw nothing of its fold."""
         held_out = np.empty_like(self.data.target.responses)
         for without, rows in self.held.items():
             if len(without) == 1:
-                held_out[rows] = np.tensordot(self.weights(without), self.predictions[without], 1)
+                plain = self.predictions[without][:, 0]
+                held_out[rows] = np.tensordot(self.weights(without), plain, 1)
         return held_out
+
+    def _scored(self, unseen: Without) -> Indices:
+        return np.intersect1d(self.fitted[unseen], self.data.target.known)

@@ -1,113 +1,140 @@
-"""Rows that a fit is better without: exact copies, and reference values that cannot be right."""
+"""The one rule by which every recipe finds reference values that cannot be right."""
 
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy import ndimage
 
 from app.spectra.spectrum import Floats, Indices
-from training.data.dataset import Dataset
+from training.data.dataset import Dataset, Mask
 from training.data.splits import sample_count
-from training.estimators.band_weighting import reweighted_ridges
-from training.estimators.gaussian_process import fit_process, spread_rows
-from training.estimators.kernel_axes import half_whitened_axes
+from training.estimators.gaussian_process import ProcessBasis
+from training.estimators.kernel_axes import scaled_axes
+from training.estimators.ridge import RidgeBasis
 from training.preprocessing import Treatment
 from training.search.blend import blend_weights
-from training.search.candidates import PROCESS_WORK
-from training.search.features import Features
-from training.search.members import SHAPING_ROWS
+from training.search.bundles import bundles, distinct_rows
+from training.search.features import Features, View, binned
 
 # In robust SDs of the studentised errors. Errors on real samples have long tails, and dropping a
 # rare but true value costs more than keeping a slightly wrong one: hence the high second limit.
 DOUBTFUL = 3.0
-IMPLAUSIBLE = 7.0
-MOST_DROPPED = 0.05
-FEWEST_SAMPLES = 20
+GROSS = 6.0
+# With few samples the SD is itself in doubt, so the limit rises: at this many it is doubled.
+UNSURE_SAMPLES = 6
+# The cap, as a share of the samples. One may always go.
+MOST_OUTLIERS = 0.05
+FEWEST_SAMPLES = 10
 NEIGHBOURING_SAMPLES = 15
-SCREENING_WORK = 2 * (4 + 2 * PROCESS_WORK)
+ROUNDS = 5
+# The screening models: a ridge, and two Gaussian processes with one middling length scale.
+LINEAR_VIEW = View(Treatment(snv="before"))
+CURVED_VIEWS = (View(Treatment(1, 7)), View(Treatment(1, 7, "after")))
+INVERSE_LENGTH = 0.5
+
+ScreeningModel = RidgeBasis | ProcessBasis
 
 
-def distinct_rows(data: Dataset) -> Indices:
-    """The first of each set of identical rows, whose agreement would pass for a lack of noise."""
-    table = np.column_stack([data.spectra, data.covariates, data.target.values, data.groups])
-    first = {row.tobytes(): at for at, row in reversed(list(enumerate(table)))}
-    return np.sort(list(first.values()))
+def reference_outliers(data: Dataset) -> dict[str, Indices]:
+    """For each target that is a value, the rows of `data` whose value is grossly wrong."""
+    found = {}
+    for rows, bundle in bundles(data, [each for each in data.targets if each.kind == "value"]):
+        judged = bundle.take(distinct_rows(bundle))
+        if sample_count(judged) < FEWEST_SAMPLES:
+            continue
+        models = _screening_models(judged)
+        for target, whole in zip(judged.targets, bundle.targets, strict=True):
+            wrong = _gross_errors(target.values, judged, models)
+            keys = set(zip(judged.groups[wrong], target.values[wrong], strict=True))
+            found[target.name] = rows[
+                [key in keys for key in zip(bundle.groups, whole.values, strict=True)]
+            ]
+    return found
 
 
-def plausible_rows(data: Dataset, rows: Indices) -> Indices:
-    """Those of `rows` whose reference value agrees with what the other samples predict."""
-    samples = len(np.unique(data.groups[rows]))
-    if data.target.classes or samples < FEWEST_SAMPLES:
-        return rows
-    surprise = _studentised_errors(data.take(rows))
-    # With few samples, the errors' SD is itself in doubt.
-    limit = IMPLAUSIBLE * (1 + FEWEST_SAMPLES / samples)
-    least = float(np.quantile(surprise, 1 - MOST_DROPPED, method="lower"))
-    return rows[surprise <= max(limit, least)]
+def without_values(data: Dataset, rows: Mapping[str, Indices]) -> Dataset:
+    """`data` with these rows of each named target made blank."""
+    blank = (np.isin(np.arange(len(data)), rows.get(each.name, ())) for each in data.targets)
+    targets = (
+        replace(target, values=np.where(wrong, np.nan, target.values))
+        for target, wrong in zip(data.targets, blank, strict=True)
+    )
+    return replace(data, targets=tuple(targets))
 
 
-def _studentised_errors(data: Dataset) -> Floats:
-    """Each row's error when its sample is left out, allowing for how unusual its spectrum is.
+def _screening_models(data: Dataset) -> list[ScreeningModel]:
+    spectra = binned(data.spectra)
 
-    A wrong value spoils its neighbours' predictions, and hides among them. So doubtful values are
-    replaced by their predictions, and every row is judged again.
+    def basis(view: View) -> RidgeBasis:
+        features = Features.fit(view, spectra, data.covariates)
+        return RidgeBasis(features(spectra, data.covariates), data.groups)
+
+    models: list[ScreeningModel] = [basis(LINEAR_VIEW)]
+    for linear in map(basis, CURVED_VIEWS):
+        x, scales = linear.centred, np.array([INVERSE_LENGTH])
+        models.append(ProcessBasis(x, [x @ scaled_axes(linear)], data.groups, 1.0, scales))
+    return models
+
+
+def _gross_errors(y: Floats, data: Dataset, models: Sequence[ScreeningModel]) -> Mask:
+    """Each lab value is judged by the median over its scans, when its sample is left out.
+
+    A wrong value spoils its neighbours' predictions, and hides among them. So the most doubtful
+    values are set aside, and every value is judged again without them.
     """
-    y = trusted = data.target.values
-    views = [
-        Features.fit(treatment, data.spectra, data.covariates)(data.spectra, data.covariates)
-        for treatment in (Treatment(), Treatment(1), Treatment(2, snv="after"))
+    known = ~np.isnan(y)
+    # A group may hold several samples, as an operator's or a field's does.
+    value_of_row = np.unique(np.column_stack([data.groups, y])[known], axis=0, return_inverse=True)[
+        1
     ]
-    neighbours = NEIGHBOURING_SAMPLES * len(data) // sample_count(data)
-    replaced = np.zeros(len(y), bool)
-    # Among many rows, one value sways its neighbours less.
-    for _ in range(4 if len(y) < 300 else 2):
-        predicted, spread = _blended(*_screening_models(views, trusted[:, None], data), trusted)
-        errors = np.abs(y - predicted) / spread
-        surprise: Floats = errors / _usual_error(errors, predicted, neighbours)
+    count = value_of_row.max() + 1
+    cap = max(1, int(MOST_OUTLIERS * count))
+    neighbours = NEIGHBOURING_SAMPLES * len(value_of_row) // count
+    aside, rows = np.zeros(count, bool), np.zeros(len(y), bool)
+    for _ in range(ROUNDS):
+        rows[known] = aside[value_of_row]
+        predicted, spread = (a[known] for a in _predictions(np.where(rows, np.nan, y), models))
+        errors = np.abs(y[known] - predicted) / spread
+        errors /= _usual_error(errors, predicted, neighbours, data.additions[known])
+        scores = np.asarray(ndimage.median(errors, value_of_row, np.arange(count)))
         # The worst go first: the others may be no more than their victims.
-        among_worst = replaced | (surprise > 0.7 * surprise[~replaced].max())
-        doubtful = among_worst & (surprise > DOUBTFUL)
-        if np.array_equal(doubtful, replaced):
+        worst = (aside | (scores >= 0.7 * scores[~aside].max())) & (scores > DOUBTFUL)
+        if not aside.any():
+            worst[scores.argmax()] = True  # In a small set, it inflates the SD that hides it.
+        worst &= _largest(scores, cap + 1)
+        if np.array_equal(worst, aside) or not worst.any():
             break
-        replaced, trusted = doubtful, np.where(doubtful, predicted, y)
-    return surprise
+        aside = worst
+    gross = (scores > GROSS * (1 + UNSURE_SAMPLES / count)) & _largest(scores, cap)
+    rows[known] = gross[value_of_row]
+    return rows
 
 
-def _usual_error(errors: Floats, predicted: Floats, neighbours: int) -> Floats:
+def _largest(scores: Floats, count: int) -> Mask:
+    return np.argsort(np.argsort(-scores)) < count
+
+
+def _usual_error(errors: Floats, predicted: Floats, neighbours: int, additions: Indices) -> Floats:
     """A robust SD for each row: that of all rows or, if larger, of those predicted alike.
 
-    A lab's error often grows with the value, and is nil where the analyte is absent.
+    A lab's error often grows with the value, and is nil where the analyte is absent. The
+    samples of an extension may all be harder to predict, so they too have an SD of their own.
     """
     order = predicted.argsort()
     nearby = np.empty_like(errors)
-    nearby[order] = median_filter(errors[order], neighbours, mode="mirror") / 0.674
+    nearby[order] = ndimage.median_filter(errors[order], neighbours, mode="mirror") / 0.674
     usual: Floats = np.maximum(nearby, np.quantile(errors, 0.8) / 1.28 or np.inf)
+    for added in additions == np.unique(additions[additions > 0])[:, None]:
+        usual[added] = np.maximum(usual[added], np.median(errors[added]) / 0.674)
     return usual
 
 
-def _blended(left_out: Floats, leverages: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The screening models' weighted leave-one-sample-out prediction, and its relative SE."""
-    weights = blend_weights((left_out - y)[..., None], len(y), np.zeros(len(left_out), np.intp))
-    predicted = weights @ left_out
-    spreads = (1 - leverages).clip(1e-13) ** -0.5
-    spread = weights @ (spreads / np.median(spreads, axis=1, keepdims=True))
-    # Where the spectrum itself points to an extreme value, larger errors are natural.
-    offsets = np.abs(predicted - np.median(predicted))
-    return predicted, spread * np.maximum(offsets / (np.quantile(offsets, 0.95) or np.inf), 1)
-
-
-def _screening_models(views: list[Floats], y: Floats, data: Dataset) -> tuple[Floats, Floats]:
-    """Left-out predictions and leverages [views, rows].
-
-    The first view gets a band-weighted ridge, and each other a Gaussian process.
-    """
-    raw, *treated = views
-    points = data.spectra.shape[1]
-    _, ridge = next(islice(reweighted_ridges(raw, y, data.groups, points, smoothing=8), 3, None))
-    left_out, leverages = [ridge.left_out], [ridge.leverages()]
-    for x in treated:
-        scores = x @ half_whitened_axes(x[spread_rows(len(x), SHAPING_ROWS)])
-        process = fit_process(x, [scores], y, data.groups)
-        left_out.append(process.left_out)
-        leverages.append(process.leverages)
-    return np.hstack(left_out).T, np.array(leverages)
+def _predictions(y: Floats, models: Sequence[ScreeningModel]) -> tuple[Floats, Floats]:
+    """The models' weighted leave-one-sample-out prediction, and its relative standard error."""
+    fits, fitted = [model.fit(y[:, None]) for model in models], ~np.isnan(y)
+    left_out = np.array([fit.left_out[:, 0] for fit in fits])
+    errors = (left_out - y)[:, fitted, None]
+    weights = blend_weights(errors, int(fitted.sum()), np.zeros(len(fits), np.intp))
+    spreads = np.array([(1 - fit.leverages).clip(1e-13) ** -0.5 for fit in fits])
+    return weights @ left_out, weights @ (spreads / np.median(spreads, axis=1, keepdims=True))

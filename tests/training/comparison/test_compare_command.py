@@ -71,7 +71,7 @@ def test_a_task_gets_its_papers_rows_and_the_baselines(run, starches):
     (table,) = run(starches, "--task", "starch", "--json")["targets"]
     rows = {row["method"]: row for row in table["rows"]}
     assert list(rows) == [
-        *("camm-cnn", "pls-camm", "svm-camm", "pls-cars", "pls-boss"),
+        *("camm-cnn", "auto", "pls-camm", "svm-camm", "pls-cars", "pls-boss"),
         *("pls", "svm", "random-forest", "cnn"),
     ]
     assert (rows["pls"]["bands"], rows["svm-camm"]["bands"]) == (36, 35)

@@ -5,12 +5,14 @@ import pytest
 
 from app.errors import InvalidInputError
 from tests.support.mixtures import dataset, mixtures
+from training.data.dataset import Target
 from training.data.loading import load_dataset
 from training.data.splits import grouped_folds
 from training.evaluation.figures_of_merit import rmse
 from training.export import export, run_graph
 from training.recipe import Run
-from training.recipes import find_recipe
+from training.recipes import auto as auto_recipe
+from training.recipes import find_recipe, fit_targets
 from training.recipes.auto import AutoOptions, fit
 from training.search import members
 
@@ -91,20 +93,60 @@ def test_replicate_scans_do_not_make_noise_look_predictable():
     assert rmse(model.held_out, values) > 0.85 * values.std()
 
 
-def test_wrong_lab_values_and_copies_are_left_out_and_named():
-    spectra, amounts = mixtures(100)
-    values = 10 + 5 * amounts[:, 0]
-    values[[3, 17]] *= [10, 0.8]
-    spectra[40], values[40] = spectra[5], values[5]
-    groups = np.where(np.arange(100) == 40, 5, np.arange(100))
-    data, test = halves(dataset(spectra, values, groups=groups), 60)
+def test_a_copy_is_left_out_and_named():
+    spectra, amounts = mixtures(30)
+    rows = np.append(np.arange(30), 5)
 
-    model = auto(data)
+    model = auto(dataset(spectra[rows], amounts[rows, 0], groups=rows))
 
-    assert sorted(model.removed) == [3, 17, 40]
-    assert "reference value" in model.removed[3]
-    assert "copy" in model.removed[40]
-    assert rmse(through_graph(model, test), test.target.values) < 0.02
+    assert list(model.removed) == [30]
+    assert "copy" in model.removed[30]
+
+
+def test_targets_with_a_few_blanks_share_a_search_and_each_is_predicted(monkeypatch):
+    spectra, amounts = mixtures(90)
+    values = np.column_stack([amounts * [1, 1e3, 1e-3, 1], amounts[:, 0] * amounts[:, 1]]).T
+    values[0, :3] = values[4, 5:9] = values[3, 20:60] = np.nan
+    targets = tuple(Target(name, each) for name, each in zip("abcde", values, strict=True))
+    data, test = halves(replace(dataset(spectra, values[0]), targets=targets), 60)
+    searches, run_trials = [], auto_recipe.run_trials
+    monkeypatch.setattr(
+        auto_recipe,
+        "run_trials",
+        lambda bundle, *rest: (
+            searches.append([each.name for each in bundle.targets]) or run_trials(bundle, *rest)
+        ),
+    )
+
+    fits = auto_recipe.fit_together(data, AutoOptions(folds=3), Run())
+
+    assert searches == [["a", "b", "c", "e"], ["d"]]
+    for fitted, new in zip(data.targets, test.targets, strict=True):
+        model, limit = fits[new.name], 0.05 * new.values.std()
+        assert (
+            rmse(through_graph(model, data.for_target(fitted)), fitted.values[fitted.known]) < limit
+        )
+        assert rmse(model.predict(test.spectra, test.covariates), new.values) < limit
+        assert rmse(model.held_out, fitted.values[fitted.known]) < 2 * limit
+
+
+def test_with_batches_the_stated_error_is_that_for_a_new_batch():
+    """Each batch has a signature in its spectra, and a lab bias that a model can learn from it."""
+    random = np.random.default_rng(0)
+    spectra, amounts = mixtures(48)
+    batches = np.arange(48) // 8
+    spectra += random.normal(0, 0.003, (6, 40))[batches]
+    data = dataset(spectra, amounts[:, 0] + random.normal(0, 0.2, 6)[batches])
+    pls = find_recipe("pls")
+
+    for recipe in (auto_recipe.RECIPE, pls):
+        mixed, by_batch = (
+            fit_targets(recipe, each, recipe.defaults.model_copy(update={"folds": 3}), Run())["y"]
+            for each in (data, replace(data, batches=batches))
+        )
+        errors = [rmse(each.held_out, data.target.values) for each in (mixed, by_batch)]
+        assert errors[1] > 3 * errors[0]
+        assert (len(mixed.notes), len(by_batch.notes)) == (0, 1)
 
 
 def test_many_rows_are_fitted_though_only_some_shape_the_features(monkeypatch):

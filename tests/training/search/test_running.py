@@ -39,12 +39,12 @@ def test_large_sets_get_fewer_workers_to_bound_the_memory(monkeypatch):
     assert [workers.local_worker_count(each) for each in (DATA, large)] == [8, 2]
 
 
-@pytest.mark.parametrize(("seconds", "fewest_models"), [(1, 1), (150, 2), (700, 12)])
+@pytest.mark.parametrize(("seconds", "fewest_models"), [(1, 1), (150, 2), (600, 10)])
 def test_a_time_budget_cuts_the_search_and_leaves_a_model(monkeypatch, seconds, fewest_models):
     clock, fit_members = SimpleNamespace(now=0), trials.fit_members
 
     def at_a_second_a_ridge(candidate, data):
-        clock.now += candidate.work
+        clock.now += candidate.work(1)
         return fit_members(candidate, data)
 
     monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: clock.now))
@@ -53,7 +53,7 @@ def test_a_time_budget_cuts_the_search_and_leaves_a_model(monkeypatch, seconds, 
     model = auto(time_budget=seconds)
 
     # The quickest model's seven fits always run.
-    assert clock.now <= max(seconds, 7 * QUICKEST.work)
+    assert clock.now <= max(seconds, 7 * QUICKEST.work(1))
     assert len(model.tried) >= fewest_models
-    assert "time budget" in model.summary
+    assert "time budget" in model.notes[0]
     assert rmse(model.held_out, DATA.target.values) < DATA.target.values.std() / 2

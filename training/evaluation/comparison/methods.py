@@ -63,13 +63,14 @@ def method_names() -> list[str]:
 
 
 def usual_methods(recipe: str, data: Dataset) -> list[str]:
-    """The recipe, the rows of its paper's table, and the baselines."""
+    """The recipe or its two parts, the rows of its paper's table, and the baselines."""
+    *beside, recipe = ("auto" if recipe == IDENTITY else recipe).split("+")
     rivals = [name for name, (ablated, _) in ABLATIONS.items() if ablated == recipe]
     if recipe == "camm-cnn":
         rivals += [*ON_CAMM_BANDS, *SELECTORS]
     if recipe == "vtarnet" and data.covariate_names:
         rivals.append(WITHOUT_COVARIATES)
-    return list(dict.fromkeys([recipe, *rivals, *BASELINES]))
+    return list(dict.fromkeys([recipe, *beside, *rivals, *BASELINES]))
 
 
 def find_methods(names: Sequence[str], settings: MethodSettings) -> list[Method]:

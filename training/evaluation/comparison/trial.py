@@ -15,6 +15,7 @@ from training.evaluation.comparison.fitted_method import Fold
 from training.evaluation.comparison.methods import Method
 from training.evaluation.figures_of_merit import class_scores, confusion_matrix, target_metrics
 from training.recipe import Progress, classifies, no_progress
+from training.search.reference_outliers import reference_outliers, without_values
 
 CONFIDENCE = 0.95
 
@@ -80,7 +81,9 @@ def compare(
 
     records = [MethodLog() for _ in methods]
     for number, (fitted, held_out) in enumerate(splits):
-        fold = Fold(data.take(fitted), seed)
+        part = data.take(fitted)
+        part = without_values(part, reference_outliers(part))
+        fold = Fold(part.for_target(part.target), seed)
         for place, (method, record) in enumerate(zip(methods, records, strict=True)):
             stage = f"{data.target.name}: {method.name}, fold {number + 1}"
             progress(stage, number * len(methods) + place, len(splits) * len(methods))
