@@ -51,14 +51,21 @@ class Coefficients:
 
 def read_coefficients(path: Path) -> Coefficients:
     rows = read_records(path.read_bytes(), path.name)
-    first, *headers = max((list(row.cells) for row in rows), key=len)
+    cells = [cell for row in rows for cell in row.cells.items()]
+    labels = (header for header, text in cells if header_key(text) in INTERCEPT_LABELS)
+    axis_header = next(labels, "")
+    # A column without a number holds remarks.
+    numeric = dict.fromkeys(header for header, text in cells if parse_number(text) is not None)
+    headers = [header for header in numeric if header != axis_header]
     points, intercept, preprocessing = [], None, None
     for row in rows:
-        label = header_key(row.cells.get(first, ""))
+        label = header_key(row.cells.get(axis_header, ""))
         if label in INTERCEPT_LABELS and intercept is None:
             intercept = row
         elif label in PREPROCESSING_LABELS and preprocessing is None:
-            preprocessing = ", ".join(text for header, text in row.cells.items() if header != first)
+            preprocessing = ", ".join(
+                text for name, text in row.cells.items() if name != axis_header
+            )
         else:
             points.append(row)
     by_key = {header_key(name): name for name in STEP_COLUMNS}
@@ -70,7 +77,7 @@ def read_coefficients(path: Path) -> Coefficients:
             "intercept.",
             SHAPE,
         )
-    check_axis(axis := _numbers(points, first))
+    check_axis(axis := _numbers(points, axis_header))
     return Coefficients(
         axis,
         {header: _numbers(points, header) for header in for_targets},

@@ -203,6 +203,13 @@ def test_the_command_takes_a_table_as_a_spreadsheet_saves_it(tmp_path):
     )
 
 
+def test_a_tables_columns_may_come_in_any_order_and_with_remarks(tmp_path):
+    (tmp_path / "b.csv").write_text("Remarks,fat,nm\nchecked,2,1000\n,3,1002\n,0.5,Intercept\n")
+    table = open_model(tmp_path / "b.csv", preprocessing="none").coefficients
+    assert (table.axis.tolist(), table.weights["fat"].tolist()) == ([1000, 1002], [2, 3])
+    assert table.intercepts == {"fat": 0.5}
+
+
 ONES = table_of({"moisture": np.ones(71)}, 1.0)
 
 
