@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from app.errors import InvalidInputError
 from app.models.store import ModelStore
 from app.prediction.correction import Correction
+from app.quality.corrections.deriving import no_correction
 from app.quality.corrections.slope_bias import cross_validate, fit_adjustment, time_of_last_step
 from app.quality.corrections.transfer import pair_up, standardise
 from app.spectra.readers import read_file
@@ -12,7 +13,10 @@ from app.spectra.spectrum import Spectrum
 from benchmarks import transfer as benchmark
 from tests.quality.plant import second_instrument
 from tests.support.calibrations import KINDS, band, scan
+from tests.support.libraries import scans_of, write_library
 from training.data.splits import kennard_stone
+from training.data.table_layout import Layout
+from training.job import TrainingJob, run_training
 
 
 def scans(like, count=15, seed=0, kinds=(None,)):
@@ -156,3 +160,26 @@ def test_the_corn_oil_model_carries_over_to_both_other_instruments(public_data, 
         test = read_file(folder / f"test_{name}.csv")
         rmsep, ok, *_ = benchmark.score(model, "oil", test, correction)
         assert (rmsep <= 0.09, ok >= 0.85) == (True, True)
+
+
+def test_materials_are_identified_again_after_a_transfer(tmp_path):
+    materials, store = {"Lactose": 1, "Starch": 2, "Talc": 3}, ModelStore(tmp_path / "store")
+    table = write_library(tmp_path / "library.csv", materials, lots=20)
+    run_training(
+        TrainingJob([table], "raw", Layout(targets=["material"]), recipe="identity"), store
+    )
+    model = store.load("raw")
+
+    def on_both(seed, lots):
+        values = [x for n in materials.values() for x in scans_of(n, lots=lots, scans=1, seed=seed)]
+        ripple = 0.01 * np.sin(np.arange(len(values[0])) / 9)
+        reference = [Spectrum(each, sample_id=f"T-{row}") for row, each in enumerate(values)]
+        return reference, [replace(each, values=1.05 * each.values + ripple) for each in reference]
+
+    def share_identified(correction):
+        found = (each.predictions for each in results(model, correction, on_both(2, 20)[1]))
+        pairs = zip(found, np.repeat(list(materials), 20), strict=True)
+        return np.mean([bool(each) and each["material"].matches == [name] for each, name in pairs])
+
+    assert share_identified(no_correction(model)) < 0.2
+    assert share_identified(derive(model, *on_both(1, 6))) >= 0.85
