@@ -1,6 +1,7 @@
 """The console's files, and the one page that loads them."""
 
 import hashlib
+import json
 import posixpath
 import re
 from dataclasses import dataclass
@@ -44,6 +45,10 @@ def bundle() -> Bundle:
     }
     sheets = [files.pop(name) for name in list(files) if name.endswith(".css")]
     files["styles.css"] = Asset(b"\n".join(each.content for each in sheets), MEDIA_TYPES[".css"])
+    parts = [files.pop(name) for name in list(files) if name.startswith("locales/zh/pages/")]
+    words = {key: said for part in parts for key, said in json.loads(part.content).items()}
+    catalogue = json.dumps(words, ensure_ascii=False).encode()
+    files["locales/zh/console.json"] = Asset(catalogue, MEDIA_TYPES[".json"])
     digest = hashlib.sha256(b"".join(each.content for each in files.values())).hexdigest()
     base = f"/static/console/{digest[:12]}"
     shell = Template((FOLDER / "shell.html").read_text("utf-8"), trim_blocks=True).render(

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from app.console.assets import FOLDER
+from app.console.assets import FOLDER, bundle
 from app.models import checks
 from app.models.sentences import SENTENCES
 from tests.console.wording import SCRIPTS, STATIC, phrases
@@ -13,7 +13,8 @@ FIELD = r"\{\w+\}"
 
 
 def chinese(name):
-    return json.loads((STATIC / f"locales/zh/{name}.json").read_text("utf-8"))
+    (served,) = (each for at, each in bundle().files.items() if at.endswith(f"zh/{name}.json"))
+    return json.loads(served.content)
 
 
 def test_every_phrase_has_its_chinese_and_none_is_left_over():

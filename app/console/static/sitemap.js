@@ -1,29 +1,26 @@
-// Every page: its section, its file and function under pages/, and the permission that it needs.
+// Every page, by the section that it belongs to.
+//
+// A section has a `title` and `pages`, of which it opens on the first. A page names its `file` under
+// pages/ and the function there that will `draw` it. It may have a `tab`, and `needs` a permission.
 
-function page(section, file, name, needs = "read") {
-  const load = async () => (await import(`./pages/${file}.js`))[name];
-  return { section, load, needs };
-}
+import { calibrate } from "./sections/calibrate.js";
+import { history } from "./sections/history.js";
+import { measure } from "./sections/measure.js";
+import { models } from "./sections/models.js";
+import { quality } from "./sections/quality.js";
+import { today } from "./sections/today.js";
 
-export const PAGES = new Map([
-  ["measure", page("measure", "measure", "measurePage", "measure")],
-  ["history", page("history", "history", "historyPage")],
-  ["record", page("history", "record", "recordPage")],
-  ["lots", page("history", "lots", "lotsPage")],
-  ["lot", page("history", "lots", "lotPage")],
-  ["lab-values", page("history", "lab-values", "labValuesPage")],
-  ["lab-value", page("history", "lab-value", "labValuePage")],
-  ["refusals", page("history", "refusals", "refusalsPage")],
-  ["quality", page("quality", "agreement", "agreementPage")],
-  ["alarms", page("quality", "alarms", "alarmsPage")],
-  ["check-samples", page("quality", "check-samples", "checkSamplesPage")],
-  ["drift", page("quality", "drift", "driftPage")],
-  ["corrections", page("quality", "corrections", "correctionsPage")],
-  ["models", page("models", "models", "modelsPage", "see_models")],
-  ["model", page("models", "model", "modelPage", "see_models")],
-  ["comparison", page("models", "comparison", "comparisonPage")],
-  ["audit", page("models", "audit", "auditPage")],
-]);
+const SECTIONS = [today, measure, history, quality, models, calibrate];
+
+export const PAGES = new Map(
+  SECTIONS.flatMap(({ title, pages }) =>
+    Object.entries(pages).map(([name, { file, draw, tab, needs = "read" }], at) => {
+      const load = async () => (await import(`./pages/${file}.js`))[draw];
+      const section = Object.keys(pages)[0];
+      return [name, { name, section, title: at === 0 && title, tab, needs, load }];
+    }),
+  ),
+);
 
 /** A page loads when it is first opened. The rest follow soon, before an upgrade can move them. */
 export const loadAllPages = () =>

@@ -5,25 +5,9 @@ import { localTime, NONE } from "../format.js";
 import { t } from "../language.js";
 import { here, lastAddresses, pageAddress } from "../navigation.js";
 import { may } from "../session.js";
+import { PAGES } from "../sitemap.js";
 
 const { a, dd, details, div, dl, dt, h1, h2, header, nav, p, section, span, summary, time } = html;
-
-const TABS = [
-  {
-    history: t("Results"),
-    lots: t("Lots"),
-    "lab-values": t("Lab values"),
-    refusals: t("Refused requests"),
-  },
-  {
-    quality: t("Against the lab"),
-    alarms: t("Alarms"),
-    "check-samples": t("Check samples"),
-    drift: t("Drift"),
-    corrections: t("Corrections"),
-  },
-  { models: t("Models"), audit: t("Audit trail") },
-];
 
 export const link = (page, query, ...content) => a({ href: pageAddress(page, query) }, content);
 export const buttonLink = (href, ...content) => a({ class: "button", href }, content);
@@ -48,14 +32,16 @@ export const heading = (title, ...controls) =>
 
 /** The heading of a page that has siblings, under their tabs. These keep to the same task. */
 export function tabbedHeading(page, ...controls) {
-  const tabs = TABS.find((each) => page in each);
+  const { section, tab } = PAGES.get(page);
   const { task } = here().query;
-  const links = Object.entries(tabs).map(([name, words]) =>
-    a({ href: pageAddress(name, { task }), "aria-current": name === page && "page" }, words),
-  );
+  const links = [...PAGES.values()]
+    .filter((each) => each.section === section && each.tab && may(each.needs))
+    .map(({ name, tab }) =>
+      a({ href: pageAddress(name, { task }), "aria-current": name === page && "page" }, tab),
+    );
   return [
-    may("read") && nav({ class: "tabs", "aria-label": t("Pages of this section") }, links),
-    heading(tabs[page], controls),
+    links.length > 1 && nav({ class: "tabs", "aria-label": t("Pages of this section") }, links),
+    heading(tab, controls),
   ];
 }
 

@@ -4,23 +4,19 @@ import { fill, html } from "../dom.js";
 import { language, switchLanguage, t } from "../language.js";
 import { pageAddress } from "../navigation.js";
 import { may, session, signOut } from "../session.js";
+import { PAGES } from "../sitemap.js";
 import { ROLES, term } from "../terms.js";
 import { icon } from "./icons.js";
 import { problemNotice } from "./notices.js";
 
 const { a, button, div, nav, span } = html;
 
-const SECTIONS = [
-  ["measure", t("Measure"), "measure"],
-  ["history", t("History"), "read"],
-  ["quality", t("Quality"), "read"],
-  ["models", t("Models"), "see_models"],
-];
-
 export function drawMasthead(current) {
-  const links = SECTIONS.filter(([, , needs]) => may(needs)).map(([page, words]) =>
-    a({ href: pageAddress(page), "aria-current": page === current && "page" }, words),
-  );
+  const links = [...PAGES.values()]
+    .filter(({ title, needs }) => title && may(needs))
+    .map(({ name, title }) =>
+      a({ href: pageAddress(name), "aria-current": name === current && "page" }, title),
+    );
   const [other, name] = language === "zh" ? ["en", "English"] : ["zh-Hans", "中文"];
   const leave = () =>
     signOut().catch((error) => document.querySelector("main").prepend(problemNotice(error)));

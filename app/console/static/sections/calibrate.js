@@ -1,0 +1,9 @@
+// From a lab's files to a model.
+
+import { t } from "../language.js";
+
+export const calibrate = {
+  title: t("Calibrate"),
+  pages: {
+  },
+};

@@ -1,0 +1,16 @@
+// What was measured, and what the lab found.
+
+import { t } from "../language.js";
+
+export const history = {
+  title: t("History"),
+  pages: {
+    history: { file: "history", draw: "historyPage", tab: t("Results") },
+    record: { file: "record", draw: "recordPage" },
+    lots: { file: "lots", draw: "lotsPage", tab: t("Lots") },
+    lot: { file: "lots", draw: "lotPage" },
+    "lab-values": { file: "lab-values", draw: "labValuesPage", tab: t("Lab values") },
+    "lab-value": { file: "lab-value", draw: "labValuePage" },
+    refusals: { file: "refusals", draw: "refusalsPage", tab: t("Refused requests") },
+  },
+};

@@ -1,0 +1,9 @@
+// What needs a person now.
+
+import { t } from "../language.js";
+
+export const today = {
+  title: t("Today"),
+  pages: {
+  },
+};
