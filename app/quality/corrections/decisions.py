@@ -77,7 +77,7 @@ class InstrumentSummary(BaseModel):
     instrument_id: str
     state: Literal["as_is", "corrected", "retired", "undecided"]
     in_force: bool = Field(description="Whether this model has what the decision calls for.")
-    version: int = Field(0, description="Of the decision, for `based_on`; 0 where there is none.")
+    version: int = Field(default=0, description="Of the decision, for `based_on`; 0 for none.")
     since: datetime | None = None
 
 
