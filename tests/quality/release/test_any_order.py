@@ -96,9 +96,24 @@ class Shift(RuleBasedStateMachine):
         among = list(among)
         return among[place % len(among)]
 
-    @initialize(sent=st.lists(SCANS, min_size=1, max_size=2))
-    def begin(self, sent):
-        self.scans(sent)
+    @initialize()
+    def both_lots_pass(self):
+        """So that each step has a pass to spoil."""
+        good = {"instrument_id": "one", "measured_at": START, "moisture": 12}
+        self.scans([good | {"sample_id": name, "lot": lot} for name in "ab" for lot in "KL"])
+
+    @rule(instrument=st.sampled_from(["one", "two"]))
+    def the_lab_finds_an_instrument_off(self, instrument):
+        """By a sample of no lot, scanned before all the others."""
+        at = START - timedelta(hours=next(self.counter))
+        sent = spectrum(next(self.counter), 12, instrument_id=instrument, measured_at=at)
+        (result,) = self.plant.measure(sent, task=self.task)
+        self.plant.lab({"prediction_id": result.id, "value": 10.5}, task=self.task)
+        self.unarchived = True
+
+    @rule(lot=LOTS)
+    def a_failing_value_comes_before_its_scan(self, lot):
+        self.lab_values([(14.0, ("c", lot))])
 
     @rule(sent=st.lists(SCANS, min_size=1, max_size=3))
     def scans(self, sent):
@@ -216,20 +231,31 @@ class Shift(RuleBasedStateMachine):
                 assert lot.verdict == expected
             assert listed.get(key(name)) == (lot.verdict if samples else None)
             self.seen.add(lot.verdict)
+            if not self.model.may_pass(name, onsets):
+                if self.model.may_pass(name, []):
+                    self.seen.add("held by an alarm alone")
+                elif lot.verdicts.keys() == {"pass"}:
+                    self.seen.add("held by a waiting value alone")
         for number, name in self.certified.items():
             page = issued_certificate(self.plant, number)
             is_valid_pass = "<strong>PASS" in page and "SUPERSEDED" not in page
             assert not is_valid_pass or self.model.may_pass(name, onsets)
 
 
-@pytest.mark.parametrize("shifts", [6, pytest.param(100, marks=pytest.mark.long)])
+@pytest.mark.parametrize("shifts", [10, pytest.param(100, marks=pytest.mark.long)])
 def test_no_run_of_events_gives_a_pass_that_the_model_would_not(plant, versions, tmp_path, shifts):
     seen = set()
     run_state_machine_as_test(
         lambda: Shift(plant, versions, tmp_path, seen),
-        settings=settings(QUICK, max_examples=shifts, stateful_step_count=20),
+        settings=settings(QUICK, max_examples=shifts, stateful_step_count=12),
     )
-    assert seen == {"pass", "fail", "review"}
+    assert seen == {
+        "pass",
+        "fail",
+        "review",
+        "held by an alarm alone",
+        "held by a waiting value alone",
+    }
 
 
 def outcome(plant, task, events, joins, folder):
