@@ -50,7 +50,7 @@ async def follow_feed(
     if task is not None:
         await asyncio.to_thread(service.store.versions, task)
     if cursor == "latest":
-        after = await asyncio.to_thread(end_of_feed, database)
+        after, deadline = await asyncio.to_thread(end_of_feed, database), 0
     else:
         after = FeedCursor.parse(cursor)
     while True:

@@ -57,7 +57,7 @@ class ServiceApi:
 
     async def feed(self, cursor: str) -> Page:
         """Waits a little for records, but answers well within the timeout."""
-        wait = 0 if cursor == "latest" else min(self._timeout / 4, 1)
+        wait = min(self._timeout / 4, 1)
         return await self._get("feed", Page, cursor=cursor, wait=wait, limit=PAGE)
 
     async def live(self, task: str, channels: Sequence[Channel]) -> list[LiveValue | None]:

@@ -136,6 +136,6 @@ class Watcher:
                 answer.set_exception(error)
 
         threading.Thread(target=perform, daemon=True).start()
-        while not (self.seconds_to_next_look and wait([answer], self.seconds_to_next_look).done):
+        while not wait([answer], self.seconds_to_next_look).done:
             self.collect()
         return answer.result()

@@ -112,8 +112,13 @@ class LiveValues:
             connection, task, stream=stream, by="measured", measured=period, limit=MOST_AVERAGED
         )
         latest = (scans or arrived)[0]
-        start, run = latest.measured_at - window, _run_of(latest)
-        return [s for s in (scans or arrived)[::-1] if s.measured_at > start and _run_of(s) == run]
+        start, key = latest.measured_at - window, cache(name_key)
+
+        def run_of(scan: Scan) -> tuple[int, str, str]:
+            return scan.version, key(scan.lot or ""), key(scan.product or "")
+
+        run = run_of(latest)
+        return [s for s in (scans or arrived)[::-1] if s.measured_at > start and run_of(s) == run]
 
     def _value(self, scans: Sequence[Scan], result: Result, rejected: int) -> LiveValue:
         latest = scans[-1]
@@ -157,7 +162,3 @@ def _unfit(manifest: Manifest, result: Result) -> list[str]:
 def _time_of(scan: Scan) -> datetime:
     """An instrument's clock may be ahead, but no scan is newer than its arrival."""
     return min(scan.measured_at, scan.received_at)
-
-
-def _run_of(scan: Scan) -> tuple[int, str, str]:
-    return scan.version, name_key(scan.lot or ""), name_key(scan.product or "")
