@@ -1,4 +1,4 @@
-"""Reads the rows of a watched file: around those that are bad, and only those that were added.
+"""Reads the rows of a watched file, and of a table that has grown only those that were added.
 
 A row is one spectrum, in whichever format.
 """
@@ -9,11 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, repeat
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgspec
 
-from app.errors import InvalidInputError, OvertoneError, TooLargeError, excerpt
+from app.errors import OvertoneError, TooLargeError
+from app.integrations.watching.good_rows import Findings, GoodRows
 from app.integrations.watching.row_marks import Mark, mark_of
 from app.spectra.readers import read_spectra
 from app.spectra.readers.formats import table_sheets
@@ -23,9 +24,7 @@ from app.spectra.readers.scan_names import file_stem
 from app.spectra.readers.tables.layout import InRows, find_layout
 from app.spectra.readers.tables.sheet import HEAD_ROWS, Row, Sheet
 from app.spectra.readers.tables.spectra import read_table
-from app.spectra.readers.tables.summaries import SHORT_WORD, SUMMARY_WORD
 from app.spectra.spectrum import Spectrum
-from app.text.headers import header_key
 
 # A stray video or disk image must not fill the memory. A text table is read in blocks instead.
 MAX_BYTES = 256 * 2**20
@@ -33,9 +32,6 @@ BLOCK_BYTES = 2 * 2**20
 # A longer table's spectra are not held while it is compared, but read again if they are new.
 HELD_BYTES = 32 * 2**20
 CHECKED_BYTES = 256 * 2**10
-MOST_FAULTS = 10
-
-Line = TypeVar("Line")
 
 
 class Resume(msgspec.Struct, frozen=True, array_like=True):
@@ -52,16 +48,12 @@ class Resume(msgspec.Struct, frozen=True, array_like=True):
 
 
 @dataclass
-class FileRows:
+class FileRows(Findings):
     """The rows of a file that follow the `skipped` ones, and what could not be read."""
 
     skipped: int = 0
     marks: list[Mark] = field(default_factory=list)
     resume: Resume | None = None
-    faults: list[OvertoneError] = field(default_factory=list)
-    more_faults: int = 0
-    notes: list[str] = field(default_factory=list)
-    may_hold_summary: bool = False
     _blocks: list[tuple[range, Callable[[], list[Spectrum]]]] = field(default_factory=list)
 
     def add(self, rows: list[Spectrum], again: Callable[[], list[Spectrum]] | None = None) -> None:
@@ -80,12 +72,6 @@ class FileRows:
                 for index, row in zip(block, rows, strict=True):
                     if index in wanted:
                         yield self.marks[index], row
-
-    def fault(self, describe: Callable[[], OvertoneError]) -> None:
-        if len(self.faults) < MOST_FAULTS:
-            self.faults.append(describe())
-        else:
-            self.more_faults += 1
 
 
 def read_rows(
@@ -141,7 +127,7 @@ def _read_sheet(sheet: Sheet, header: int, found: FileRows) -> list[Spectrum]:
     """The good rows of a workbook that has bad ones."""
     heading = sheet.head[: header + 1]
 
-    def read(rows: Sequence[Row], first: int = 0) -> list[Spectrum]:
+    def read(rows: Sequence[Row], first: int) -> list[Spectrum]:
         gap = repeat((), rows[0].number - len(heading) - 1 if first else 0)
         cells = chain((row.cells for row in heading), gap, (row.cells for row in rows))
         part = Sheet(cells, name=sheet.name, separator=sheet.separator)
@@ -149,10 +135,11 @@ def _read_sheet(sheet: Sheet, header: int, found: FileRows) -> list[Spectrum]:
         reading.size = MAX_BYTES  # The cells are unpacked already.
         return read_table([part], reading)
 
+    good = GoodRows(read, lambda row: _heads_spectra([row]), found)
     rows = list(sheet.rows(header + 1))
-    while rows and _is_no_row(read, rows[0]):
+    while rows and good.is_no_row(rows[0]):
         heading.append(rows.pop(0))
-    return _good_rows(read, rows, 1, found, is_header=lambda row: _heads_spectra([row]))[0]
+    return good.among(rows, 1)
 
 
 def _read_lines(file: BinaryIO, size: int, start: Resume, finished: bool) -> FileRows:
@@ -164,13 +151,16 @@ def _read_lines(file: BinaryIO, size: int, start: Resume, finished: bool) -> Fil
         whole = block[: max(block.rfind(b"\n"), block.rfind(b"\r")) + 1]
         if not block or not (whole or finished):
             break
-        end, lines = offset + len(whole or block), (whole or block).splitlines(keepends=True)
-        rows, is_stopped = _good_lines(heading, lines, number + 1, found)
-        again = partial(_read_again, file, heading, offset, end)
+        end = offset + len(whole or block)
+        good = _under(heading, found)
+        rows = _read_block(good, file, start.heading, offset, end, number + 1)
+        again = partial(
+            _read_block, _under(heading, Findings()), file, start.heading, offset, end, 0
+        )
         found.add(rows, again if offset - start.offset > HELD_BYTES else None)
-        if is_stopped:
+        if good.is_stopped:
             break
-        offset, number = end, number + len(lines)
+        offset, number = end, number + len(whole.splitlines())
         # A last line without its end may yet grow, so it is read again with what follows it.
         if whole and (count := start.rows + len(found.marks)):
             found.resume = Resume(start.heading, offset, number, count)
@@ -179,89 +169,23 @@ def _read_lines(file: BinaryIO, size: int, start: Resume, finished: bool) -> Fil
     return found
 
 
-def _read_again(file: BinaryIO, heading: bytes, start: int, end: int) -> list[Spectrum]:
-    lines = _bytes(file, start, end).splitlines(keepends=True)
-    return _good_lines(heading, lines, 0, FileRows())[0]
-
-
-def _good_lines(
-    heading: bytes, lines: list[bytes], number: int, found: FileRows
-) -> tuple[list[Spectrum], bool]:
-    read = partial(_read_under, heading, found.notes)
-    return _good_rows(
-        read, lines, number, found, is_header=lambda line: _heads_spectra(_head(line))
-    )
-
-
-def _read_under(
-    heading: bytes, notes: list[str], lines: Sequence[bytes], first: int = 0
+def _read_block(
+    good: GoodRows[bytes], file: BinaryIO, top: int, start: int, end: int, number: int
 ) -> list[Spectrum]:
-    """With `first`, an error counts the rows as the file does."""
-    gap = b"\r\n" * (first - 1 - len(heading.splitlines()))
-    return read_spectra(b"".join([heading, gap, *lines]), notes=notes)
+    """The rows from `start` to `end`, in a table whose first row is at `top`."""
+    lines = _bytes(file, start, end).splitlines(keepends=True)
+    reach = max(top, start - 4 * max(map(len, lines), default=0))
+    above = _bytes(file, reach, start).splitlines(keepends=True)
+    good.is_stopped = False
+    return good.among(lines, number, above if reach == top else above[1:])
 
 
-def _good_rows(
-    read: Callable[..., list[Spectrum]],
-    lines: Sequence[Line],
-    number: int,
-    found: FileRows,
-    is_header: Callable[[Line], bool],
-) -> tuple[list[Spectrum], bool]:
-    """Halves the lines until each bad one is alone. Also says whether a new header ended them."""
-    try:
-        return _without_summary_names(read(lines), found), False
-    except OvertoneError as error:
-        failure = error
-    if len(lines) > 1:
-        half = len(lines) // 2
-        upper, is_stopped = _good_rows(read, lines[:half], number, found, is_header)
-        if is_stopped:
-            return upper, True
-        lower, is_stopped = _good_rows(read, lines[half:], number + half, found, is_header)
-        return upper + lower, is_stopped
-    if not lines or _is_no_row(read, lines[0]):
-        return [], False
-    if is_header(lines[0]):
-        # What follows it must not be read under the first header.
-        found.faults.append(
-            InvalidInputError(
-                "The table has a second header, which differs from the first.",
-                "Move it and the rows below it to a file of their own.",
-                code="second_header",
-            )
-        )
-        return [], True
-    found.fault(lambda: _error(read, lines, number) or failure)
-    return [], False
+def _under(heading: bytes, findings: Findings) -> GoodRows[bytes]:
+    def read(lines: Sequence[bytes], first: int) -> list[Spectrum]:
+        gap = b"\r\n" * (first - 1 - len(heading.splitlines()))
+        return read_spectra(b"".join([heading, gap, *lines]), notes=findings.notes)
 
-
-def _without_summary_names(rows: list[Spectrum], found: FileRows) -> list[Spectrum]:
-    """Apart from the rows above it, a reader would take `Mean` for a sample."""
-    kept = []
-    for row in rows:
-        name = header_key(row.sample_id or "")
-        if SUMMARY_WORD.fullmatch(name):
-            found.notes.append(
-                f"{excerpt(row.sample_id)} is named like a summary, and was left out."
-            )
-        else:
-            kept.append(row)
-        found.may_hold_summary |= bool(SUMMARY_WORD.fullmatch(name) or SHORT_WORD.fullmatch(name))
-    return kept
-
-
-def _is_no_row(read: Callable[..., list[Spectrum]], line: object) -> bool:
-    """Whether it adds nothing to the heading: a blank, a remark, or a row of units."""
-    return str(_error(read, [line])) == str(_error(read, []))
-
-
-def _error(read: Callable[..., object], *arguments: object) -> OvertoneError | None:
-    try:
-        read(*arguments)
-    except OvertoneError as error:
-        return error
-    return None
+    return GoodRows(read, lambda line: _heads_spectra(_head(line)), findings)
 
 
 def _find_heading(start: bytes) -> list[bytes]:
@@ -274,9 +198,12 @@ def _find_heading(start: bytes) -> list[bytes]:
         count //= 2  # A broken row must not hide the header above it.
     with suppress(OvertoneError):
         if count and isinstance(layout := find_layout(head), InRows):
+            # A quoted cell may hold line breaks, so a row can be more than a line.
             end = head[layout.header].number
-            read = partial(_read_under, b"".join(lines[:end]), [])
-            while end < count and _is_no_row(read, lines[end]):
+            while end < count and len(_head(b"".join(lines[:end]))) <= layout.header:
+                end += 1
+            good = _under(b"".join(lines[:end]), Findings())
+            while end < count and good.is_no_row(lines[end]):
                 end += 1
             return lines[:end] if lines[end - 1].endswith((b"\n", b"\r")) else []
     return []

@@ -81,7 +81,7 @@ def test_an_append_reads_and_sends_no_more_than_its_row(folder, monkeypatch):
     folder.write("log.csv", row(names[200]), "a")
     folder.run()
     assert folder.names() == names
-    assert (sum(read) < 12_000, folder.line.sent_bytes < 2_000) == (True, True)
+    assert (sum(read) < 15_000, folder.line.sent_bytes < 2_000) == (True, True)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,21 @@ def test_summary_rows_at_the_end_of_a_run_are_no_samples(folder):
         folder.write("log.csv", text, "a")
         folder.run()
     assert folder.names() == ["a", "b", "c", "d"]
+
+
+def test_appended_rows_are_named_under_an_unusual_header_of_two_lines(folder):
+    folder.write("log.csv", table(["p-0", "p-1", "p-2"]).replace("sample_id", '"Unsere\nKennung"'))
+    for text in (row("p-3"), ABORTED + row("p-4")):
+        folder.run()
+        folder.write("log.csv", text, "a")
+    folder.run()
+    assert folder.names() == [f"p-{n}" for n in range(5)]
+
+
+def test_a_faulty_header_is_reported(folder):
+    folder.write("log.csv", table("ab").replace("1020.0", "1010.0"))
+    folder.run()
+    assert (folder.names(), folder.watcher.reports.has_problems, len(folder.said)) == ([], True, 1)
 
 
 def test_a_bad_row_that_is_mended_is_sent(folder):
