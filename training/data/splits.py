@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
-from training.data.dataset import Dataset
+from training.data.dataset import Dataset, Mask
 
 Split = tuple[Indices, Indices]  # rows to fit on, rows held out
 
@@ -16,6 +16,12 @@ LARGEST_BATCH = 1 / 3
 
 def sample_count(data: Dataset) -> int:
     return len(np.unique(data.groups))
+
+
+def latest_addition(data: Dataset) -> Mask:
+    """The scans of the latest extension, if there has been one."""
+    latest: Mask = data.additions == max(data.additions.max(), 1)
+    return latest
 
 
 def group_means(values: Floats, groups: Indices) -> Floats:
@@ -128,5 +134,5 @@ def _strata(data: Dataset) -> Floats:
     return strata
 
 
-def _split(held_out: np.typing.NDArray[np.bool_]) -> Split:
+def _split(held_out: Mask) -> Split:
     return np.flatnonzero(~held_out), np.flatnonzero(held_out)

@@ -14,6 +14,7 @@ from training.data.dataset import Dataset
 from training.data.splits import batch_units
 from training.recipe import IDENTITY, Fit, Options, Recipe, Run
 from training.search.reference_outliers import reference_outliers, without_values
+from training.search.shift import with_shift_corrected
 
 # `auto+cnnr` is `cnnr` beside `auto`.
 BESIDE_AUTO = "auto+"
@@ -41,16 +42,22 @@ def find_recipe(name: str) -> Recipe[Any]:
 
 
 def fit_targets(recipe: Recipe[Any], data: Dataset, options: Options, run: Run) -> dict[str, Fit]:
-    """A fit for each target's `data.for_target`, made without its grossly wrong values."""
+    """A fit for each target's `data.for_target`, made without its grossly wrong values.
+
+    Every recipe is screened by the same rule, and corrected in the same way after an extension.
+    """
     started = time.monotonic()
     outliers = reference_outliers(data)
-    fits = recipe.fit_all(without_values(data, outliers), options, run.since(started))
-    for target in data.targets:
+    screened = without_values(data, outliers)
+    fits = recipe.fit_all(screened, options, run.since(started))
+    for target, kept in zip(data.targets, screened.targets, strict=True):
+        fitted = screened.for_target(kept)
+        fit = with_shift_corrected(fits[target.name], fitted)
+        if batch_units(fitted) is not None:
+            fit = replace(fit, notes=[*fit.notes, BY_BATCH])
         if len(wrong := outliers.get(target.name, ())):
-            own_rows = np.searchsorted(target.known, wrong)
-            fits[target.name] = _restored(fits[target.name], data.for_target(target), own_rows)
-    if batch_units(data) is not None:
-        fits = {name: replace(fit, notes=[*fit.notes, BY_BATCH]) for name, fit in fits.items()}
+            fit = _restored(fit, data.for_target(target), np.searchsorted(target.known, wrong))
+        fits[target.name] = fit
     return fits
 
 

@@ -13,9 +13,13 @@ import numpy as np
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset
-from training.data.splits import Split
+from training.data.splits import Split, latest_addition
 from training.search.blend import blend_weights
 from training.search.members import Member
+
+# The samples of an extension carry at least this share of the error that a blend is fitted to.
+ADDED_SHARE = 0.5
+FEWEST_ADDED = 8
 
 # The folds that a fit goes without.
 Without = tuple[int, ...]
@@ -62,10 +66,18 @@ class Trials:
 
     def weights(self, unseen: Without = ()) -> Floats:
         """With only two folds, a nested blend has no errors to go by, and comes out even."""
-        samples = len(np.unique(self.data.groups[self._scored(unseen)]))
+        rows = self._scored(unseen)
+        groups, added = self.data.groups[rows], latest_addition(self.data)[rows]
         landmarks = np.array([member.landmarks for member in self.members])
         errors, changes = self.errors(unseen)
-        return blend_weights(errors, samples, landmarks, changes)
+        if len(np.unique(groups[added])) >= FEWEST_ADDED and (share := added.mean()) < ADDED_SHARE:
+            scale = np.sqrt(np.where(added, ADDED_SHARE / share, (1 - ADDED_SHARE) / (1 - share)))
+            errors, changes, groups = (
+                errors * scale[:, None],
+                changes * scale[:, None],
+                groups[added],
+            )
+        return blend_weights(errors, len(np.unique(groups)), landmarks, changes)
 
     def held_out(self) -> Floats:
         """[rows, responses], each by a blend that saw nothing of its fold."""
