@@ -185,7 +185,8 @@ class _SheetReader:
             model = self._site.model(find_name(task, self._site.store.tasks()) or task)
             with self._site.database.read() as connection:
                 targets = all_targets(connection, model)
-            taken = {header for name, header in self._fields.items() if name != "value"}
+            # A target may itself be called Value or Time.
+            taken = {h for name, h in self._fields.items() if name not in ("value", "time")}
             headers = (header for header in self.sheet.headers if header not in taken)
             columns = {header: found for header in headers if (found := _target(targets, header))}
             first = {target: header for header, target in reversed(columns.items())}

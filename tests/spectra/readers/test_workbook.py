@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from app.errors import InvalidInputError, TooLargeError
-from app.spectra.readers import TableRow, read_records, read_spectra
+from app.spectra.readers import TableRow, read_lab_sheets, read_records, read_spectra
 from tests.spectra.readers.writers import ods, workbook
 
 SPECTRA = [["sample_id", "fat", 1100, "1102"], [17, 1.234, 0.1, "0,2"], ["小麦", "2,5", 0.3, 0.4]]
@@ -77,3 +77,10 @@ def test_a_damaged_workbook_is_refused(damage):
 def test_an_opendocument_sheet_reads_like_excels():
     found = [(s.sample_id, s.columns["fat"], s.values.tolist()) for s in read_spectra(ods(SPECTRA))]
     assert found == [("17", "1.234", [0.1, 0.2]), ("小麦", "2.5", [0.3, 0.4])]
+
+
+def test_a_days_form_that_is_still_empty_is_passed_over():
+    title, notes = [None, "Laboratory"], []
+    content = workbook([title, *LAB], [title, LAB[0]])
+    assert [len(sheet.rows) for sheet in read_lab_sheets(content, "", notes)] == [1]
+    assert notes[0].startswith("The sheet 'Sheet 2' was passed over")

@@ -76,10 +76,16 @@ def read_lab_tables(sheets: Iterable[Sheet], reading: Reading) -> list[LabSheet]
 
 def _tables(sheets: Sequence[Sheet]) -> list[tuple[Sheet, int]]:
     """Each with the place of its header."""
-    tables = [(sheet, _find_header(sheet.head)) for sheet in sheets if len(sheet.head) > 1]
+    tables = [(sheet, _find_header(sheet.head)) for sheet in sheets if _has_rows(sheet.head)]
     if not tables:
         raise InvalidInputError("There are no rows under a header.", code="no_rows")
     return tables
+
+
+def _has_rows(head: list[Row]) -> bool:
+    """False for a form that is not filled in yet: titles, then only a header."""
+    headed = [any(map(is_name_header, row.texts())) for row in head[:10]]
+    return len(head) > 1 and not (len(head) <= 10 and headed[-1] and not any(headed[:-1]))
 
 
 def _read_lab_sheet(sheet: Sheet, start: int, reading: Reading) -> LabSheet:
