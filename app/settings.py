@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
     workers: int = Field(default=1, ge=1)
+    trainer: bool = Field(default=True, description="Start a trainer, where training is installed.")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     link_key: str | None = Field(default=None, repr=False, description="Made anew at each start.")
     max_body_mb: int = Field(default=32, ge=1)

@@ -4,6 +4,7 @@ Each module of `app.cli.commands`, and each `overtone.commands` entry point, is 
 `command`. Only the one that was asked for is imported, which keeps the start quick.
 """
 
+import os
 import pkgutil
 import sys
 from importlib.metadata import EntryPoint, entry_points
@@ -45,6 +46,9 @@ def build_cli(wanted: str | None) -> typer.Typer:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["serve"]:
+        # Its matrices are small, and OpenBLAS's threads spin for far longer than they work.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):  # A name may lie outside the console's code page.
             stream.reconfigure(errors="backslashreplace")

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from app import metrics
 from app.errors import UnavailableError
-from app.history.audit import write_nothing
 from app.history.database import WAIT_SECONDS, Database
+from app.history.probe import remove_ballast, write_ballast
 from app.history.refusals import Refusal, add_refusals
 from app.history.writing import Entry, write_entries
 from app.prediction.batching import Batcher
@@ -65,7 +65,8 @@ class Recorder:
     async def check_writable(self) -> None:
         """A full or locked database still reads, so after a failed commit, try another."""
         if self._failing:
-            await self.store(Entry([], b"", also=write_nothing))
+            for step in (write_ballast, remove_ballast):
+                await self.store(Entry([], b"", also=step))
 
     async def store_refusal(self, refusal: Refusal) -> None:
         """Store a refusal, unless too many arrive or the database is down."""

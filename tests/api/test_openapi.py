@@ -47,6 +47,8 @@ def test_generated_requests_get_no_500_and_answers_fit_the_schema(
             *("--seed", "0", "--generation-database", "none", "--suppress-health-check", "all"),
             # A generated webhook would make the server call an address that is not ours.
             *("--exclude-name", "PUT /api/v1/webhooks/{name}"),
+            # It cannot generate a zip. tests/quality/versions sends damaged ones.
+            *("--exclude-name", "POST /api/v1/tasks/{task}/versions"),
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout[-6000:]

@@ -110,7 +110,7 @@ def test_a_site_is_whole_after_a_new_start_on_its_volume(podman, trained_store, 
         key = created.stdout.decode().strip()
         adding = "tasks/moisture/versions?reason=First"
         added = podman.ask(first, key, adding, package.read_bytes(), "application/zip")
-        assert added["version"] == 1
+        assert added["version"] == "1"
         (answered,) = podman.ask(first, key, "tasks/moisture/predict", scan)["results"]
         assert answered["status"] == "ok"
     assert podman("inspect", "--format", "{{.State.ExitCode}}", first).stdout.strip() == b"0"

@@ -60,7 +60,8 @@ class Server:
         self.log = self.folder / f"server-{self.port}.log"
         self.client = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False)
         self._command = [*launcher, program, "serve"]
-        self._settings = {"store": store, "database_url": self.database_url, **settings}
+        self._settings = {"store": store, "database_url": self.database_url, "trainer": False}
+        self._settings |= settings
         self.process = None
 
     def __enter__(self):
