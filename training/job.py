@@ -142,6 +142,13 @@ def load_training_data(job: TrainingJob, store: ModelStore) -> TrainingData:
             data = replace(data, targets=targets, group_name=serving.data.group)
         present = set(map(name_key, data.sample_ids))
         earlier = {n: why for n, why in serving.data.excluded.items() if name_key(n) not in present}
+        renewed = set(map(name_key, job.exclude))
+        notes += [
+            f"Warning: the new samples include {name}, which was excluded before ({why}). "
+            "It is used now, unless you exclude it again."
+            for name, why in serving.data.excluded.items()
+            if name not in earlier and name_key(name) not in renewed
+        ]
     excluded = _find_excluded(job.exclude, [*data.sample_ids, *(test.sample_ids if test else ())])
     notes += [f"Excluded {name}: {reason}" for name, reason in excluded.items()]
     data = _without(data, excluded)

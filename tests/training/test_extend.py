@@ -83,7 +83,10 @@ def test_the_command_adds_to_the_serving_model_and_keeps_its_exclusions(tmp_path
     assert manifest.data.excluded == {"S3": "Spilled", "S4": "Mouldy"}
     assert [target.metrics["n"] for target in manifest.targets] == [38, 28]
     assert fingerprint(read_calibration(store.folder("meat", 2))) == manifest.data.fingerprint
-    assert "version 2 is not serving" in run_train(inputs[0], store.root, "--extend").stdout
+    again = fat_table(tmp_path / "d.csv", 2, seed=9, sample_id=["S3", "T1"])
+    said = run_train(again, store.root, "--extend").stdout
+    assert "version 2 is not serving" in said
+    assert "include S3, which was excluded before (Spilled)" in said
 
 
 def test_a_scan_that_is_sent_again_amends_its_lab_value_and_is_not_added():

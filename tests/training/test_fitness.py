@@ -7,9 +7,11 @@ import pytest
 
 from app.errors import InvalidInputError
 from app.models.store import ModelStore
+from tests.support.fixtures import public_folder
 from tests.training.tables import fat_table, run_train, spectra, write_table
 from tests.training.trust.mixtures import Served, band, mixtures, share
 from training.data.dataset import Target
+from training.data.loading import load_dataset
 from training.recipe import Fit
 from training.train import build_calibration, train
 
@@ -155,3 +157,32 @@ def test_a_content_is_never_negative_but_a_temperature_may_be(unit, content):
     answers = [each.predictions["fat"] for each in served(blanks, spectra) if each.predictions]
     assert (min(each.interval[0] for each in answers) == 0) is content
     assert (np.mean([bool(each.below_detection_limit) for each in answers]) > 0.9) == content
+
+
+@pytest.mark.parametrize(
+    ("file", "named", "rmsecv"),
+    [
+        ("train-three-scans-in-percent.csv", ["S04", "S12", "S26"], 0.2),
+        ("train-one-decimal-slip.csv", ["S08"], 0.15),
+    ],
+)
+def test_a_labs_slips_are_named_in_the_terminal_and_spoil_nothing(store, file, named, rmsecv):
+    options = ("--target", "moisture", "--recipe", "pls")
+    said = run_train(public_folder("cases") / file, store.root, *options).stdout
+    assert [name for name in named if name not in said] == []
+    (target,) = store.manifest("meat").targets
+    assert target.fit_for_use
+    assert target.metrics["rmse"] <= rmsecv
+
+
+def test_biscuit_dough_is_fit_despite_its_outlier_and_has_usable_intervals(public_data):
+    data, test = (
+        load_dataset(public_data / "biscuit-dough" / f"{part}.csv", targets=["sucrose"])[0]
+        for part in ("train", "test")
+    )
+    calibration = train(data, "pls", test=test)
+    assert [name for name, _ in calibration.report.left_out] == ["s022"]
+    assert calibration.manifest.fit_for_use
+    answered = calibration.evaluation.targets["sucrose"].answered
+    assert answered["half_width"] <= 4 * answered["rmse"]
+    assert answered["coverage"] >= 0.9
