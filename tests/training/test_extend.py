@@ -81,8 +81,9 @@ def test_the_command_adds_to_the_serving_model_and_keeps_its_exclusions(tmp_path
     manifest = store.manifest("meat", 2)
     assert manifest.data.extends == store.manifest("meat", 1).sha256
     assert manifest.data.excluded == {"S3": "Spilled", "S4": "Mouldy"}
-    assert [target.metrics["n"] for target in manifest.targets] == [38, 28]
-    assert fingerprint(read_calibration(store.folder("meat", 2))) == manifest.data.fingerprint
+    kept = read_calibration(store.folder("meat", 2))
+    assert [len(target.known) for target in kept.targets] == [38, 28]
+    assert fingerprint(kept) == manifest.data.fingerprint
     again = fat_table(tmp_path / "d.csv", 2, seed=9, sample_id=["S3", "T1"])
     said = run_train(again, store.root, "--extend").stdout
     assert "version 2 is not serving" in said

@@ -1,5 +1,7 @@
 """A measured quantity: its interval, its criteria for use and its part of the report."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.models.checks import RESIDUAL
@@ -20,7 +22,7 @@ from training.report.sections import fit_section, metrics_table
 from training.targets.validated import ValidatedTarget
 from training.trust import Domain, OutlierChecks, Statistics
 from training.trust.domain import of_cluster, populations
-from training.trust.intervals import IntervalModel, cluster_factors
+from training.trust.intervals import IntervalModel, cluster_factors, wobble_half_width
 from training.trust.outlier_checks import Diagnosis
 from training.trust.value_checks import ValueChecks
 from training.trust.widening import DisturbedScans, fit_rates
@@ -59,7 +61,9 @@ class ValidatedValue(ValidatedTarget):
         self.low, self.high = float(lab[fitted].min()), float(lab[fitted].max())
 
         errors, groups = (self.held_out - lab)[rows], data.groups[rows]
-        self.interval = IntervalModel.fit(self.held_out[rows], errors, distances[rows], groups)
+        interval = IntervalModel.fit(self.held_out[rows], errors, distances[rows], groups)
+        least = max(interval.least, wobble_half_width(fit.predict, self.calibrated))
+        self.interval = replace(interval, least=least)
         self.factors = None
         if statistics.nearest is not None and (added := populations(data)[rows]).any():
             ratios = np.abs(errors) / self.interval(self.held_out, distances)[rows]

@@ -7,6 +7,9 @@ from scipy.optimize import nnls
 from scipy.special import chdtri, ndtri
 
 from app.spectra.spectrum import Floats, Indices
+from training.data.dataset import Dataset
+from training.preprocessing.wobble import wobbled
+from training.recipe import Predictor
 from training.trust.control_limits import sample_weights, t_quantile, weighted_quantile
 
 COVERAGE = 0.95
@@ -18,8 +21,11 @@ PRIOR_SAMPLES = 60
 PRIOR_DISTANCE_SHARE = 0.5
 # The pattern of errors, whose mean is 1, stays above this.
 NARROWEST = 0.4
-# Gross outliers must not decide the pattern: errors stop at this quantile, and distances here.
-ERROR_CEILING, DISTANCE_CEILING = 0.97, 1.5
+# Gross outliers must not decide the pattern, so errors stop at this quantile.
+ERROR_CEILING = 0.97
+# A calibration scanned in one sitting can hide how fragile a model is. Its intervals must hold on
+# an instrument whose wobble is this share of the ordinary one.
+STEADIEST_WOBBLE, WOBBLED_SCANS = 0.1, 100
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class IntervalModel:
         """Normalised conformal prediction, in which a sample counts once however often scanned."""
         weights = sample_weights(groups)
         sizes = np.abs(errors) + 1e-7 * (np.abs(predicted).max() or 1)
-        pattern = _pattern(predicted, sizes, np.minimum(distances, DISTANCE_CEILING), weights)
+        pattern = _pattern(predicted, sizes, np.minimum(distances, 1), weights)
         factor = _conformal_factor(sizes / pattern(predicted, distances), weights)
         return replace(
             pattern,
@@ -54,8 +60,18 @@ class IntervalModel:
         constant, slope, curvature = self.polynomial.tolist()
         offset = values - self.centre
         by_value = (offset * curvature + slope) * offset + constant
-        half_widths: Floats = np.maximum(by_value + distances @ self.per_distance, self.least)
+        # Past their control limits, the widening for suspect scans takes over.
+        by_distance = np.minimum(distances, 1) @ self.per_distance
+        half_widths: Floats = np.maximum(by_value + by_distance, self.least)
         return half_widths
+
+
+def wobble_half_width(predict: Predictor, data: Dataset) -> float:
+    """The half-width that holds what even a very steady instrument's wobble does to a value."""
+    random = np.random.default_rng(0)
+    scans = data.take(random.integers(len(data), size=WOBBLED_SCANS))
+    moved = predict(wobbled(scans.spectra, random, STEADIEST_WOBBLE), scans.covariates)
+    return float(np.quantile(np.abs(moved - predict(scans.spectra, scans.covariates)), COVERAGE))
 
 
 def _pattern(predicted: Floats, sizes: Floats, distances: Floats, weights: Floats) -> IntervalModel:
