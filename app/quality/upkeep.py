@@ -23,7 +23,7 @@ from app.quality.monitoring.spectral_watch import retract_voided, watch_spectra
 from app.quality.references.matching import match_due, note_scan_changes
 
 # The pause between rounds grows with their cost, so that predictions keep most of the processor.
-SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_PER_SECOND = 0.25, 0.7, 25
+SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_PER_SECOND = 0.25, 0.7, 40
 TURN_SECONDS = 1
 
 log = logging.getLogger(__name__)
