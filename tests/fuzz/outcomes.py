@@ -12,10 +12,12 @@ from app.spectra.readers.json_body import is_json, read_json, spectrum_as_json
 
 def check_outcome(content):
     """A refusal, or spectra that are finite and can be sent as a request."""
-    with contextlib.suppress(OvertoneError):
-        read_records(content, max_values=100_000)
-    with contextlib.suppress(OvertoneError):
-        read_lab_sheets(content, "lab", [])
+    # As a lab's table, a zip would be given to the workbook library, in a process of its own.
+    if not content.startswith(b"PK"):
+        with contextlib.suppress(OvertoneError):
+            read_records(content, max_values=100_000)
+        with contextlib.suppress(OvertoneError):
+            read_lab_sheets(content, "lab", [])
     try:
         spectra = read_spectra(content, "scan", max_values=100_000)
     except OvertoneError as error:
