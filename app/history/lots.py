@@ -6,12 +6,13 @@ from datetime import datetime
 from operator import itemgetter
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, case, func, select, tuple_
 
 from app.history.database import in_parts, lock, run_directly
 from app.history.ids import from_microseconds, microseconds
+from app.history.lab_values import LAST_CHARACTER
 from app.history.paging import Page
-from app.history.tables.records import predictions
+from app.history.tables.records import contexts, predictions
 from app.history.tables.release import lot_decisions, lots
 from app.models.targets import Verdict
 from app.text.names import name_key
@@ -119,13 +120,27 @@ def save_listing(connection: Connection, listed: ListedLot, changes: int) -> Non
 
 
 def list_lots(
-    connection: Connection, task: str | None, *, held: bool, cursor: str | None, limit: int
+    connection: Connection,
+    task: str | None,
+    *,
+    held: bool,
+    product: str | None = None,
+    search: str | None = None,
+    cursor: str | None,
+    limit: int,
 ) -> Page[ListedLot]:
-    """Lots by their last scan, newest first. One that waits to be judged is listed for review."""
+    """Lots by their last scan, newest first. One that waits to be judged is listed for review.
+
+    `search` is the start of a lot's name.
+    """
     order = (lots.c.last_measured_at, lots.c.task, lots.c.lot_key)
     query = select(lots).where(CHANGED | (lots.c.held if held else lots.c.sample_count > 0))
     if task:
         query = query.filter_by(task=task)
+    if key := name_key(product or ""):
+        query = query.where(_has_product(connection, key))
+    if start := name_key(search or ""):
+        query = query.where(lots.c.lot_key >= start, lots.c.lot_key < start + LAST_CHARACTER)
     if cursor:
         time, *names = cursor.split(" ", 2)
         query = query.where(tuple_(*order) < (from_microseconds(int(time)), *names))
@@ -154,6 +169,21 @@ def latest_decision(connection: Connection, task: str, lot: str) -> LotDecision 
     query = query.filter_by(task=task, lot_key=name_key(lot)).order_by(lot_decisions.c.id.desc())
     row = connection.execute(query.limit(1)).first()
     return LotDecision(*row) if row else None
+
+
+def _has_product(connection: Connection, key: str) -> ColumnElement[bool]:
+    """Whether any of a lot's scans names it. They are read only where the listing cannot say."""
+    listed = connection.scalars(select(lots.c.product).distinct())
+    spellings = [each for each in listed if each and name_key(each) == key]
+    scans = (
+        select(predictions.c.id)
+        .join(contexts, contexts.c.id == predictions.c.context)
+        .where(predictions.c.lot_key == LOT_KEY, contexts.c.task == lots.c.task)
+        .where(contexts.c.product == key, ~contexts.c.voided)
+    )
+    return case(
+        (CHANGED | lots.c.product.is_(None), scans.exists()), else_=lots.c.product.in_(spellings)
+    )
 
 
 def _count_change(connection: Connection, which: ColumnElement[bool]) -> None:

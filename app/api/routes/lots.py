@@ -2,20 +2,27 @@
 
 from typing import Annotated
 
+import msgspec
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import HTMLResponse
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from app.api.changes import Reasoned, example
 from app.api.dependencies import Admin, Limit, Reader, TaskName, TheService
 from app.api.openapi import json_response
 from app.api.replies import json_reply
+from app.history.certificates import Certificate
 from app.history.lots import LOT_CURSOR, Decision, ListedLot
 from app.history.paging import Page
-from app.quality.release.certificate import Language, current_certificate, issued_certificate
-from app.quality.release.disposition import decide_lot, listed_lots
+from app.quality.release.certificate import (
+    Language,
+    current_certificate,
+    issue_certificate,
+    issued_certificate,
+)
+from app.quality.release.disposition import decide_lot, listed_lots, lot_as_shown
 from app.quality.release.lots import Lot, summarise_lot
-from app.quality.release.samples import Samples, samples_named
+from app.quality.release.samples import SampleResult, Samples, sample_of_record, samples_named
 from app.text.names import MAX_NAME_LENGTH
 
 router = APIRouter(prefix="/api/v1", tags=["samples and lots"])
@@ -23,16 +30,30 @@ router = APIRouter(prefix="/api/v1", tags=["samples and lots"])
 # Names travel in the query, where they may hold a slash.
 Name = Annotated[str, Query(min_length=1, max_length=MAX_NAME_LENGTH, examples=["L-0042"])]
 LotCursor = Annotated[str | None, Query(pattern=LOT_CURSOR, description="The last page's `next`.")]
+Search = Annotated[
+    str | None, Query(max_length=MAX_NAME_LENGTH, description="The start of a lot's name.")
+]
 
 
-class NewDecision(Reasoned):
-    model_config = example(lot="L-0042", decision="release", reason="The lab's retest passes.")
+class ShownLot(BaseModel, extra="forbid"):
+    model_config = example(lot="L-0042")
 
     lot: str = Field(min_length=1, max_length=MAX_NAME_LENGTH)
-    decision: Decision
     evidence: str | None = Field(
         None, description="That of the summary that was read. If the lot has changed since: 409."
     )
+
+
+class NewDecision(Reasoned, ShownLot):
+    model_config = example(lot="L-0042", decision="release", reason="The lab's retest passes.")
+
+    decision: Decision
+
+
+class RecordSample(msgspec.Struct):
+    """Null if every scan of the sample has been voided."""
+
+    sample: SampleResult | None
 
 
 @router.get("/tasks/{task}/samples", responses=json_response(Samples))
@@ -43,16 +64,24 @@ def read_samples(
     return json_reply(samples_named(service, task, sample_id, lot))
 
 
+@router.get("/predictions/{id}/sample", responses=json_response(RecordSample))
+def read_sample_of_record(id: str, service: TheService, caller: Reader) -> Response:
+    """The sample that this scan is in, with its combined result, lab values and verdict."""
+    return json_reply(RecordSample(sample_of_record(service, id)))
+
+
 @router.get("/tasks/{task}/lots")
 def read_lots(
     task: TaskName,
     service: TheService,
     caller: Reader,
+    product: str | None = None,
+    search: Search = None,
     limit: Limit = 100,
     cursor: LotCursor = None,
 ) -> Page[ListedLot]:
     """The task's lots, by their last scan, newest first."""
-    return listed_lots(service, task, cursor=cursor, limit=limit)
+    return listed_lots(service, task, product=product, search=search, cursor=cursor, limit=limit)
 
 
 @router.get("/lots/held")
@@ -60,11 +89,15 @@ def read_held_lots(
     service: TheService,
     caller: Reader,
     task: str | None = None,
+    product: str | None = None,
+    search: Search = None,
     limit: Limit = 100,
     cursor: LotCursor = None,
 ) -> Page[ListedLot]:
     """The lots that fail or need review, and that nobody has released or rejected."""
-    return listed_lots(service, task, held=True, cursor=cursor, limit=limit)
+    return listed_lots(
+        service, task, held=True, product=product, search=search, cursor=cursor, limit=limit
+    )
 
 
 @router.get("/tasks/{task}/lots/summary", responses=json_response(Lot))
@@ -81,6 +114,15 @@ def post_decision(
     return json_reply(
         decide_lot(service, author, task, body.lot, body.decision, evidence=body.evidence)
     )
+
+
+@router.post("/tasks/{task}/lots/certificate")
+def post_certificate(
+    task: TaskName, body: ShownLot, service: TheService, caller: Reader
+) -> Certificate:
+    """Issue the lot's next certificate, unless its current one still holds."""
+    lot = lot_as_shown(service, task, body.lot, body.evidence)
+    return issue_certificate(service, caller.name, lot)
 
 
 @router.get("/tasks/{task}/lots/certificate", response_class=HTMLResponse)

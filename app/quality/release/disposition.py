@@ -33,6 +33,8 @@ def listed_lots(
     task: str | None,
     *,
     held: bool = False,
+    product: str | None = None,
+    search: str | None = None,
     cursor: str | None = None,
     limit: int = 100,
     seconds: float = JUDGING_SECONDS,
@@ -55,7 +57,9 @@ def listed_lots(
             for listed, changes in part:
                 save_listing(connection, listed, changes)
     with site.database.read() as connection:
-        return list_lots(connection, task, held=held, cursor=cursor, limit=limit)
+        return list_lots(
+            connection, task, held=held, product=product, search=search, cursor=cursor, limit=limit
+        )
 
 
 def void_scan(site: Site, author: Author, record_id: str, *, own_only: bool = False) -> Record:
@@ -84,6 +88,19 @@ def void_scan(site: Site, author: Author, record_id: str, *, own_only: bool = Fa
         return find_record(connection, record_id)
 
 
+def lot_as_shown(site: Site, task: str, lot: str, evidence: str | None) -> Lot:
+    """The lot's summary. Raises if `evidence` is given, and is no longer the lot's."""
+    found = summarise_lot(site, task, lot)
+    if evidence not in (None, found.evidence):
+        raise ConflictError(
+            "The lot has changed since it was shown.",
+            "Look at it again before you decide.",
+            code="lot_changed",
+            field="evidence",
+        )
+    return found
+
+
 def decide_lot(
     site: Site,
     author: Author,
@@ -94,14 +111,7 @@ def decide_lot(
     evidence: str | None = None,
 ) -> Lot:
     """Release or reject a lot, whatever its verdict. With `evidence`, only if that is still its."""
-    found = summarise_lot(site, task, lot)
-    if evidence not in (None, found.evidence):
-        raise ConflictError(
-            "The lot has changed since it was shown.",
-            "Look at it again before you decide.",
-            code="lot_changed",
-            field="evidence",
-        )
+    found = lot_as_shown(site, task, lot, evidence)
     now, (event_id,) = new_ids(1)
     made = LotDecision(decision, found.verdict, found.evidence, now, author.actor, author.reason)
     with site.database.write() as connection:

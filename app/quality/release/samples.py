@@ -14,6 +14,7 @@ from sqlalchemy import Connection
 from app.errors import BrokenModelError, NotFoundError
 from app.history.alarms import holding_alarms
 from app.history.lab_values import LabValue, lab_values_of, waiting_values
+from app.history.records import find_record
 from app.history.samples import Sample, find_samples, samples_of
 from app.history.scans import Scan
 from app.history.streams import past_stream_settings
@@ -120,6 +121,14 @@ def samples_named(site: Site, task: str, sample_id: str, lot: str | None = None)
             name=sample_id,
         )
     return Samples(results)
+
+
+def sample_of_record(site: Site, record_id: str) -> SampleResult | None:
+    """The sample that a scan is in. For a voided scan, what is left of it, if anything."""
+    with site.database.snapshot() as connection:
+        record = find_record(connection, record_id)
+        sample = samples_of(connection, [record.id]).get(record.id)
+        return SampleJudge(site, connection, record.model.task).result(sample) if sample else None
 
 
 class SampleJudge:
