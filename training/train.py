@@ -26,6 +26,7 @@ from training.trust.spectral_drift import fit_drift_reference
 # The checks, the export and the report take about this much of a time budget.
 FINISHING_SECONDS = 1.5
 FINISHING_SECONDS_A_MILLION_VALUES = 1.0
+FINISHING_SECONDS_A_TARGET = 0.3
 FINISHING_SHARE = 0.05
 
 __all__ = ["Calibration", "build_calibration", "train"]
@@ -101,6 +102,7 @@ def _for_fitting(run: Run, data: Dataset) -> Run:
     """`run` without the time that finishing takes."""
     if (budget := run.time_budget) is not None:
         finishing = FINISHING_SECONDS + FINISHING_SECONDS_A_MILLION_VALUES * data.spectra.size / 1e6
+        finishing += FINISHING_SECONDS_A_TARGET * len(data.targets)
         budget = max(budget * (1 - FINISHING_SHARE) - finishing, budget / 4)
     return replace(run, validate=True, time_budget=budget)
 

@@ -144,6 +144,18 @@ def test_an_interval_widens_by_what_the_departure_does_to_this_model(normalises)
     assert growth < 2 if normalises else growth > 10
 
 
+def test_a_fragile_models_interval_is_wider_than_its_held_out_errors():
+    def on_a_steep_flank(spectra, _):
+        return 1000 * spectra[:, 40]
+
+    data = mixtures(60, seed=1)
+    lab = on_a_steep_flank(data.spectra, None)
+    data = replace(data, targets=(replace(data.target, values=lab),))
+    fit = Fit(on_a_steep_flank, "One band", lab + np.random.default_rng(0).normal(0, 1e-3, 60))
+    metrics = build_calibration(data, {"fat": fit}, recipe="band").manifest.targets[0].metrics
+    assert metrics["half_width"] > 50 * metrics["rmse"]
+
+
 def test_an_interval_wider_than_the_calibrated_range_is_no_result():
     served, new = Served(mixtures(120, seed=1)), mixtures(200, seed=2)
     target = served.calibration.manifest.targets[0]
