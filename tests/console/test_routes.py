@@ -56,7 +56,7 @@ def test_a_spectrum_is_drawn_as_the_model_saw_it(locked):
     (result,) = locked.predict("moisture", sent, headers=admin).json()["results"]
     drawing = locked.client.get(f"/console/records/{result['id']}/drawing", headers=admin).json()
     np.testing.assert_allclose(drawing["values"], scan(), atol=1e-5)
-    assert drawing["failing"] == ["moisture"]
+    assert drawing["verdicts"] == {"moisture": "fail"}
     assert drawing["specification"]["limits"] == {"moisture": {"low": None, "high": 10}}
 
 
@@ -75,5 +75,5 @@ def test_an_instrument_sees_the_pictures_of_its_own_measurements_only(locked, tm
         for picture in (f"{spectrum}/drawing", f"{dish}/map"):
             roles = ("instrument", "viewer", None)
             assert [answer(picture, role) for role in roles] == [status, 200, 401]
-    assert answer(f"{dish}/drawing", "viewer") == 409
+    assert answer(f"{dish}/drawing", "viewer") == 200
     assert answer(f"{spectrum}/map", "viewer") == 404

@@ -1,19 +1,21 @@
 """The console's page and files, and the little that it needs beyond the API."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from app.api.access import LOCAL, SESSION_COOKIE
 from app.api.context import context_of
 from app.api.dependencies import Anyone, TheService
 from app.api.problems import HEADERS
+from app.api.replies import json_reply
 from app.console.assets import bundle
 from app.console.drawing import Drawing, drawing_of
+from app.console.names import KnownNames, known_names
 from app.errors import InvalidInputError, NotFoundError
 from app.history.cube_maps import get_map
-from app.history.records import Record, get_record
+from app.history.records import Record, get_record, records_by_id
 from app.imaging.envi import DATA_SUFFIXES
 from app.imaging.frames import DARK_NAMES, WHITE_NAMES
 from app.prediction.service import Service
@@ -21,6 +23,7 @@ from app.roles import Caller, Permission
 
 router = APIRouter(include_in_schema=False)
 
+MOST_RECORDS = 100
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -74,6 +77,21 @@ async def sign_in(request: Request, response: Response, caller: Anyone) -> None:
 @router.delete("/console/session", status_code=204)
 async def sign_out(request: Request, response: Response, caller: Anyone) -> None:
     response.delete_cookie(SESSION_COOKIE, **_cookie_flags(request))
+
+
+@router.get("/console/names")
+def read_names(service: TheService, caller: Anyone, task: str | None = None) -> KnownNames:
+    return known_names(service, task or None, from_history=caller.role in Permission.READ.value)
+
+
+@router.get("/console/records")
+def read_own_records(
+    service: TheService, caller: Anyone, id: Annotated[list[str], Query(max_length=MOST_RECORDS)]
+) -> Response:
+    """Those of these records that the caller made, without their spectra."""
+    with service.database.read() as connection:
+        records = records_by_id(connection, id, with_spectra=False).values()
+    return json_reply({each.id: each.as_json() for each in records if each.caller == caller.name})
 
 
 @router.get("/console/records/{id}/drawing")

@@ -2,10 +2,18 @@
 
 import { t } from "./language.js";
 
+const PATIENCE_S = 60;
+
+/** `code` and `parameters` are the service's, for a page that words a refusal in its own way. */
 export class Problem extends Error {
-  constructor({ cause, fix = "", status = 0, field = null }) {
+  constructor({ cause, fix = "", status = 0, field = null, code = "", parameters = {} }) {
     super(cause);
-    Object.assign(this, { fix, status, field });
+    Object.assign(this, { fix, status, field, code, parameters });
+  }
+
+  /** Whether the same request may succeed if it is sent again. */
+  get passing() {
+    return this.code === "no_answer" || [408, 429].includes(this.status) || this.status >= 500;
   }
 }
 
@@ -24,31 +32,86 @@ const bare = (_, value) =>
     ? Object.setPrototypeOf(value, null)
     : value;
 
-export async function send(method, path, { body, query, headers = {} } = {}) {
-  if (body && !(body instanceof FormData)) {
+/**
+ * `body` is JSON, form data or a file. `onprogress(share)` follows its upload. The request is given
+ * up after `patience` seconds without a sign of life, or when `signal` is aborted.
+ */
+export async function send(method, path, { body, query, headers = {}, ...waiting } = {}) {
+  if (body instanceof FormData) await Promise.all([...body.values()].map(checkReadable));
+  else if (body instanceof Blob) await checkReadable(body);
+  else if (body) {
     body = JSON.stringify(body);
     headers = { "Content-Type": "application/json", ...headers };
   }
-  let reply, text;
+  const reply = await exchange(method, address(path, query), headers, body, waiting);
+  const { status, responseText: text } = reply;
+  if (status < 300) return text ? JSON.parse(text, bare) : null;
+
+  if (status === 401) dispatchEvent(new Event("signedout"));
+  throw new Problem(
+    reply.getResponseHeader("Content-Type")?.includes("problem+json")
+      ? JSON.parse(text)
+      : { status, cause: proxyCause(status) },
+  );
+}
+
+function proxyCause(status) {
+  if (status === 413) return t("The upload is larger than the service's proxy allows.");
+  return t("The answer was HTTP {status}.", { status });
+}
+
+/** A browser reports a file that it cannot read as a failure of the network. */
+async function checkReadable(part) {
+  if (!(part instanceof File)) return;
   try {
-    reply = await fetch(address(path, query), { method, body, headers });
-    text = await reply.text();
+    const reader = part.stream().getReader();
+    await reader.read();
+    reader.cancel();
   } catch {
     throw new Problem({
-      cause: t("The service did not answer."),
-      fix: t("Check that it is running and that this device is on its network, then try again."),
+      cause: t("{name} is a folder, or a file that has moved or changed since.", part),
+      fix: t("Choose the files themselves, and send them again."),
+      code: "unreadable_file",
     });
   }
-  if (reply.ok) return text ? JSON.parse(text, bare) : null;
-
-  const problem = new Problem(
-    reply.headers.get("Content-Type")?.includes("problem+json")
-      ? JSON.parse(text)
-      : { status: reply.status, cause: t("The answer was HTTP {status}.", reply) },
-  );
-  if (reply.status === 401) dispatchEvent(new Event("signedout"));
-  throw problem;
 }
+
+// XMLHttpRequest, because fetch cannot follow an upload.
+const exchange = (method, url, headers, body, { signal, patience = PATIENCE_S, onprogress }) =>
+  new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const request = new XMLHttpRequest();
+    let timer, cause;
+    const stop = () => request.abort();
+    function wait() {
+      clearTimeout(timer);
+      timer = setTimeout(() => {
+        cause = t("The service did not answer within {patience} seconds.", { patience });
+        stop();
+      }, 1000 * patience);
+    }
+    request.onprogress = wait;
+    request.upload.onprogress = ({ loaded, total }) => {
+      wait();
+      onprogress?.(total ? loaded / total : 1);
+    };
+    request.onloadend = () => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", stop);
+      if (request.status) return resolve(request);
+      if (signal?.aborted) return reject(signal.reason);
+      cause ??= t("The service did not answer.");
+      const fix = t(
+        "Check that it is running and that this device is on its network, then try again.",
+      );
+      reject(new Problem({ cause, fix, code: "no_answer" }));
+    };
+    signal?.addEventListener("abort", stop);
+    request.open(method, url);
+    for (const [name, value] of Object.entries(headers)) request.setRequestHeader(name, value);
+    wait();
+    request.send(body);
+  });
 
 export const get = (path, query) => send("GET", path, { query });
 export const post = (path, body, query) => send("POST", path, { body, query });

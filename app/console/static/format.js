@@ -21,18 +21,23 @@ export const span = (low, high) => t("{low} to {high}", { low, high });
 export const axisUnit = (unit) => (unit === "cm-1" ? "cm⁻¹" : unit);
 export const instrumentName = (id) => id || t("Unnamed instrument");
 
+/** The longer side of an interval, whose other side may have been cut off at zero. */
+const halfWidth = ({ value, interval: [low, high] }) => Math.max(high - value, value - low);
+
 /** Writes a prediction's numbers to two digits of its interval's half width. */
-export function writerFor({ value, interval }) {
-  const half = interval[1] - value || 0.01;
+export function writerFor(prediction) {
+  const half = halfWidth(prediction);
+  if (!half) return (each) => String(number(each, 6)); // A lab value has no interval.
   const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(half)), 0), 12);
   return (each) => each.toFixed(decimals);
 }
 
 export function predictionText(prediction) {
   if (prediction.kind === "class") return prediction.label;
-  const { value, interval, unit } = prediction;
-  const write = writerFor(prediction);
-  return withUnit(`${write(value)} ± ${write(interval[1] - value)}`, unit);
+  if (prediction.kind === "identity") return prediction.matches.join(" / ") || t("No match");
+  if (prediction.below_detection_limit) return t("Below the detection limit");
+  const [write, half] = [writerFor(prediction), halfWidth(prediction)];
+  return withUnit(write(prediction.value) + (half ? ` ± ${write(half)}` : ""), prediction.unit);
 }
 
 export function limitsText({ low, high }, unit) {

@@ -13,11 +13,14 @@ const main = document.querySelector("main");
 let visit = new AbortController();
 let shown = null;
 
+const firstPage = () =>
+  ["measure", "today", "history"].find((name) => PAGES.has(name) && may(PAGES.get(name).needs));
+
 /** A page is `async (query, signal) => content`. The signal says that it has been left. */
 export async function route() {
   const { signal } = leave();
   const { page: asked, query } = here();
-  const name = asked || (may("measure") ? "measure" : "history");
+  const name = asked || firstPage();
   const page = PAGES.get(name);
   main.setAttribute("aria-busy", "true");
   let content;
@@ -27,10 +30,9 @@ export async function route() {
       throw new Problem({ status: 403, cause: t("Your role may not open this page.") });
     content = await (await page.load())(query, signal);
   } catch (error) {
-    const lasting = error.status >= 400 && error.status < 500;
     content = [
       html.h1(t("This page cannot be shown")),
-      problemNotice(error, !lasting && (() => location.reload())),
+      problemNotice(error, () => location.reload()),
     ];
   }
   if (signal.aborted) return;

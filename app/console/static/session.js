@@ -1,6 +1,7 @@
 // Who is using the console. The service enforces roles; the pages only hide what it would refuse.
 
 import { get, send } from "./api.js";
+import { forgetAll } from "./memory.js";
 
 const PATH = "/console/session";
 
@@ -20,5 +21,6 @@ export async function signIn(key) {
 
 export async function signOut() {
   await send("DELETE", PATH);
+  forgetAll();
   location.replace("/");
 }

@@ -14,6 +14,8 @@ export const STATUSES = {
   rejected: [t("Rejected"), "bad", "barred"],
 };
 
+export const VOID = [t("Void"), "plain", "barred"];
+
 export const FINDINGS = {
   adulterated: [t("Adulterated"), "bad", "cross"],
   not_detected: [t("No adulterant detected"), "good", "tick"],

@@ -1,11 +1,13 @@
 // Labelled controls, and forms that show the service's refusal where it happened.
 
+import { Problem } from "../api.js";
 import { fill, html } from "../dom.js";
 import { t } from "../language.js";
 import { go, withFilters } from "../navigation.js";
+import { isAmbiguous, parseNumber } from "../numbers.js";
 import { problemNotice } from "./notices.js";
 
-const { button, div, input, label, option, select, small } = html;
+const { button, datalist, div, input, label, option, select, small } = html;
 let controls = 0;
 
 export function field(words, control, help) {
@@ -20,8 +22,42 @@ export function field(words, control, help) {
 }
 
 export const textInput = (name, more) => input({ name, autocomplete: "off", ...more });
-export const numberInput = (name, more) =>
-  textInput(name, { type: "number", step: "any", ...more });
+
+/** Why `text` is no number, or nothing if it is one or is empty. */
+function numberFault(text) {
+  if (!text.trim() || parseNumber(text) != null) return "";
+  if (!isAmbiguous(text)) return t("{text} is not a number.", { text });
+  const [small, large] = [".", ""].map((mark) => text.normalize("NFKC").replace(",", mark));
+  return t("{text} could be {small} or {large}. Type one of those.", { text, small, large });
+}
+
+/** The number in a `numberInput`, or null if it is empty. */
+export function typedNumber(text, field = null) {
+  const cause = numberFault(text ?? "");
+  if (cause) throw new Problem({ cause, field, code: "not_a_number" });
+  return parseNumber(text ?? "");
+}
+
+/** A text box, because a browser's number box drops the comma from 10,5. */
+export function numberInput(name, more) {
+  const control = textInput(name, more);
+  control.addEventListener("input", () => control.setCustomValidity(numberFault(control.value)));
+  return control;
+}
+
+/** Free text, with names to pick from. `known` may be a promise of them. */
+export function pickerField(words, name, known, more, help) {
+  const offers = datalist({ id: `offers-${++controls}` });
+  Promise.resolve(known).then((names) =>
+    fill(
+      offers,
+      names.map((value) => option({ value })),
+    ),
+  );
+  const whole = field(words, textInput(name, { list: offers.id, ...more }), help);
+  whole.append(offers);
+  return whole;
+}
 
 /** `options` are [value, words]. */
 export const menu = (name, options, chosen, more) =>

@@ -13,17 +13,30 @@ export const notice = ([tone, shape], ...content) =>
 
 export const caution = (...content) => notice(["doubt", "warning"], content);
 
-export function problemNotice(error, retry) {
+/** `retry` is offered only where the same request may succeed. */
+export function problemNotice(error, retry, ...buttons) {
   if (!(error instanceof Problem)) console.error(error);
+  const again = retry && error.passing !== false;
   return div(
     { role: "alert" },
     notice(
       ["bad", "warning"],
       p(strong(said(error.message))),
       error.fix ? p(said(error.fix)) : null,
-      retry && button({ type: "button", onclick: () => retry() }, t("Try again")),
+      div(
+        { class: "actions" },
+        again && button({ type: "button", onclick: () => retry() }, t("Try again")),
+        buttons,
+      ),
     ),
   );
+}
+
+/** A bar whose `show(share)` follows an upload. After that, it only shows that work goes on. */
+export function progress(words) {
+  const bar = html.progress({ "aria-label": words });
+  const show = (share) => (share < 1 ? (bar.value = share) : bar.removeAttribute("value"));
+  return Object.assign(div({ class: "progress", role: "status" }, p(words), bar), { show });
 }
 
 /** An empty state says what to do next. */

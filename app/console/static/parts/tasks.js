@@ -31,3 +31,17 @@ export function taskChoices(tasks, asked) {
 
 export const taskFilter = (tasks, asked) =>
   filterMenu(t("Task"), "task", taskChoices(tasks, asked), asked);
+
+/** Names for pickers to offer. A picker works without them, so this never fails. */
+export const knownNames = (task) =>
+  get("/console/names", { task }).catch(() => ({
+    instruments: [],
+    lots: [],
+    products: [],
+    streams: [],
+  }));
+
+export const materialsOf = ({ targets }) =>
+  targets.flatMap((target) => target.materials ?? []).map((material) => material.name);
+
+export const targetsOf = (model) => [...(model.targets ?? []), ...(model.calculated ?? [])];

@@ -11,18 +11,20 @@ const { div, h2, li, p, small, ul } = html;
 const MOST_CLASSES = 6;
 const MOST_IN_A_CELL = 3;
 
-export function predictionBlocks(predictions, targets, { specification, failing } = {}) {
+/** `verdicts` are each target's. Those that keep the result from passing are marked. */
+export function predictionBlocks(predictions, targets, { specification, verdicts } = {}) {
+  function content(name, prediction) {
+    const allowed = specification?.classes[name];
+    if (prediction.kind === "class") return classBlock(prediction, allowed);
+    if (prediction.kind === "identity") return identityBlock(prediction, allowed);
+    const target = targets?.find((each) => each.name === name);
+    return valueBlock(prediction, target, specification?.limits[name]);
+  }
   const block = ([name, prediction]) =>
     div(
       { class: "prediction" },
-      h2(name, failing?.includes(name) && badge(VERDICTS.fail)),
-      prediction.kind === "value"
-        ? valueBlock(
-            prediction,
-            targets?.find((each) => each.name === name),
-            specification?.limits[name],
-          )
-        : classBlock(prediction, specification?.classes[name]),
+      h2(name, ["fail", "review"].includes(verdicts?.[name]) && badge(VERDICTS[verdicts[name]])),
+      content(name, prediction),
     );
   return div({ class: "predictions" }, Object.entries(predictions).map(block));
 }
@@ -30,16 +32,18 @@ export function predictionBlocks(predictions, targets, { specification, failing 
 function valueBlock(prediction, target, limits) {
   const { value, interval, unit } = prediction;
   const write = writerFor(prediction);
+  const least = prediction.below_detection_limit && target?.detection_limit;
   return [
     div(
-      p({ class: "value" }, write(value), unit && small(` ${unit}`)),
+      p({ class: "value" }, least ? `< ${write(least)}` : write(value), unit && small(` ${unit}`)),
+      prediction.below_detection_limit && hint(t("Below the detection limit")),
       hint(t("95% interval: {range}", { range: span(...interval.map(write)) })),
     ),
     div(
       gauge(prediction, limits, target),
       limits
         ? hint(t("Specification: {limits}", { limits: limitsText(limits, unit) }))
-        : target &&
+        : target?.low < target?.high &&
             hint(
               t("Calibrated from {low} to {high}", {
                 low: number(target.low, 4),
@@ -87,6 +91,29 @@ function classBlock({ label, probabilities, plausible }, allowed) {
   ];
 }
 
+function identityBlock(prediction, allowed) {
+  const { matches, nearest, claimed } = prediction;
+  // Sorted here, because an object puts names that are whole numbers first.
+  const ranked = Object.entries(nearest).sort(([, a], [, b]) => a - b);
+  const row = ([name, distance]) =>
+    li(
+      html.span(name, name === claimed && small(` (${t("claimed")})`)),
+      html.span(matches.includes(name) && badge([t("Match"), "info", "tick"])),
+      html.span({ class: "number" }, number(distance)),
+    );
+  return [
+    div(
+      p({ class: "value" }, predictionText(prediction)),
+      claimed != null && hint(t("Claimed: {claimed}", { claimed })),
+      allowed && hint(t("Specification: {limits}", { limits: allowed.join(", ") })),
+    ),
+    div(
+      ul({ class: "shares" }, ranked.map(row)),
+      hint(t("The nearest materials. A distance of up to 1 is a match.")),
+    ),
+  ];
+}
+
 /** Rows of [name, share, colour]. */
 export const shareBars = (rows, decimals = 1) =>
   ul(
@@ -100,15 +127,23 @@ export const shareBars = (rows, decimals = 1) =>
     ),
   );
 
+/** Never green: a cube in which nothing was found may still miss its specification. */
+export function findingBadge({ finding }) {
+  const [words, tone, shape] = FINDINGS[finding];
+  return badge([words, tone === "good" ? "plain" : tone, shape]);
+}
+
 /** A result in a table's cell. */
-export function resultSummary({ predictions, fractions, adulteration, status }) {
+export function resultSummary({ predictions, fractions, adulteration, status, linked }) {
   if (status === "rejected") return NONE;
-  if (adulteration) return badge(FINDINGS[adulteration.finding]);
+  if (adulteration) return findingBadge(adulteration);
   const all = fractions
     ? Object.entries(fractions)
         .sort(([, a], [, b]) => b - a)
         .map(([name, share]) => [name, percent(share)])
-    : Object.entries(predictions ?? {}).map(([name, each]) => [name, predictionText(each)]);
+    : [predictions, linked?.result.predictions]
+        .flatMap((each) => Object.entries(each ?? {}))
+        .map(([name, each]) => [name, predictionText(each)]);
   const more = all.length - MOST_IN_A_CELL;
   return div(
     { class: "summary" },

@@ -1,0 +1,23 @@
+// Voiding a scan that was a mistake.
+
+import { post } from "../api.js";
+import { t } from "../language.js";
+import { askForChange } from "../parts/dialog.js";
+import { hint } from "../parts/layout.js";
+import { may, session } from "../session.js";
+
+export const mayVoid = (record) =>
+  !record.void && (may("administer") || (may("measure") && record.caller === session.name));
+
+/** `then(record)` gets the record with its mark. Without it, the page is drawn again. */
+export const askToVoid = (record, then) =>
+  askForChange({
+    title: t("Void the scan {name}", { name: record.sample_id || t("Unnamed sample") }),
+    content: hint(
+      t("It stays in history, marked, and leaves its sample, lot and charts. This is final."),
+    ),
+    confirm: t("Void the scan"),
+    done: t("The scan is void."),
+    submit: (values) => post(`predictions/${encodeURIComponent(record.id)}/void`, values),
+    then,
+  });
