@@ -10,6 +10,8 @@ from pathlib import Path
 
 from jinja2 import Template
 
+from app.text.translation import catalogue
+
 FOLDER = Path(__file__).parent
 # Not the system's table, which on some machines calls a script plain text.
 MEDIA_TYPES = {
@@ -47,8 +49,10 @@ def bundle() -> Bundle:
     files["styles.css"] = Asset(b"\n".join(each.content for each in sheets), MEDIA_TYPES[".css"])
     parts = [files.pop(name) for name in list(files) if name.startswith("locales/zh/pages/")]
     words = {key: said for part in parts for key, said in json.loads(part.content).items()}
-    catalogue = json.dumps(words, ensure_ascii=False).encode()
-    files["locales/zh/console.json"] = Asset(catalogue, MEDIA_TYPES[".json"])
+    phrases = json.dumps(words, ensure_ascii=False).encode()
+    files["locales/zh/console.json"] = Asset(phrases, MEDIA_TYPES[".json"])
+    sentences = json.dumps(list(catalogue("zh").items()), ensure_ascii=False).encode()
+    files["locales/zh/service.json"] = Asset(sentences, MEDIA_TYPES[".json"])
     digest = hashlib.sha256(b"".join(each.content for each in files.values())).hexdigest()
     base = f"/static/console/{digest[:12]}"
     shell = Template((FOLDER / "shell.html").read_text("utf-8"), trim_blocks=True).render(

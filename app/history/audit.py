@@ -79,7 +79,7 @@ def advance_revision(connection: Connection) -> None:
 
 
 def write_nothing(connection: Connection) -> None:
-    """Change a row and change it back, so that the commit has to reach the disk."""
+    """Change a row and change it back, which waits for any change that is under way."""
     for step in (1, -1):
         connection.execute(revision.update().values(number=revision.c.number + step))
 

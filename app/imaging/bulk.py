@@ -44,14 +44,17 @@ def review_bulk(
         review.means[label] = mean
         (result,) = model.judge(model.run(mean[None], covariates), covariates)
         prediction = (result.predictions or {}).get(target.name)
-        about = f"The mean of the pixels that resemble {name}"
         if not isinstance(prediction, ClassPrediction):
             review.foreign.append(label)
-            review.doubts.append(" ".join([f"{about} is foreign.", *result.reasons]))
+            finding = f"The mean of the pixels that resemble {name} is foreign."
+            review.doubts.append(" ".join([finding, *result.reasons]))
         elif name != prediction.label and name not in prediction.plausible:
-            review.doubts.append(f"{about} is more like {prediction.label}.")
+            review.doubts.append(
+                f"The mean of the pixels that resemble {name} is more like {prediction.label}."
+            )
         elif result.status == "suspect":
-            review.remarks.append(" ".join([f"{about} is unusual.", *result.reasons]))
+            finding = f"The mean of the pixels that resemble {name} is unusual."
+            review.remarks.append(" ".join([finding, *result.reasons]))
         if name == target.pure_class:
             review.reservations.extend(_signs_of_blending(model, target, mean))
     return review

@@ -58,10 +58,6 @@ class TaskRules:
     _criteria: dict[tuple[ModelIdentity, str], Criteria] = field(default_factory=dict, init=False)
 
     @property
-    def specification(self) -> Versioned[StoredSpecification] | None:
-        return self.specifications.get("")
-
-    @property
     def is_specified(self) -> bool:
         return bool(self.specifications) or self.has_products
 

@@ -98,7 +98,7 @@ class Aligner:
         if value is None:
             raise InvalidInputError(
                 "The covariate {name} is missing, and {owner} needs it.",
-                'Send "covariates": {{"{name}": NUMBER}}, or a column named {name}.',
+                'Send it under "covariates", or as a column named {name}.',
                 code="covariate_missing",
                 field=field,
                 name=name,

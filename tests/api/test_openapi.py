@@ -47,6 +47,8 @@ def test_generated_requests_get_no_500_and_answers_fit_the_schema(
             *("--seed", "0", "--generation-database", "none", "--suppress-health-check", "all"),
             # A generated webhook would make the server call an address that is not ours.
             *("--exclude-name", "PUT /api/v1/webhooks/{name}"),
+            # A generated key would end keyless access.
+            *("--exclude-name", "POST /api/v1/keys"),
             # It cannot generate a zip. tests/quality/versions sends damaged ones.
             *("--exclude-name", "POST /api/v1/tasks/{task}/versions"),
         ]

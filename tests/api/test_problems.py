@@ -1,7 +1,10 @@
+import ast
 import errno
+from pathlib import Path
 
+import app
 from app.api.problems import describe
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, OvertoneError
 from tests.support.calibrations import body
 
 
@@ -24,3 +27,19 @@ def test_a_full_disk_is_not_an_unexpected_failure():
     problem = describe(OSError(errno.ENOSPC, "No space left on device", "/secret/path"))
     assert (problem.status, problem.code) == (503, "disk_full")
     assert "secret" not in problem.model_dump_json()
+
+
+def test_every_error_of_the_service_has_a_code_and_keeps_templates_apart_from_f_strings():
+    kinds = {each.__name__ for each in OvertoneError.__subclasses__()} - {"OutdatedRulesError"}
+    faults = []
+    for path in Path(app.__file__).parent.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] in kinds:
+                keywords = {keyword.arg for keyword in node.keywords}
+                # A user's braces would be taken for fields.
+                mixed = keywords - {"code", "field"} and any(
+                    isinstance(each, ast.JoinedStr) for each in node.args
+                )
+                if mixed or (keywords.isdisjoint({"code", None}) and path.name != "errors.py"):
+                    faults.append(f"{path.name}:{node.lineno}")
+    assert faults == []

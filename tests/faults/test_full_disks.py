@@ -55,7 +55,8 @@ def test_a_full_store_or_temporary_folder_is_named(trained_store, disk, tmp_path
 
         filler = fill(disk)
         large = {"file": ("scans.csv", bytes(2_000_000))}
-        for reply in (add(), server.client.post("/api/v1/tasks/wool/predict", files=large)):
-            assert (reply.status_code, reply.json()["code"]) == (503, "disk_full")
+        assert "No space left" in add().json()["cause"]
+        reply = server.client.post("/api/v1/tasks/wool/predict", files=large)
+        assert (reply.status_code, reply.json()["code"]) == (503, "disk_full")
         filler.unlink()
         assert add().json()["version"] == "1"

@@ -59,15 +59,12 @@ def _check_target(target: Target, data: Dataset) -> None:
     samples = len(np.unique(groups))
     # Few samples of each class will do, such as two fabrics a fibre, if they are scanned often.
     if (len(values) if target.classes else samples) < FEWEST_SAMPLES:
-        scans = (
-            f" in {len(values)} scans (repeat scans count once)" if samples < len(values) else ""
-        )
-        raise InvalidInputError(
-            f"Too few samples: {name} has {samples}{scans}, "
-            f"and a calibration needs at least {FEWEST_SAMPLES}.",
-            "Add samples with lab values; 50 or more make a useful model."
-            + " If these are different samples, name each, and check --group." * bool(scans),
-        )
+        cause = f"Too few samples: {name} has {samples}, and a calibration needs {FEWEST_SAMPLES}."
+        fix = "Add samples with lab values; 50 or more make a useful model."
+        if samples < len(values):
+            cause += f" Its {len(values)} scans include repeats, which count once."
+            fix += " If these are different samples, name each, and check --group."
+        raise InvalidInputError(cause, fix)
     if not target.library and np.ptp(values) <= 1e-6 * np.abs(values).max():
         only = excerpt(target.classes[int(values[0])]) if target.classes else f"{values[0]:g}"
         raise InvalidInputError(
@@ -87,10 +84,8 @@ def _check_target(target: Target, data: Dataset) -> None:
         if len(np.unique(groups[values == place])) < 2
     ]
     if lonely:
-        which = "class {} has" if len(lonely) == 1 else "classes {} each have"
         raise InvalidInputError(
-            f"In {name}, the {which.format(listing(lonely, 8))} only one sample "
-            "(repeat scans count once).",
+            f"In {name}, only one sample (repeat scans count once) is of {listing(lonely, 8)}.",
             "A class needs two, so that one can test the other: add samples, mend the spelling, "
             "or remove those rows.",
         )

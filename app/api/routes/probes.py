@@ -37,7 +37,9 @@ async def ready(service: TheService) -> Readiness:
         await service.recorder.check_writable()
     except UnavailableError as error:
         # Anyone may ask, so the database's own words stay out of it.
-        raise UnavailableError("The history database is not available.") from error
+        raise UnavailableError(
+            "The history database is not available.", code="not_ready"
+        ) from error
     return Readiness(serving=len(service.catalogue.serving), broken=len(service.catalogue.broken))
 
 

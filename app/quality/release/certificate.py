@@ -25,8 +25,8 @@ from app.history.lots import lock_samples
 from app.models.targets import ValuePrediction
 from app.prediction.site import Site
 from app.quality.release.lots import Lot, summarise_lot
-from app.quality.release.translation import translate_sentences
 from app.text.times import at_site
+from app.text.translation import translate_sentences
 
 Language = Literal["en", "zh"]
 
