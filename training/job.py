@@ -151,8 +151,8 @@ def load_training_data(job: TrainingJob, store: ModelStore) -> TrainingData:
         ]
     excluded = _find_excluded(job.exclude, [*data.sample_ids, *(test.sample_ids if test else ())])
     notes += [f"Excluded {name}: {reason}" for name, reason in excluded.items()]
-    data = _without(data, excluded)
-    test = test and conformed(_without(test, excluded), data)
+    data = without_samples(data, excluded)
+    test = test and conformed(without_samples(test, excluded), data)
     return TrainingData(data, test or None, notes, earlier | excluded)
 
 
@@ -238,7 +238,7 @@ def _find_excluded(exclude: Mapping[str, str], names: Sequence[str]) -> dict[str
     return excluded
 
 
-def _without(data: Dataset, excluded: Mapping[str, str]) -> Dataset:
+def without_samples(data: Dataset, excluded: Mapping[str, str]) -> Dataset:
     """The other samples, without any class that only the excluded ones had."""
     keys = set(map(name_key, excluded))
     data = data.take(np.flatnonzero([name_key(name) not in keys for name in data.sample_ids]))

@@ -20,7 +20,7 @@ HISTORY_FILE = "overtone.db"
 MODELS_FOLDER = "models_store"
 ROWS_AT_A_TIME = 500
 # Starting a service on a database puts rows in these, and leaves it as good as empty.
-FILLED_AT_START = {"revision", "model_versions", "serving_versions"}
+FILLED_AT_START = {"revision", "model_versions", "serving_versions", "trainers"}
 UNFINISHED = shutil.ignore_patterns(".*")
 
 

@@ -12,7 +12,7 @@ PROBES = r"GET (/v2)?/health/(live|ready)"
 POLICY = [
     (r"GET (/v2.*|/api/v1/tasks(/\{task\}(/example)?)?)", EVERYONE),
     (r"POST .*/(predict|infer|cubes)", {"instrument", "lab", "admin"}),
-    (r"GET /api/v1/(webhooks|keys).*", {"admin"}),
+    (r"GET /api/v1/(webhooks|keys|calibrations).*", {"admin"}),
     (r"GET .*", {"viewer", "lab", "admin"}),
     (r"\w+ /api/v1/references.*", {"lab", "admin"}),
     (r".*", {"admin"}),

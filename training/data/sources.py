@@ -1,5 +1,6 @@
 """A lab's spectra, from files, folders and zips, with its lab values joined on."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from msgspec.structs import replace
 
 from app.errors import InvalidInputError
 from app.spectra.readers import file_stem, read_folder, read_lab_sheets, read_spectra
+from app.spectra.readers.bundles import is_clutter
+from app.spectra.readers.tables.records import LabSheet
 from app.spectra.spectrum import Spectrum
 from training.data.lab_join import join_references
 
@@ -37,9 +40,21 @@ def read_labelled_spectra(
         if in_order:
             raise InvalidInputError("--join-in-order needs --references.")
         return scans, notes
-    sheets = read_lab_sheets(references.read_bytes(), references.name, notes)
+    sheets = _lab_sheets(references, notes)
     spectra, join_notes = join_references(scans, sheets, references.name, in_order=in_order)
     return spectra, notes + join_notes
+
+
+def _lab_sheets(references: Path, notes: list[str]) -> list[LabSheet]:
+    """The sheets of one file of lab values, or of each file in a folder."""
+    if not references.is_dir():
+        return read_lab_sheets(references.read_bytes(), references.name, notes)
+    files = sorted(p for p in references.iterdir() if p.is_file() and not is_clutter(p.name))
+    return [
+        dataclasses.replace(sheet, name=f"{file.name} {sheet.name}".strip())
+        for file in files
+        for sheet in read_lab_sheets(file.read_bytes(), file.name, notes)
+    ]
 
 
 def _titled_apart(scans: list[Spectrum]) -> list[Spectrum]:

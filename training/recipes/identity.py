@@ -58,7 +58,9 @@ def fit(data: Dataset, options: IdentityOptions, run: Run) -> Fit:
         held_out[own, label] = material.held_out
         removed |= dict.fromkeys(own[material.outliers].tolist(), f"unlike other {names[label]}")
     summary = f"a one-class model for each of {len(names)} materials"
-    return Fit(distances, summary if len(names) > 1 else "a one-class model", held_out, removed)
+    return Fit(
+        distances, summary if len(names) > 1 else "a one-class model", held_out, removed=removed
+    )
 
 
 RECIPE = Recipe("Which materials of a library a scan matches.", fit, IdentityOptions())
