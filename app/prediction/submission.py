@@ -21,7 +21,7 @@ from app.prediction.routing import Routed
 from app.prediction.rules import Rules
 from app.prediction.verdicts import link
 from app.roles import Caller
-from app.spectra.given_fields import OnConflict, described
+from app.spectra.given_fields import ConflictRules, check_one_name, described
 from app.spectra.readers.json_body import MAX_SPECTRA
 from app.spectra.spectrum import NAME_FIELDS, Spectrum
 from app.text.names import check_text, same_name
@@ -70,13 +70,14 @@ class Submission:
 
 
 def all_described(
-    spectra: Sequence[Spectrum], description: Spectrum, on_conflict: OnConflict | None
+    spectra: Sequence[Spectrum], description: Spectrum, rules: ConflictRules
 ) -> list[Spectrum]:
     """The spectra with the fields that were given beside their files."""
+    check_one_name(spectra, description.sample_id, rules)
     found = []
     for index, spectrum in enumerate(spectra):
         try:
-            found.append(described(spectrum, description, on_conflict))
+            found.append(described(spectrum, description, rules))
         except InvalidInputError as error:
             raise error.in_spectrum(index, len(spectra), spectrum.sample_id) from error
     return found

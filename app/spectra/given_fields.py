@@ -30,6 +30,19 @@ USUAL_WINNERS: dict[str, OnConflict] = {
 Value = TypeVar("Value")
 
 
+class ConflictRules(msgspec.Struct, frozen=True):
+    """A field's own rule comes first, then the `general` one, then `USUAL_WINNERS`."""
+
+    general: OnConflict | None = None
+    by_field: Mapping[str, OnConflict | None] = {}
+
+    def winner(self, field: str) -> OnConflict | None:
+        return self.by_field.get(field) or self.general or USUAL_WINNERS.get(field)
+
+
+USUAL_RULES = ConflictRules()
+
+
 def parse_description(fields: Mapping[str, str], covariate_names: Sequence[str]) -> Spectrum:
     """A spectrum without values that holds `fields`. A covariate goes by its name."""
     known = set(map(name_key, covariate_names))
@@ -81,12 +94,38 @@ def parse_on_conflict(text: str | None) -> OnConflict | None:
     return choices.get(text)
 
 
+def take_conflict_rules(fields: dict[str, str]) -> ConflictRules:
+    """Remove `on_conflict` and each `on_conflict.FIELD` from a query's fields."""
+    own = [name for name in fields if name.startswith("on_conflict.")]
+    return ConflictRules(
+        parse_on_conflict(fields.pop("on_conflict", None)),
+        {name.partition(".")[2]: parse_on_conflict(fields.pop(name)) for name in own},
+    )
+
+
+def check_one_name(spectra: Sequence[Spectrum], name: str | None, rules: ConflictRules) -> None:
+    """Under `refuse`, raise if a given name would make one sample of scans that did not say so."""
+    if (
+        name
+        and len(spectra) > 1
+        and rules.winner("sample_id") == "refuse"
+        and not all(same_name(each.sample_id or "", name) for each in spectra)
+    ):
+        raise InvalidInputError(
+            "The name {given!r} would make one sample of {count:,} scans.",
+            "Leave it out, or send on_conflict.sample_id=given.",
+            code="one_name_for_several",
+            field="sample_id",
+            given=name,
+            count=len(spectra),
+        )
+
+
 def described(
-    spectrum: Spectrum, description: Spectrum, on_conflict: OnConflict | None = None
+    spectrum: Spectrum, description: Spectrum, rules: ConflictRules = USUAL_RULES
 ) -> Spectrum:
     """`spectrum` with the fields of `description`.
 
-    Without `on_conflict`, a contradiction is refused unless its field is among `USUAL_WINNERS`.
     A unit or quantity that the file states is never overruled.
     """
     for name in ("axis_unit", "quantity"):
@@ -107,13 +146,13 @@ def described(
         if not own or not given or (name == "sample_id" and is_named_after_file(spectrum)):
             continue
         if not (own == given if name == "measured_at" else same_name(own, given)):
-            changes[name] = _settle(name, own, given, on_conflict or USUAL_WINNERS.get(name))
-    changes["covariates"] = _covariates(spectrum, description.covariates, on_conflict)
+            changes[name] = _settle(name, own, given, rules)
+    changes["covariates"] = _covariates(spectrum, description.covariates, rules)
     return msgspec.structs.replace(spectrum, **{n: value for n, value in changes.items() if value})
 
 
 def _covariates(
-    spectrum: Spectrum, given: Mapping[str, float], on_conflict: OnConflict | None
+    spectrum: Spectrum, given: Mapping[str, float], rules: ConflictRules
 ) -> dict[str, float]:
     """A file's own covariate may be in a column, under any spelling of its name."""
     stated: dict[str, str | float] = {**spectrum.columns, **spectrum.covariates}
@@ -122,13 +161,13 @@ def _covariates(
         for header in headers_of(name, stated):
             covariates.pop(header, None)
             if (own := lab_number(stated[header])) is not None and not math.isclose(own, value):
-                value = _settle(f"{COVARIATE_PREFIX}{name}", own, value, on_conflict)
+                value = _settle(f"{COVARIATE_PREFIX}{name}", own, value, rules)
         covariates[name] = value
     return covariates
 
 
-def _settle(field: str, own: Value, given: Value, winner: OnConflict | None) -> Value:
-    if winner in ("given", "file"):
+def _settle(field: str, own: Value, given: Value, rules: ConflictRules) -> Value:
+    if (winner := rules.winner(field)) in ("given", "file"):
         return given if winner == "given" else own
     name = field.removeprefix(COVARIATE_PREFIX)
     raise InvalidInputError(

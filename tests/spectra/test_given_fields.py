@@ -2,7 +2,7 @@ import pytest
 
 from app.errors import InvalidInputError
 from app.spectra.alignment import sent_covariate
-from app.spectra.given_fields import described, parse_description
+from app.spectra.given_fields import ConflictRules, described, parse_description
 from app.spectra.readers import read_spectra
 
 TABLE = b"id,instrument_id,product,Temperature (C),1100,1102\nS1,N1,Feed,50,0.1,0.2\n"
@@ -10,7 +10,7 @@ TABLE = b"id,instrument_id,product,Temperature (C),1100,1102\nS1,N1,Feed,50,0.1,
 
 def given(on_conflict=None, content=TABLE, **fields):
     [scan] = read_spectra(content, "scan.csv")
-    return described(scan, parse_description(fields, ["temperature"]), on_conflict)
+    return described(scan, parse_description(fields, ["temperature"]), ConflictRules(on_conflict))
 
 
 @pytest.mark.parametrize("fields", [{"temperature": "30"}, {"product": "Flour"}])

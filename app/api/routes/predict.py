@@ -22,7 +22,7 @@ from app.errors import InvalidInputError
 from app.models.result import Reply
 from app.prediction.service import MOST_INLINE_SPECTRA
 from app.prediction.submission import all_described
-from app.spectra.given_fields import OnConflict, parse_description, parse_on_conflict
+from app.spectra.given_fields import OnConflict, parse_description, take_conflict_rules
 from app.spectra.readers import read_files
 from app.spectra.readers.json_body import SHAPE, SpectrumBody, is_json, read_json
 from app.spectra.spectrum import AxisUnit, Quantity, Spectrum
@@ -87,7 +87,7 @@ async def predict(request: Request) -> Response:
         fields = dict(request.query_params)
         version = pinned_version(fields.pop("version", None))
         spectra = _after(spectra, fields.pop("skip", "0"))
-        on_conflict = parse_on_conflict(fields.pop("on_conflict", None))
+        on_conflict = take_conflict_rules(fields)
         if fields:
             model = (await service.lane(request.path_params["task"], version)).model
             description = parse_description(fields, model.aligner.covariate_names)

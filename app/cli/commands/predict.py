@@ -21,7 +21,12 @@ from app.models.store import ModelStore
 from app.prediction.service import Answer, Service
 from app.prediction.submission import Submission, all_described
 from app.roles import Caller, Role
-from app.spectra.given_fields import given_fields, parse_description, parse_on_conflict
+from app.spectra.given_fields import (
+    ConflictRules,
+    given_fields,
+    parse_description,
+    parse_on_conflict,
+)
 from app.spectra.readers import MAX_VALUES, read_files
 from app.spectra.spectrum import Spectrum
 
@@ -80,7 +85,7 @@ def predict(
     if not cubes:
         contents = ((path.read_bytes(), path.name) for path in files)
         read = read_files(contents, max_values=MAX_VALUES * len(files), notes=notes)
-        spectra = all_described(read, description, parse_on_conflict(on_conflict))
+        spectra = all_described(read, description, ConflictRules(parse_on_conflict(on_conflict)))
 
     with open_database(database_url) as database, asyncio.Runner() as runner:
         service = Service(models, database, preload=False)
