@@ -1,9 +1,9 @@
 """The recipe auto on public test sets, through the exported graph, beside the published figures.
 
-python -m benchmarks.accuracy [--data ../shared/data] [--store DIR] [--seed N] [--unpublished]
+python -m benchmarks.accuracy [--data ../shared/data] [--seeds 3] [--unpublished] [--only FOLDER]
 """
 
-import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +13,12 @@ import typer
 from app.cli.terminal import print_table
 from app.models.graph import Graph
 from app.models.manifest import MODEL_FILE
-from app.models.store import ModelStore
+from training.data.dataset import Dataset
 from training.data.loading import load_with_test
 from training.data.table_layout import Layout
 from training.export import run_graph
 from training.recipe import Run
+from training.recipes import find_recipe, fit_targets
 from training.train import train
 
 RESAMPLES = 10_000
@@ -25,30 +26,41 @@ RESAMPLES = 10_000
 
 @dataclass(frozen=True)
 class Case:
-    """`pls` and `best` are published for the same split: RMSEP, or accuracy for classes."""
+    """`best` is published for the same split: RMSEP, or accuracy for classes.
+
+    `peer` is the RMSEP of AOM-Ridge's blender (nirs4all-aom 0.10.4), where it was measured.
+    """
 
     folder: str
     target: str
-    pls: float | None = None
     best: float | None = None
+    peer: float | None = None
     group: str | None = None
     covariates: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.folder}, {self.target}"
 
+    def load(self, folder: Path) -> tuple[Dataset, Dataset]:
+        layout, files = Layout([self.target], self.group, self.covariates), folder / self.folder
+        return load_with_test(files / "train.csv", layout, test=files / "test.csv")[:2]
+
 
 PUBLISHED = (
-    Case("corn-oil", "oil", 0.0235, 0.0174),
-    Case("corn-starch", "starch", 0.0844, 0.0640),
-    Case("diesel-bp50", "bp50", 2.96, 2.49),
-    Case("tecator", "fat", 2.86, 0.36),
-    Case("tablets-idrc2002", "assay", 5.03, 4.60),
-    Case("nirsoil", "Ciso", 0.896, 0.451),
-    Case("nirsoil", "CEC", None, 3.31),
-    Case("forages", "forage_type", 0.870, 0.920),
+    Case("diesel-bp50", "bp50", 2.49),
+    Case("tecator", "fat", 0.36),
+    Case("tablets-idrc2002", "assay", 4.60),
+    Case("nirsoil", "Ciso", 0.451),
+    Case("nirsoil", "CEC", 3.31),
+    Case("wheat-kernels", "protein", 0.425, peer=0.608),
+    Case("forages", "forage_type", 0.920),
+    Case("corn-oil", "oil", 0.0174),
+    Case("corn-starch", "starch", 0.0640),
 )
 UNPUBLISHED = (
+    Case("biscuit-dough", "fat", peer=0.356),
+    Case("biscuit-dough", "sucrose", peer=1.153),
+    Case("cassava-roots", "dry_matter", peer=1.467),
     Case("corn-oil", "moisture"),
     Case("corn-oil", "protein"),
     Case("tecator", "moisture"),
@@ -63,47 +75,38 @@ UNPUBLISHED = (
 )
 
 
-@dataclass(frozen=True)
-class Score:
-    """`resampled` is the figure on each bootstrap draw of the test samples."""
-
-    figure: float
-    resampled: np.ndarray
-    held_out: float
-    is_accuracy: bool
-    scans: str
-    seconds: float
+def losses(test: Dataset, predicted: np.ndarray) -> np.ndarray:
+    """Squared errors or, for classes, hits. Every scan counts, even one that would be rejected."""
+    if test.target.classes:
+        return predicted.argmax(axis=1) == test.target.labels
+    return np.square(predicted - test.target.values)
 
 
-def score(case: Case, recipe: str, folder: Path, seed: int, store: Path | None = None) -> Score:
-    layout = Layout([case.target], case.group, case.covariates)
-    files = folder / case.folder
-    data, test, _ = load_with_test(files / "train.csv", layout, test=files / "test.csv")
-    started = time.perf_counter()
-    calibration = train(data, recipe, run=Run(seed))
-    seconds = time.perf_counter() - started
-    if store is not None:
-        ModelStore(store).publish(f"{case.folder}-{case.target}".lower(), calibration.files)
-
-    # Every test scan counts, whether or not the service would reject it.
-    predicted = run_graph(Graph(calibration.files[MODEL_FILE]), test)[case.target]
-    is_accuracy = bool(test.target.classes)
-    if is_accuracy:
-        losses, power = predicted.argmax(axis=1) == test.target.labels, 1
-    else:
-        losses, power = np.square(predicted - test.target.values), 0.5
+def row(case: Case, folder: Path, seeds: int) -> tuple[list[str], float, np.ndarray]:
+    """The table's cells, auto's mean figure over the seeds, and that on each bootstrap draw."""
+    data, test = case.load(folder)
+    power, measure = (1, "accuracy") if test.target.classes else (0.5, "rmse")
     samples = np.unique(test.groups, return_inverse=True)[1]
-    sums, sizes = np.bincount(samples, losses), np.bincount(samples)
     random = np.random.default_rng(list(str(case).encode()))
-    draws = random.integers(len(sums), size=(RESAMPLES, len(sums)))
-    return Score(
-        figure=losses.mean() ** power,
-        resampled=(sums[draws].sum(axis=1) / sizes[draws].sum(axis=1)) ** power,
-        held_out=calibration.manifest.targets[0].metrics["accuracy" if is_accuracy else "rmse"],
-        is_accuracy=is_accuracy,
-        scans=f"{len(data)} / {len(test)}",
-        seconds=seconds,
-    )
+    draws = random.integers(samples.max() + 1, size=(RESAMPLES, samples.max() + 1))
+    sizes = np.bincount(samples)[draws].sum(axis=1)
+
+    figures, resampled, held_out = [], [], []
+    for seed in range(seeds):
+        calibration = train(data, "auto", run=Run(seed))
+        each = losses(test, run_graph(Graph(calibration.files[MODEL_FILE]), test)[case.target])
+        figures.append(each.mean() ** power)
+        resampled.append((np.bincount(samples, each)[draws].sum(axis=1) / sizes) ** power)
+        held_out.append(calibration.manifest.targets[0].metrics[measure])
+
+    recipe = find_recipe("pls")
+    fit = fit_targets(recipe, data, recipe.defaults, Run(validate=False))[case.target]
+    pls = losses(test, fit.predict(test.spectra, test.covariates)).mean() ** power
+    ours, drawn = float(np.mean(figures)), np.mean(resampled, axis=0)
+    cells = [str(case), f"{len(data)} / {len(test)}", f"{pls:#.3g}", f"{case.peer or ''}"]
+    cells += [f"{case.best or ''}", with_interval(ours, drawn)]
+    cells += [f"{ours / case.best:.2f}" if case.best else "", f"{np.mean(held_out):#.3g}"]
+    return cells, ours, drawn
 
 
 def with_interval(figure: float, resampled: np.ndarray) -> str:
@@ -111,41 +114,30 @@ def with_interval(figure: float, resampled: np.ndarray) -> str:
     return f"{figure:#.3g} ({low:#.3g}-{high:#.3g})"
 
 
-def compare_with_published(folder: Path, seed: int, store: Path | None) -> None:
-    rows, logs, resampled_logs = [], [], []
-    for case in PUBLISHED:
-        ours = score(case, "auto", folder, seed, store)
-        ratio = "-" if ours.is_accuracy else f"{ours.figure / case.best:.2f}"
-        figures = [f"{case.pls or '-'}", f"{case.best}", with_interval(ours.figure, ours.resampled)]
-        rows.append(
-            [str(case), ours.scans, *figures, ratio, f"{ours.held_out:#.3g}", f"{ours.seconds:.0f}"]
-        )
-        if not ours.is_accuracy:
-            logs.append(np.log(ours.figure / case.best))
-            resampled_logs.append(np.log(ours.resampled / case.best))
-    heads = ["Set", "Train / test", "PLS", "Best", "auto (95%)", "/ best", "Held out", "Seconds"]
-    print_table(heads, rows)
-    mean = with_interval(np.exp(np.mean(logs)), np.exp(np.mean(resampled_logs, axis=0)))
-    print(f"RMSEP / best published: geometric mean {mean}, highest {np.exp(max(logs)):.2f}")
-
-
-def compare_with_pls(folder: Path, seed: int, store: Path | None) -> None:
-    rows = []
-    for case in UNPUBLISHED:
-        pls, ours = score(case, "pls", folder, seed), score(case, "auto", folder, seed, store)
-        figures = [f"{pls.figure:#.3g}", with_interval(ours.figure, ours.resampled)]
-        rows.append([str(case), ours.scans, *figures, f"{ours.held_out:#.3g}"])
-    print_table(["Set", "Train / test", "pls", "auto (95%)", "Held out"], rows)
+def print_mean_ratio(name: str, ratios: Iterable[tuple[float, np.ndarray]]) -> None:
+    if pairs := list(ratios):
+        figures, drawn = (np.log(each) for each in zip(*pairs, strict=True))
+        mean = with_interval(np.exp(figures.mean()), np.exp(drawn.mean(axis=0)))
+        print(f"RMSEP / {name}: geometric mean {mean}, highest {np.exp(figures.max()):.2f}")
 
 
 def main(
-    data: Path = Path("../shared/data"),
-    store: Path | None = None,
-    seed: int = 0,
-    unpublished: bool = False,
+    data: Path = Path("../shared/data"), seeds: int = 3, unpublished: bool = False, only: str = ""
 ) -> None:
-    """--store keeps the models. --unpublished scores targets without a record, beside `pls`."""
-    (compare_with_pls if unpublished else compare_with_published)(data, seed, store)
+    """--unpublished scores the targets that have no published result."""
+    cases = [case for case in (UNPUBLISHED if unpublished else PUBLISHED) if only in case.folder]
+    rows = {case: row(case, data, seeds) for case in cases}
+    heads = ["Set", "Train / test", "pls", "AOM-Ridge", "Best", "auto (95%)", "/ best", "Held out"]
+    print_table(heads, [cells for cells, _, _ in rows.values()])
+    # Corn's figures are an artefact of one instrument, and forages' are accuracies.
+    print_mean_ratio(
+        "best published, without corn",
+        (
+            (ours / case.best, drawn / case.best)
+            for case, (_, ours, drawn) in rows.items()
+            if case.best and not case.folder.startswith(("corn", "forages"))
+        ),
+    )
 
 
 if __name__ == "__main__":

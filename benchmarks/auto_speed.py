@@ -1,6 +1,7 @@
 """Time, memory and graph cost of training with auto, on simulated spectra.
 
-python -m benchmarks.auto_speed [--scans 500] [--points 700] [--classes N] [--time-budget SECONDS]
+python -m benchmarks.auto_speed [--scans 500] [--points 700] [--targets N] [--classes N]
+    [--time-budget SECONDS]
 """
 
 import resource
@@ -21,7 +22,7 @@ from training.train import train
 BATCH = 256
 
 
-def simulated(scans: int, points: int, classes: int) -> Dataset:
+def simulated(scans: int, points: int, classes: int, targets: int) -> Dataset:
     """Twelve absorbers under scatter, and a curved response, so that the dearest members win."""
     random = np.random.default_rng(0)
     axis = np.linspace(1100, 2498, points)
@@ -36,14 +37,26 @@ def simulated(scans: int, points: int, classes: int) -> Dataset:
     if classes:
         labels = values.argsort().argsort() * classes // scans
         target = Target("value", labels.astype(float), tuple(map(str, range(classes))))
+    others = []
+    for number in range(1, targets):
+        first, second = np.roll(amounts, -number, axis=1).T[:2]
+        others.append(
+            Target(f"value{number}", first * (2 + second) + random.normal(0, 0.02, scans))
+        )
     names, rows, none = tuple(map(str, range(scans))), np.arange(scans), np.empty((scans, 0))
-    return Dataset(spectra, axis, "nm", "absorbance", names, rows, (target,), none, (), "simulated")
+    return Dataset(
+        spectra, axis, "nm", "absorbance", names, rows, (target, *others), none, (), "simulated"
+    )
 
 
 def main(
-    scans: int = 500, points: int = 700, classes: int = 0, time_budget: float | None = None
+    scans: int = 500,
+    points: int = 700,
+    targets: int = 1,
+    classes: int = 0,
+    time_budget: float | None = None,
 ) -> None:
-    data = simulated(scans, points, classes)
+    data = simulated(scans, points, classes, targets)
     started = time.perf_counter()
     calibration = train(data, "auto", run=Run(time_budget=time_budget))
     seconds = time.perf_counter() - started
@@ -58,6 +71,8 @@ def main(
     graph, batch = Graph(serialized), data.spectra[:BATCH].astype(np.float32)
     runs = timeit.repeat(lambda: graph(batch), timer=time.process_time, number=1, repeat=10)
     print(calibration.fits["value"].summary)
+    errors = [each.metrics.get("rmse", np.nan) for each in calibration.manifest.targets]
+    print("RMSECV:", *(f"{error:.4f}" for error in errors))
     print(f"{scans} x {points}, workers: {workers}; {seconds:.1f} s, {cpu:.0f} CPU seconds")
     print(f"Peak memory, summed over the processes: {peak * 1024 / 1e9:.2f} GB")
     print(

@@ -1,6 +1,6 @@
 """The default recipe: search preprocessings and model families, and blend the best."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,8 @@ from training.search.trials import run_trials
 
 # Past this many scans, one fold fewer saves a third of the time and changes little.
 MANY_SCANS = 3000
+# A shared kernel is a compromise, so up to this many targets are each searched alone.
+FEW_TARGETS = 3
 CUT_SHORT = "The time budget cut the search short."
 
 
@@ -32,7 +34,7 @@ def fit(data: Dataset, options: AutoOptions, run: Run) -> Fit:
 
 
 def fit_together(data: Dataset, options: AutoOptions, run: Run) -> dict[str, Fit]:
-    """Targets that were measured on nearly the same scans share one search."""
+    """Many targets that were measured on nearly the same scans share one search."""
     for target in data.targets:
         if sample_count(data.for_target(target)) < 2:
             raise InvalidInputError(
@@ -40,7 +42,7 @@ def fit_together(data: Dataset, options: AutoOptions, run: Run) -> dict[str, Fit
                 "The recipe auto tests on samples that it holds out: add some, or check --group.",
             )
     data = replace(data, spectra=binned(data.spectra.astype(np.float64, copy=False)))
-    searches = [bundle for _, bundle in bundles(data, data.targets)]
+    searches = list(_searches(data))
     names = [", ".join(target.name for target in bundle.targets) for bundle in searches]
     fits = {}
     for bundle, own in zip(searches, run.in_turn(names), strict=True):
@@ -52,6 +54,14 @@ def fit_together(data: Dataset, options: AutoOptions, run: Run) -> dict[str, Fit
             notes = [CUT_SHORT] * (len(trials.members) < planned)
             fits[trials.data.target.name] = replace(_blend(trials, splits, run), notes=notes)
     return {target.name: fits[target.name] for target in data.targets}
+
+
+def _searches(data: Dataset) -> Iterator[Dataset]:
+    for _, bundle in bundles(data, data.targets):
+        if len(bundle.targets) > FEW_TARGETS:
+            yield bundle
+        else:
+            yield from map(bundle.for_target, bundle.targets)
 
 
 def _blend(trials: Trials, splits: Sequence[Split], run: Run) -> Fit:

@@ -23,30 +23,26 @@ Family = Literal[
 # Work is counted in ridge fits.
 PREPARING_WORK = 3
 PROCESS_WORK = 6
-# With more targets than this in one search, the models that are `costly` are left out.
-FEW_TARGETS = 3
 
 
 @dataclass(frozen=True)
 class Model:
     """A family, fitted after so many `rounds` of band weighting.
 
-    `costly` marks work that targets cannot share, and that seldom changes a blend.
+    `only` limits it to one kind of target, or to a target that is searched alone: that is for
+    work which targets cannot share, and which seldom changes a blend.
     """
 
     family: Family
     rounds: int = 0
-    costly: bool = False
+    only: Literal["alone", "values", "classes"] | None = None
 
     def __str__(self) -> str:
         return self.family + (f", bands weighted {self.rounds}×" if self.rounds else "")
 
     def suits(self, data: Dataset) -> bool:
-        if self.costly and len(data.targets) > FEW_TARGETS:
-            return False
-        if classifies(data.targets[0]):
-            return self != INTERACTION
-        return self not in DISCRIMINANTS
+        kind = "classes" if classifies(data.targets[0]) else "values"
+        return self.only in (None, kind) or (self.only == "alone" and len(data.targets) == 1)
 
 
 @dataclass(frozen=True)
@@ -72,13 +68,14 @@ class Candidate:
 
 
 RIDGE = Model("ridge")
-INTERACTION = Model("ridge with interaction")
+INTERACTION = Model("ridge with interaction", only="values")
 PROCESS = Model("Gaussian process")
 UNWHITENED = Model("unwhitened Gaussian process")
 REGIONAL = Model("regional Gaussian process")
+REFOCUSED: Family = "refocused Gaussian process"
 DISCRIMINANTS = (
-    Model("quadratic discriminant on 10 PLS scores"),
-    Model("quadratic discriminant on 20 PLS scores"),
+    Model("quadratic discriminant on 10 PLS scores", only="classes"),
+    Model("quadratic discriminant on 20 PLS scores", only="classes"),
 )
 
 # It is fitted whatever the time budget.
@@ -89,33 +86,44 @@ CANDIDATES = (
     QUICKEST,
     Candidate(
         View(Treatment(1, 7)),
-        (PROCESS, INTERACTION, Model("Gaussian process", 3, costly=True)),
+        (PROCESS, INTERACTION, Model("Gaussian process", 3, only="alone")),
     ),
     Candidate(View(Treatment(1, snv="before")), (PROCESS,)),
     Candidate(
         View(Treatment(), denoise=False),
-        (Model("ridge", 4), Model("ridge", 8, costly=True), Model("ridge", 16, costly=True)),
+        (Model("ridge", 4), Model("ridge", 8, only="alone"), Model("ridge", 16, only="alone")),
         smoothing=2,
     ),
     Candidate(View(Treatment(1, 5, "after")), (UNWHITENED, REGIONAL)),
     Candidate(
         View(Treatment(snv="before")),
         (
-            *(RIDGE, INTERACTION, PROCESS, *DISCRIMINANTS),
-            *(Model("refocused Gaussian process", costly=True), Model("ridge", 4, costly=True)),
+            *(RIDGE, INTERACTION, PROCESS, replace(REGIONAL, only="classes"), *DISCRIMINANTS),
+            *(Model(REFOCUSED, only="alone"), Model("ridge", 4, only="alone")),
         ),
     ),
     Candidate(
         View(Treatment(1), denoise=False),
         (REGIONAL, Model("whitened Gaussian process"), UNWHITENED, *DISCRIMINANTS),
     ),
-    Candidate(View(Treatment(2, snv="after"), denoise=False), (PROCESS, REGIONAL, *DISCRIMINANTS)),
+    Candidate(
+        View(Treatment(2, snv="after"), denoise=False),
+        (PROCESS, REGIONAL, Model(REFOCUSED, only="classes"), *DISCRIMINANTS),
+    ),
     Candidate(View(Treatment(1, 11), bent=True), (UNWHITENED,)),
     Candidate(View(Treatment(1, snv="after"), autoscale=True), (PROCESS, Model("ridge", 3))),
     Candidate(
         View(Treatment(1, 7), denoise=False, autoscale=True),
-        (Model("ridge", 2, costly=True), Model("ridge", 8, costly=True)),
+        (Model("ridge", 2, only="alone"), Model("ridge", 8, only="alone")),
         smoothing=3,
+    ),
+    Candidate(
+        View(Treatment(2), denoise=False),
+        (
+            replace(REGIONAL, only="classes"),
+            Model("Gaussian process", 3, only="classes"),
+            Model(REFOCUSED, 3, only="classes"),
+        ),
     ),
 )
 

@@ -22,7 +22,7 @@ from training.search.features import Features, View, binned
 DOUBTFUL = 3.0
 GROSS = 6.0
 # With few samples the SD is itself in doubt, so the limit rises: at this many it is doubled.
-UNSURE_SAMPLES = 6
+UNSURE_SAMPLES = 4
 # The cap, as a share of the samples. One may always go.
 MOST_OUTLIERS = 0.05
 FEWEST_SAMPLES = 10
