@@ -3,6 +3,7 @@
 python -m benchmarks.accuracy [--data ../shared/data] [--seeds 3] [--unpublished] [--only FOLDER]
 """
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,21 +92,25 @@ def row(case: Case, folder: Path, seeds: int) -> tuple[list[str], float, np.ndar
     draws = random.integers(samples.max() + 1, size=(RESAMPLES, samples.max() + 1))
     sizes = np.bincount(samples)[draws].sum(axis=1)
 
-    figures, resampled, held_out = [], [], []
-    for seed in range(seeds):
-        calibration = train(data, "auto", run=Run(seed))
-        each = losses(test, run_graph(Graph(calibration.files[MODEL_FILE]), test)[case.target])
-        figures.append(each.mean() ** power)
-        resampled.append((np.bincount(samples, each)[draws].sum(axis=1) / sizes) ** power)
-        held_out.append(calibration.manifest.targets[0].metrics[measure])
+    def predicted(name: str, seed: int) -> np.ndarray:
+        """Without the nested validation and the export, which do not change the model."""
+        recipe, run = find_recipe(name), Run(seed, validate=False)
+        fit = fit_targets(recipe, data.as_served(), recipe.defaults, run)[case.target]
+        return fit.predict(test.spectra, test.covariates)
 
-    recipe = find_recipe("pls")
-    fit = fit_targets(recipe, data, recipe.defaults, Run(validate=False))[case.target]
-    pls = losses(test, fit.predict(test.spectra, test.covariates)).mean() ** power
-    ours, drawn = float(np.mean(figures)), np.mean(resampled, axis=0)
+    calibration = train(data, "auto")
+    held_out = calibration.manifest.targets[0].metrics[measure]
+    served = run_graph(Graph(calibration.files[MODEL_FILE]), test)[case.target]
+    runs = [
+        losses(test, each) for each in [served, *(predicted("auto", s) for s in range(1, seeds))]
+    ]
+    ours = float(np.mean([each.mean() ** power for each in runs]))
+    drawn = np.mean([(np.bincount(samples, e)[draws].sum(1) / sizes) ** power for e in runs], 0)
+    pls = losses(test, predicted("pls", 0)).mean() ** power
     cells = [str(case), f"{len(data)} / {len(test)}", f"{pls:#.3g}", f"{case.peer or ''}"]
     cells += [f"{case.best or ''}", with_interval(ours, drawn)]
-    cells += [f"{ours / case.best:.2f}" if case.best else "", f"{np.mean(held_out):#.3g}"]
+    cells += [f"{ours / case.best:.2f}" if case.best else "", f"{held_out:#.3g}"]
+    print(*cells, sep=" | ", file=sys.stderr, flush=True)
     return cells, ours, drawn
 
 

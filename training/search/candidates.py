@@ -86,7 +86,7 @@ CANDIDATES = (
     QUICKEST,
     Candidate(
         View(Treatment(1, 7)),
-        (PROCESS, INTERACTION, Model("Gaussian process", 3, only="alone")),
+        (PROCESS, INTERACTION, Model("Gaussian process", 3)),
     ),
     Candidate(View(Treatment(1, snv="before")), (PROCESS,)),
     Candidate(
@@ -121,8 +121,8 @@ CANDIDATES = (
         View(Treatment(2), denoise=False),
         (
             replace(REGIONAL, only="classes"),
-            Model("Gaussian process", 3, only="classes"),
-            Model(REFOCUSED, 3, only="classes"),
+            Model("Gaussian process", 3, only="alone"),
+            Model(REFOCUSED, 3, only="alone"),
         ),
     ),
 )
