@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Target
-from training.data.splits import Split
+from training.data.splits import Split, batch_units
 
 # (raw spectra [n, points], raw covariates [n, k]) -> values [n] or probabilities [n, classes].
 # It is plain NumPy code: export calls the same function on traced arrays to get the graph.
@@ -150,6 +150,12 @@ def stated_error(target: Target, mean_squares: Floats) -> tuple[str, Floats]:
 def as_predictions(target: Target, responses: Floats) -> Floats:
     """[n, responses] in the shape that a `Predictor` gives."""
     return responses if classifies(target) else responses[:, 0]
+
+
+def fold_notes(data: Dataset) -> list[str]:
+    """What a fit that was validated on `validation_folds` says of them."""
+    by_batch = "Whole batches were held out, so the stated error is that for a new batch."
+    return [] if batch_units(data) is None else [by_batch]
 
 
 def cross_predict(

@@ -18,7 +18,7 @@ from training.data.splits import (
     validation_split,
 )
 from training.networks.network_options import NetworkOptions
-from training.recipe import Fit, Predictor, Run, cross_predict
+from training.recipe import Fit, Predictor, Run, cross_predict, fold_notes
 
 OptionsT = TypeVar("OptionsT", bound=NetworkOptions)
 Calibrate = Callable[[Dataset, OptionsT, Run], Fit]
@@ -51,7 +51,9 @@ def validated(
             return calibrate(_splittable(part), options, own).predict
 
         in_time = takewhile(lambda split: split is splits[0] or time.monotonic() < deadline, splits)
-        return replace(final, held_out=cross_predict(refit, data, in_time))
+        notes = fold_notes(data) if options.split == "folds" and not run.splits else []
+        held_out = cross_predict(refit, data, in_time)
+        return replace(final, held_out=held_out, notes=[*final.notes, *notes])
 
     return with_held_out
 

@@ -11,14 +11,12 @@ import numpy as np
 from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import Indices
 from training.data.dataset import Dataset
-from training.data.splits import batch_units
 from training.recipe import IDENTITY, Fit, Options, Recipe, Run
 from training.search.reference_outliers import reference_outliers, without_values
 from training.search.shift import with_shift_corrected
 
 # `auto+cnnr` is `cnnr` beside `auto`.
 BESIDE_AUTO = "auto+"
-BY_BATCH = "Whole batches were held out, so the stated error is that for a new batch."
 
 
 def recipe_names() -> list[str]:
@@ -51,10 +49,7 @@ def fit_targets(recipe: Recipe[Any], data: Dataset, options: Options, run: Run) 
     screened = without_values(data, outliers)
     fits = recipe.fit_all(screened, options, run.since(started))
     for target, kept in zip(data.targets, screened.targets, strict=True):
-        fitted = screened.for_target(kept)
-        fit = with_shift_corrected(fits[target.name], fitted)
-        if batch_units(fitted) is not None:
-            fit = replace(fit, notes=[*fit.notes, BY_BATCH])
+        fit = with_shift_corrected(fits[target.name], screened.for_target(kept))
         if len(wrong := outliers.get(target.name, ())):
             fit = _restored(fit, data.for_target(target), np.searchsorted(target.known, wrong))
         fits[target.name] = fit

@@ -81,10 +81,9 @@ def _better(data: Dataset, searched: Fit, trained: Fit, name: str) -> Fit:
     measure, alone = error(0)
     figures = f"{measure} on the same folds: auto {alone:.3g}, {name} {error(1)[1]:.3g}"
     notes = [*searched.notes, *trained.notes]
-    pixelwise = trained.pixelwise
     if not share:
         summary = f"auto was kept ({figures}). {searched.summary}"
-        return replace(searched, summary=summary, notes=notes, pixelwise=pixelwise)
+        return replace(searched, summary=summary, notes=notes, pixelwise=trained.pixelwise)
 
     held_out = np.full_like(searched.held_out, np.nan)
     for fitted, rows in searched.splits:
@@ -106,7 +105,7 @@ def _better(data: Dataset, searched: Fit, trained: Fit, name: str) -> Fit:
         held_out=held_out,
         curves=trained.curves,
         notes=notes,
-        pixelwise=pixelwise,
+        pixelwise=trained.pixelwise,
     )
 
 

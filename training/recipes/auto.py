@@ -10,7 +10,16 @@ from app.errors import InvalidInputError, excerpt
 from app.spectra.spectrum import Floats
 from training.data.dataset import Dataset
 from training.data.splits import Split, sample_count, validation_folds
-from training.recipe import Fit, Options, Recipe, Run, as_predictions, classifies, stated_error
+from training.recipe import (
+    Fit,
+    Options,
+    Recipe,
+    Run,
+    as_predictions,
+    classifies,
+    fold_notes,
+    stated_error,
+)
 from training.search.bundles import bundles
 from training.search.candidates import candidates_for
 from training.search.ensemble import join
@@ -43,7 +52,10 @@ def fit_together(data: Dataset, options: AutoOptions, run: Run) -> dict[str, Fit
             )
     data = replace(data, spectra=binned(data.spectra.astype(np.float64, copy=False)))
     searches = list(_searches(data))
-    names = [", ".join(target.name for target in bundle.targets) for bundle in searches]
+    names = [
+        f"{len(each.targets)} targets" if each.targets[1:] else each.target.name
+        for each in searches
+    ]
     fits = {}
     for bundle, own in zip(searches, run.in_turn(names), strict=True):
         count = options.folds or (5 if len(bundle) <= MANY_SCANS else 4)
@@ -51,7 +63,7 @@ def fit_together(data: Dataset, options: AutoOptions, run: Run) -> dict[str, Fit
         candidates = candidates_for(bundle)
         planned = sum(len(candidate.models) for candidate in candidates)
         for trials in run_trials(bundle, candidates, plan_fits(splits, run.validate), own):
-            notes = [CUT_SHORT] * (len(trials.members) < planned)
+            notes = [CUT_SHORT] * (len(trials.members) < planned) + fold_notes(bundle)
             fits[trials.data.target.name] = replace(_blend(trials, splits, run), notes=notes)
     return {target.name: fits[target.name] for target in data.targets}
 

@@ -10,7 +10,16 @@ from training.data.splits import sample_count, validation_folds
 from training.estimators.discriminants import LinearDiscriminant
 from training.estimators.partial_least_squares import fit_pls
 from training.graph.operations import softmax
-from training.recipe import Fit, Predictor, Recipe, Run, classifies, cross_predict, stated_error
+from training.recipe import (
+    Fit,
+    Predictor,
+    Recipe,
+    Run,
+    classifies,
+    cross_predict,
+    fold_notes,
+    stated_error,
+)
 from training.selection.treatment_search import (
     Choice,
     TreatmentOptions,
@@ -49,6 +58,7 @@ def calibrate(data: Dataset, options: PlsOptions, run: Run) -> Fit:
         predict=_fit(data, best),
         summary=f"{method} with {best.components} components on {best.describe(data)}",
         held_out=held_out if folds else None,
+        notes=[] if run.splits else fold_notes(data),
         curves={f"{error} by components": best.errors.tolist()},
         tried=[
             {"preprocessing": each.describe(data), "components": each.components, error: each.error}

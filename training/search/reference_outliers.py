@@ -8,7 +8,6 @@ from scipy import ndimage
 
 from app.spectra.spectrum import Floats, Indices
 from training.data.dataset import Dataset, Mask
-from training.data.splits import sample_count
 from training.estimators.gaussian_process import ProcessBasis
 from training.estimators.kernel_axes import scaled_axes
 from training.estimators.ridge import RidgeBasis
@@ -27,6 +26,8 @@ UNSURE_SAMPLES = 4
 MOST_OUTLIERS = 0.05
 FEWEST_SAMPLES = 10
 NEIGHBOURING_SAMPLES = 15
+# However precise a model is, the SD is at least this share of the range of its predictions.
+LEAST_ERROR = 0.002
 ROUNDS = 5
 # The screening models: a ridge, and two Gaussian processes with one middling length scale.
 LINEAR_VIEW = View(Treatment(snv="before"))
@@ -41,7 +42,7 @@ def reference_outliers(data: Dataset) -> dict[str, Indices]:
     found = {}
     for rows, bundle in bundles(data, [each for each in data.targets if each.kind == "value"]):
         judged = bundle.take(distinct_rows(bundle))
-        if sample_count(judged) < FEWEST_SAMPLES:
+        if len(judged) < FEWEST_SAMPLES:
             continue
         models = _screening_models(judged)
         for target, whole in zip(judged.targets, bundle.targets, strict=True):
@@ -89,6 +90,8 @@ def _gross_errors(y: Floats, data: Dataset, models: Sequence[ScreeningModel]) ->
         1
     ]
     count = value_of_row.max() + 1
+    if count < FEWEST_SAMPLES:
+        return np.zeros(len(y), bool)
     cap = max(1, int(MOST_OUTLIERS * count))
     neighbours = NEIGHBOURING_SAMPLES * len(value_of_row) // count
     aside, rows = np.zeros(count, bool), np.zeros(len(y), bool)
@@ -124,7 +127,8 @@ def _usual_error(errors: Floats, predicted: Floats, neighbours: int, additions: 
     order = predicted.argsort()
     nearby = np.empty_like(errors)
     nearby[order] = ndimage.median_filter(errors[order], neighbours, mode="mirror") / 0.674
-    usual: Floats = np.maximum(nearby, np.quantile(errors, 0.8) / 1.28 or np.inf)
+    least = LEAST_ERROR * np.ptp(np.quantile(predicted, [0.1, 0.9]))
+    usual: Floats = np.maximum(nearby, max(np.quantile(errors, 0.8) / 1.28, least) or np.inf)
     for added in additions == np.unique(additions[additions > 0])[:, None]:
         usual[added] = np.maximum(usual[added], np.median(errors[added]) / 0.674)
     return usual

@@ -24,6 +24,37 @@ VIEW = View(Treatment(1))
 
 
 @dataclass(frozen=True)
+class Shift:
+    """Predictions -> what to add to them. Traceable.
+
+    The slope says nothing of values beyond those of the new samples, so it stops at their `ends`.
+    """
+
+    bias: float
+    slope: float
+    centre: float
+    ends: tuple[float, float]
+
+    @classmethod
+    def fit(cls, predicted: Floats, values: Floats) -> "Shift":
+        """Bias and slope are shrunk by empirical Bayes: to nothing, within one standard error."""
+        residuals, centre = values - predicted, float(predicted.mean())
+        offsets, bias = predicted - centre, float(residuals.mean())
+        spread = float(offsets @ offsets) or np.inf
+        slope = float(offsets @ residuals) / spread
+        noise = float(np.square(residuals - bias - slope * offsets).sum()) / (len(offsets) - 2)
+
+        def shrunk(estimate: float, variance: float) -> float:
+            return estimate - variance / estimate if estimate**2 > variance else 0.0
+
+        ends = float(predicted.min()), float(predicted.max())
+        return cls(shrunk(bias, noise / len(offsets)), shrunk(slope, noise / spread), centre, ends)
+
+    def __call__(self, predicted: Floats) -> Floats:
+        return (np.clip(predicted, *self.ends) - self.centre) * self.slope + self.bias
+
+
+@dataclass(frozen=True)
 class Newness:
     """Spectra -> the probability [n] that each is of the new kind. Traceable."""
 
@@ -66,40 +97,23 @@ def with_shift_corrected(fit: Fit, data: Dataset) -> Fit:
         group_means(each[scored], data.groups[scored])
         for each in (fit.held_out, data.target.values)
     )
-    bias, slope, centre = _shrunk_line(predicted, values - predicted)
-    if not bias and not slope:
+    shift = Shift.fit(predicted, values)
+    if not shift.bias and not shift.slope:
         return fit
 
     newness, left_out = Newness.fit(data, new)
     held_out = fit.held_out.copy()
     for number, sample in enumerate(samples):
         others, rows = np.arange(len(samples)) != number, scored & (data.groups == sample)
-        own = _shrunk_line(predicted[others], (values - predicted)[others])
-        held_out[rows] += left_out[rows] * (own[0] + own[1] * (held_out[rows] - own[2]))
+        own = Shift.fit(predicted[others], values[others])
+        held_out[rows] += left_out[rows] * own(held_out[rows])
 
     def predict(spectra: Floats, covariates: Floats) -> Floats:
         plain = fit.predict(spectra, covariates)
-        return plain + newness(spectra) * ((plain - centre) * slope + bias)
+        return plain + newness(spectra) * shift(plain)
 
     note = (
-        f"The added samples still showed a shift, so scans like them get a bias of {bias:+.3g} "
-        f"and a slope of {1 + slope:.3f}."
+        "The added samples still showed a shift, so scans like them get a bias of "
+        f"{shift.bias:+.3g} and a slope of {1 + shift.slope:.3f}."
     )
     return replace(fit, predict=predict, held_out=held_out, notes=[*fit.notes, note])
-
-
-def _shrunk_line(predicted: Floats, residuals: Floats) -> tuple[float, float, float]:
-    """(bias, slope, centre) of the residuals against the predictions.
-
-    Bias and slope are each shrunk by empirical Bayes, to nothing if within one standard error.
-    """
-    centre, bias = float(predicted.mean()), float(residuals.mean())
-    offsets = predicted - centre
-    spread = float(offsets @ offsets) or np.inf
-    slope = float(offsets @ residuals) / spread
-    variance = float(np.square(residuals - bias - slope * offsets).sum()) / (len(offsets) - 2)
-
-    def shrunk(estimate: float, its_variance: float) -> float:
-        return estimate - its_variance / estimate if estimate**2 > its_variance else 0.0
-
-    return shrunk(bias, variance / len(offsets)), shrunk(slope, variance / spread), centre

@@ -46,6 +46,21 @@ def test_no_more_than_a_twentieth_of_the_samples_go_and_the_worst_go_first():
     assert found(data) == [0, 2, 4]
 
 
+def test_a_slip_is_found_where_the_groups_are_a_few_operators():
+    data = replace(measured(45), groups=np.arange(45) % 3)
+    data.target.values[20] *= 10
+
+    assert found(data) == [20]
+
+
+def test_a_small_error_is_not_gross_however_exact_the_other_values_are():
+    _, amounts = mixtures(60)
+    data = dataset(0.4 + amounts @ np.random.default_rng(0).random((4, 40)), amounts[:, 0])
+    data.target.values[20] += 0.005
+
+    assert found(data) == []
+
+
 def test_rare_positives_whose_lab_values_are_noisier_than_the_zeros_are_kept():
     random = np.random.default_rng(0)
     spectra, _ = mixtures(200)

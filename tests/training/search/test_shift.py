@@ -8,7 +8,7 @@ from tests.training.search.test_auto import through_graph
 from training.evaluation.figures_of_merit import rmse
 from training.recipe import Fit, Run
 from training.recipes import find_recipe, fit_targets
-from training.search.shift import with_shift_corrected
+from training.search.shift import Shift, with_shift_corrected
 
 LAB_ERROR = 0.02
 ROWS = np.arange(220)
@@ -69,3 +69,12 @@ def test_a_shift_within_its_standard_error_changes_nothing():
     fit = Fit(lambda spectra, _: spectra[:, 0], "", predicted)
 
     assert with_shift_corrected(fit, data) is fit
+
+
+def test_a_slope_from_samples_of_one_level_does_not_pull_distant_values_towards_it():
+    noisy = 10 + np.random.default_rng(0).normal(0, 0.1, 20)
+
+    shift = Shift.fit(noisy, np.full(20, 10.0))
+
+    assert shift.slope == pytest.approx(-1)
+    assert np.abs(shift(np.array([5.0, 15.0]))).max() < 0.3
