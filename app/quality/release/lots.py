@@ -65,6 +65,7 @@ class Lot:
     Counts and summaries are of samples, check samples aside, with lab values in place of the
     predictions. `samples` holds them all or, of a large lot, the 500 with the worst verdicts.
     `specifications` are by version. `evidence` is a digest of all that the verdict rests on.
+    `alarms` and `waiting_values` are the ids of those that `reasons` name.
     """
 
     task: str
@@ -72,6 +73,8 @@ class Lot:
     product: str | None
     verdict: Verdict | None
     reasons: list[str]
+    alarms: list[int]
+    waiting_values: list[int]
     evidence: str
     decision: DecisionOnLot | None
     certificates: list[Certificate]
@@ -137,12 +140,16 @@ class _Tally:
         self.times += [samples[0].measured_at, max(scan.measured_at for scan in scans)]
         self.waiting |= self._judge.contradicting_values(self._lot, scans)
 
+    def alarms(self) -> list[int]:
+        return sorted({number for sample in self.samples for number in sample.alarms})
+
+    def waiting_values(self) -> list[int]:
+        return sorted(self.waiting.union(*(sample.waiting_values for sample in self.samples)))
+
     def reasons(self) -> list[str]:
         """Why the lot cannot pass, beyond its samples' own verdicts."""
-        waiting = self.waiting.union(*(sample.waiting_values for sample in self.samples))
-        alarms = sorted({number for sample in self.samples for number in sample.alarms})
-        reasons = [f"Alarm {number} puts results of this lot in doubt." for number in alarms]
-        reasons += map(waiting_reason, sorted(waiting))
+        reasons = [f"Alarm {number} puts results of this lot in doubt." for number in self.alarms()]
+        reasons += map(waiting_reason, self.waiting_values())
         if len(self.products) > 1:
             reasons.append("The lot's scans do not all name the same product.")
         if len(self.claims - {""}) > 1:
@@ -189,6 +196,8 @@ def _read_lot(site: Site, connection: Connection, task: str, lot: str) -> Lot:
         product=next(iter(tally.products.values())) if len(tally.products) == 1 else None,
         verdict=verdict,
         reasons=reasons,
+        alarms=tally.alarms(),
+        waiting_values=tally.waiting_values(),
         evidence=evidence,
         decision=_standing(latest_decision(connection, task, lot), evidence),
         certificates=certificates,

@@ -1,130 +1,159 @@
 // Results, newest first, and as they arrive.
 
-import { address, get } from "../api.js";
-import { fill, html } from "../dom.js";
-import { localTime, utcTime } from "../format.js";
+import { get, send } from "../api.js";
+import { html } from "../dom.js";
+import { localTime } from "../format.js";
+import { exportRecords } from "../history/exporting.js";
+import { boundField, filterForm, menuField, readBound, searchField } from "../history/filters.js";
+import { lotLink } from "../history/lot-list.js";
+import { liveList } from "../history/refreshing.js";
 import { t } from "../language.js";
-import { go, pageAddress, withFilters } from "../navigation.js";
+import { pageAddress } from "../navigation.js";
 import { badge, simulatedBadge } from "../parts/badges.js";
-import { field, form, menu, orAll, submitButton, textInput, tick } from "../parts/forms.js";
+import { action, field, orAll, pickerField, textInput } from "../parts/forms.js";
 import {
-  actions,
   buttonLink,
-  card,
+  folded,
+  hint,
   link,
   recordLink,
   tabbedHeading,
   when,
 } from "../parts/layout.js";
-import { empty, problemNotice } from "../parts/notices.js";
+import { empty } from "../parts/notices.js";
 import { pager, table } from "../parts/tables.js";
-import { taskChoices } from "../parts/tasks.js";
+import { knownNames, materialsOf, taskChoices } from "../parts/tasks.js";
 import { resultSummary } from "../results/predictions.js";
+import { verdictBadge } from "../results/verdict.js";
 import { may } from "../session.js";
 import { choices, STATUSES, VERDICTS } from "../terms.js";
 
-const { div } = html;
 const ROWS = 50;
-const POLL_MS = 1500;
+const LATE_MS = 3_600_000;
 
-const COLUMNS = [
-  [t("Received"), (each) => when(each.received_at)],
-  [t("Sample"), (each) => recordLink(each.id, each.sample_id)],
-  [t("Task"), (each) => [each.task, " ", simulatedBadge(each.model)]],
-  [t("Result"), resultSummary],
-  [t("Spectrum"), (each) => badge(STATUSES[each.status])],
-  [t("Verdict"), (each) => badge(VERDICTS[each.verdict])],
-  [t("Lot"), ({ task, lot }) => lot && link("lot", { task, lot }, lot), "wide-only"],
-  [t("Instrument"), (each) => each.instrument_id, "wide-only"],
+// Filters that come only by a link. Each gets a box while it is set, so that none works unseen.
+const LINKED_FILTERS = {
+  sample_id: t("Exact sample name"),
+  since: t("Received from"),
+  until: t("Received until"),
+};
+
+const scanTime = ({ measured_at, received_at }) => [
+  when(measured_at ?? received_at),
+  Math.abs(Date.parse(received_at) - Date.parse(measured_at)) > LATE_MS &&
+    hint(t("Received {time}", { time: localTime(received_at).slice(0, 16) })),
 ];
+
+const sampleCell = ({ id, task, sample_id, claimed, stream, linked_id }) => [
+  recordLink(id, sample_id),
+  claimed && hint(t("Claimed: {claimed}", { claimed })),
+  stream && hint(link("stream", { task, stream }, t("Stream {stream}", { stream }))),
+  linked_id && hint(link("record", { id: linked_id }, t("Its identification"))),
+];
+
+const resultCell = (record) =>
+  record.void ? [html.s(resultSummary(record)), hint(record.void.reason)] : resultSummary(record);
+
+const resultTable = (records) =>
+  table(
+    [
+      [t("Scanned"), scanTime],
+      [t("Sample"), sampleCell],
+      [t("Task"), (each) => [each.task, " ", simulatedBadge(each.model)]],
+      [t("Result"), resultCell],
+      [t("Spectrum"), (each) => badge(STATUSES[each.status])],
+      [t("Scan's verdict"), verdictBadge],
+      [t("Lot"), (each) => lotLink(each) || null],
+      records.some((each) => each.product) && [t("Product"), (each) => each.product],
+      [t("Instrument"), (each) => each.instrument_id],
+    ],
+    records,
+  );
 
 export async function historyPage(query, signal) {
   const { cursor, ...filters } = query;
-  const read = () => get("predictions", { ...query, limit: ROWS });
+  const read = (options) =>
+    send("GET", "predictions", { query: { ...query, limit: ROWS }, ...options });
   const [{ tasks }, first] = await Promise.all([get("tasks"), read()]);
   const filtered = Object.keys(filters).length > 0;
-  const list = card(null);
-  const trouble = div({ class: "refusal" });
-  const live = tick(t("Live"), { name: "live", checked: true });
-  let shown = null;
+  const draw = ({ items, next }) => [
+    items.length ? resultTable(items) : nothing(filtered),
+    pager(next),
+  ];
+  const { control, list } = liveList({ first, read, draw, signal, follows: !cursor });
+  const search = searchForm(tasks, filters, filtered);
 
-  function draw(page) {
-    const ids = page.items.map((each) => each.id);
-    if (ids.join() === shown?.join()) return;
-    fill(
-      list,
-      page.items.length ? table(COLUMNS, page.items) : nothing(filtered),
-      pager(page.next),
-    );
-    list.querySelectorAll("tbody tr").forEach((row, index) => {
-      row.classList.toggle("arrived", shown != null && !shown.includes(ids[index]));
-    });
-    shown = ids;
-  }
-
-  async function poll() {
-    if (signal.aborted) return;
-    const started = performance.now();
-    // Rows hold still while the keyboard is among them.
-    if (live.control.checked && !document.hidden && !list.querySelector(":focus-visible")) {
-      try {
-        draw(await read());
-        fill(trouble);
-      } catch (error) {
-        if (!trouble.hasChildNodes()) fill(trouble, problemNotice(error));
-      }
+  // What the form holds is what was meant, whether or not it has been applied.
+  async function exportAs(format) {
+    if (!search.reportValidity()) return;
+    let typed;
+    try {
+      typed = toQuery(Object.fromEntries(new FormData(search)));
+    } catch {
+      return search.requestSubmit(); // The form says what is wrong.
     }
-    // A slow filter is asked less often, so that an open page never loads the service.
-    setTimeout(poll, Math.max(POLL_MS, 20 * Math.min(performance.now() - started, 1000)));
+    if (await exportRecords(typed, format)) search.requestSubmit();
   }
 
-  draw(first);
-  if (!cursor) setTimeout(poll, POLL_MS);
   return [
     tabbedHeading(
       "history",
-      !cursor && live,
-      buttonLink(address("export", filters), t("Export CSV")),
-      buttonLink(address("export", { ...filters, format: "jsonl" }), t("Export with spectra")),
+      control,
+      action(t("Export CSV"), () => exportAs("csv")),
+      action(t("Export with spectra"), () => exportAs("jsonl")),
     ),
-    filterForm(tasks, filters, filtered),
-    trouble,
+    search,
     list,
   ];
 }
 
-function filterForm(tasks, filters, filtered) {
-  const onchange = ({ target }) => target.form.requestSubmit();
-  const pick = (name, options) => menu(name, options, filters[name], { onchange });
-  const text = (name) => textInput(name, { value: filters[name] });
-  const moment = (name) =>
-    textInput(name, { type: "datetime-local", value: localTime(filters[name]).slice(0, 16) });
-  const apply = (values) =>
-    go(withFilters({ ...values, since: utcTime(values.since), until: utcTime(values.until) }));
-  return form(
-    apply,
-    { role: "search" },
-    div(
-      { class: "filters" },
-      field(t("Task"), pick("task", taskChoices(tasks, filters.task))),
-      field(t("Spectrum"), pick("status", orAll(choices(STATUSES)))),
-      field(t("Verdict"), pick("verdict", orAll(choices(VERDICTS)))),
-      field(t("Sample"), text("sample_id")),
-      field(t("Lot"), text("lot")),
-      field(t("Instrument"), text("instrument_id")),
-      field(t("From"), moment("since")),
-      field(t("Until"), moment("until")),
-      actions(
-        submitButton(t("Filter")),
-        filtered && buttonLink(pageAddress("history"), t("Clear")),
-      ),
+const toQuery = (values) => ({
+  ...Object.fromEntries(Object.entries(values).map(([name, text]) => [name, text.trim()])),
+  ...readBound(values, "measured_since"),
+  ...readBound(values, "measured_until", { end: true }),
+});
+
+function searchForm(tasks, filters, filtered) {
+  const names = knownNames(filters.task);
+  const pick = (words, name, options) => menuField(words, name, options, filters[name]);
+  const offer = (words, name, known) => pickerField(words, name, known, { value: filters[name] });
+  const known = (kind) => names.then((all) => all[kind]);
+  const models = tasks.filter(({ task }) => task === (filters.task ?? task));
+  const voids = [
+    ["false", t("Leave out")],
+    ["true", t("Only those")],
+  ];
+  const rarer = [
+    pick(t("Spectrum"), "status", orAll(choices(STATUSES))),
+    pick(t("Voided scans"), "voided", [["", t("Show, marked")], ...voids]),
+    offer(t("Stream"), "stream", known("streams")),
+    offer(t("Claimed material"), "claimed", [...new Set(models.flatMap(materialsOf))]),
+    Object.entries(LINKED_FILTERS).map(
+      ([name, words]) => filters[name] && field(words, textInput(name, { value: filters[name] })),
     ),
-  );
+  ];
+  const more = folded(t("More filters"), html.div({ class: "filters" }, rarer));
+  more.open = [...more.querySelectorAll("[name]")].some((each) => each.value);
+  return filterForm({
+    fields: [
+      pick(t("Task"), "task", taskChoices(tasks, filters.task)),
+      searchField("sample_prefix", filters.sample_prefix),
+      offer(t("Lot"), "lot", known("lots")),
+      offer(t("Product"), "product", known("products")),
+      offer(t("Instrument"), "instrument_id", known("instruments")),
+      pick(t("Verdict"), "verdict", orAll(choices(VERDICTS))),
+      boundField(t("From"), "measured_since", filters.measured_since),
+      boundField(t("Until"), "measured_until", filters.measured_until, { end: true }),
+    ],
+    more,
+    cleared: filtered && pageAddress("history"),
+    toQuery,
+  });
 }
 
 const nothing = (filtered) =>
   filtered
-    ? empty(t("No result matches."), t("Names must match in full. Clear a filter to see more."))
+    ? empty(t("No result matches."), t("Clear a filter to see more."))
     : empty(
         t("No results yet."),
         t("They appear here as soon as an instrument sends a spectrum."),

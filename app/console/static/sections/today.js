@@ -5,5 +5,6 @@ import { t } from "../language.js";
 export const today = {
   title: t("Today"),
   pages: {
+    today: { file: "today", draw: "todayPage" },
   },
 };
