@@ -76,7 +76,7 @@ def pages(record, middle, count):
         f"lot?task={TASK}&lot=L-{count // 1500}",
         "lab-value?id=1",
         f"comparison?task={TASK}&version=2",
-        *("refusals", "models", "audit"),
+        *("today", "streams", "refusals", "models", "audit"),
     ]
 
 

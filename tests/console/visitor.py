@@ -1,6 +1,7 @@
 """A person at the console."""
 
 import base64
+from zlib import crc32
 
 from playwright.sync_api import expect
 
@@ -12,8 +13,9 @@ PATIENCE_MS = 30_000
 
 DROP = """files => {
   const dataTransfer = new DataTransfer();
-  for (const [name, content] of files) {
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), c => c.charCodeAt())], name));
+  for (const [name, content, modified] of files) {
+    const bytes = Uint8Array.from(atob(content), c => c.charCodeAt());
+    dataTransfer.items.add(new File([bytes], name, { lastModified: modified }));
   }
   const event = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
   document.querySelector("main").dispatchEvent(event);
@@ -22,10 +24,16 @@ DROP = """files => {
 expect.set_options(timeout=PATIENCE_MS)
 
 
-def table_of(scans, axis=AXIS):
-    """A CSV file of {sample's name: values}."""
-    rows = [["sample_id", *axis], *([name, *values] for name, values in scans.items())]
+def table_of(scans, axis=AXIS, **columns):
+    """A CSV file of {sample's name: values}. Each keyword is a column with one value."""
+    rows = [["sample_id", *columns, *axis]]
+    rows += [[name, *columns.values(), *values] for name, values in scans.items()]
     return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
+
+
+def dropped(files):
+    """The argument of DROP. Files of the same content have the same date, as one file would."""
+    return [[name, base64.b64encode(each).decode(), crc32(each)] for name, each in files.items()]
 
 
 class Visitor:
@@ -61,7 +69,7 @@ class Visitor:
 
     def drop(self, files):
         """`files` are {name: content}."""
-        self.page.evaluate(DROP, [[n, base64.b64encode(c).decode()] for n, c in files.items()])
+        self.page.evaluate(DROP, dropped(files))
 
     def field(self, label):
         return (self.dialog if self.dialog.count() else self.main).get_by_label(label, exact=True)

@@ -113,7 +113,7 @@ const exchange = (method, url, headers, body, { signal, patience = PATIENCE_S, o
     request.send(body);
   });
 
-export const get = (path, query) => send("GET", path, { query });
+export const get = (path, query, more) => send("GET", path, { query, ...more });
 export const post = (path, body, query) => send("POST", path, { body, query });
 
 export function fileParts(files) {

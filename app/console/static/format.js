@@ -57,3 +57,8 @@ export const utcTime = (local) => (local ? new Date(local).toISOString() : null)
 
 export const axisRange = ({ axis_range, axis_unit }) =>
   `${span(...axis_range.map((end) => number(end, 4)))} ${axisUnit(axis_unit)}`;
+
+const nameKey = (name) => (name ?? "").normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
+
+/** As the service compares names. */
+export const sameName = (one, other) => nameKey(one) === nameKey(other);

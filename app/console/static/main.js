@@ -2,7 +2,7 @@
 
 import { html } from "./dom.js";
 import { t } from "./language.js";
-import { signInPage } from "./pages/sign-in.js";
+import { noteAtSignIn, signInPage } from "./pages/sign-in.js";
 import { drawMasthead } from "./parts/masthead.js";
 import { problemNotice } from "./parts/notices.js";
 import { leave, route, show } from "./router.js";
@@ -21,12 +21,17 @@ function askForKey() {
 
 addEventListener("signedout", askForKey, { once: true });
 
+const linkedKey = () => /^#key=([\w-]+)$/.exec(location.hash)?.[1];
+
+// A link that is pasted into the open console changes only the hash.
+addEventListener("hashchange", () => linkedKey() && location.reload());
+
 try {
   // The link that the service prints at its start. The key must not stay in the browser's history.
-  const linkKey = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
+  const linkKey = linkedKey();
   if (linkKey) {
     history.replaceState(null, "", "/");
-    await signIn(linkKey);
+    await signIn(linkKey).catch((error) => noteAtSignIn(problemNotice(error)));
   }
   await loadSession();
   addEventListener("hashchange", route);

@@ -69,6 +69,14 @@ export const QUANTITIES = {
   unspecified: t("Unspecified signal"),
 };
 
+export const FIELD_NAMES = {
+  sample_id: t("Sample"),
+  lot: t("Lot"),
+  product: t("Product"),
+  claimed: t("Claimed material"),
+  instrument_id: t("Instrument"),
+};
+
 export const ROLES = {
   instrument: t("instrument"),
   viewer: t("viewer"),

@@ -8,6 +8,11 @@ import { card, hint } from "../parts/layout.js";
 import { caution, command } from "../parts/notices.js";
 import { signIn } from "../session.js";
 
+const notes = html.div({ class: "stack refusal" });
+
+/** Says on this page what was left undone for want of a key. */
+export const noteAtSignIn = (content) => notes.append(content);
+
 /** `turnedAway` says that the key stopped working while the console was open. */
 export function signInPage(turnedAway) {
   const key = textInput("key", {
@@ -31,6 +36,7 @@ export function signInPage(turnedAway) {
       null,
       html.h1(t("Sign in")),
       turnedAway && caution(t("You have been signed out: the service now needs a valid key.")),
+      notes,
       form(submit, field(t("Key"), key), submitButton(t("Sign in"))),
       hint(
         t("No key yet? On the server, run this, with the role viewer, lab, admin or instrument:"),

@@ -1,7 +1,7 @@
 // States in a word, a shape and a colour; and the marks of a simulated or unfit model.
 
 import { html } from "../dom.js";
-import { NONE } from "../format.js";
+import { count, NONE } from "../format.js";
 import { said, t } from "../language.js";
 import { icon } from "./icons.js";
 import { notice } from "./notices.js";
@@ -11,6 +11,12 @@ export function badge(state) {
   const [words, tone, shape] = state;
   return html.span({ class: `badge ${tone}` }, icon(shape), words);
 }
+
+/** Badges with how often each state occurs in `counts`. */
+export const tallies = (states, counts) =>
+  Object.entries(states)
+    .filter(([code]) => counts[code])
+    .map(([code, [words, ...look]]) => badge([`${words} ${count(counts[code])}`, ...look]));
 
 export const isSimulated = (model) => model.trained_on === "simulated";
 

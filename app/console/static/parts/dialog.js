@@ -10,13 +10,14 @@ import { toast } from "./notices.js";
 let dialogs = 0;
 
 /** `content(close)` is what goes under the title. */
-function showDialog(title, content) {
+function showDialog(title, content, onclose) {
   const id = `dialog-${++dialogs}`;
   const dialog = html.dialog(
     { "aria-labelledby": id, onclose: () => dialog.remove() },
     html.h2({ id }, title),
     content(() => dialog.close()),
   );
+  if (onclose) dialog.addEventListener("close", onclose);
   document.body.append(dialog);
   dialog.showModal();
 }
@@ -25,17 +26,20 @@ function showDialog(title, content) {
 export const tell = (title, content) =>
   showDialog(title, (close) => [content, actions(action(t("Close"), close, "primary"))]);
 
-/** It stays open, with the cause, if `submit` throws. */
-export const openDialog = ({ title, content, confirm, submit }) =>
-  showDialog(title, (close) =>
-    form(
-      async (...given) => {
-        await submit(...given);
-        close();
-      },
-      content,
-      actions(submitButton(confirm), action(t("Cancel"), close)),
-    ),
+/** It stays open, with the cause, if `submit` throws. `onclose` runs however it ends. */
+export const openDialog = ({ title, content, confirm, submit, onclose }) =>
+  showDialog(
+    title,
+    (close) =>
+      form(
+        async (...given) => {
+          await submit(...given);
+          close();
+        },
+        content,
+        actions(submitButton(confirm), action(t("Cancel"), close)),
+      ),
+    onclose,
   );
 
 /** A change for the audit trail: `submit` gets the `reason` among its values. */

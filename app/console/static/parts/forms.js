@@ -70,9 +70,13 @@ export const tick = (words, attributes) =>
   label({ class: "tick" }, input({ type: "checkbox", ...attributes }), words);
 
 export const fieldRow = (...fields) => div({ class: "fields" }, fields);
+
+// The second click of a double click does nothing, however soon the first was answered.
+const once = (onclick) => (event) => (event.detail > 1 ? event.preventDefault() : onclick?.(event));
+
 export const action = (words, onclick, kind) =>
-  button({ type: "button", class: kind, onclick }, words);
-export const submitButton = (words) => button({ class: "primary" }, words);
+  button({ type: "button", class: kind, onclick: once(onclick) }, words);
+export const submitButton = (words) => button({ class: "primary", onclick: once() }, words);
 
 /** A menu that is one of the page's filters. `resets` are those that a change makes void. */
 export function filterMenu(words, name, options, chosen, resets = {}) {

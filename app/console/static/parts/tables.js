@@ -20,7 +20,15 @@ export function table(columns, items) {
 }
 
 const row = (columns, item) =>
-  tr(columns.filter(Boolean).map(([, cell, kind]) => td({ class: kind }, cell(item) ?? NONE)));
+  tr(
+    columns.filter(Boolean).map(([words, cell, kind]) =>
+      // A phone shows each cell under its column's heading.
+      td(
+        { class: kind, "data-label": words instanceof Node ? words.textContent : words },
+        cell(item) ?? NONE,
+      ),
+    ),
+  );
 
 export function pager(next) {
   const { cursor } = here().query;

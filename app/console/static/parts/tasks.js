@@ -5,7 +5,7 @@ import { t } from "../language.js";
 import { isSimulated } from "./badges.js";
 import { filterMenu, orAll } from "./forms.js";
 
-const RESETS = { target: null, instrument_id: null, version: null };
+const RESETS = { target: null, instrument_id: null, version: null, product: null };
 
 const options = (tasks) =>
   tasks.map((each) => [each.task, isSimulated(each) ? t("{task} (simulated)", each) : each.task]);

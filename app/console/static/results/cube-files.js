@@ -16,11 +16,8 @@ const KINDS = [
 
 export const isHeader = (file) => HEADER.test(file.name);
 
-/**
- * Calls `send([{name, parts}], unused)` at once, or when a person has said which is which.
- * `unused` names the files that belong to no cube.
- */
-export function sortCubes(files, send) {
+/** The `cubes`, each with its frames, and the `unused` files. It may ask which is which. */
+export async function sortCubes(files) {
   const named = (names) =>
     files.filter((file) => names.some((name) => name.toLowerCase() === file.name.toLowerCase()));
   const all = files.filter(isHeader).map((header) => {
@@ -44,16 +41,14 @@ export function sortCubes(files, send) {
   const unused = files.filter(
     (file) => !all.some(({ header, data }) => [header, data].includes(file)),
   );
-  const measure = (chosen) =>
-    send(
-      chosen.map(request),
-      unused.map((file) => file.name),
-    );
-  if (cubes.length === 1 || cubes.every((cube) => cube.white)) measure(cubes);
-  else askWhichIsWhich(cubes, measure);
+  const isClear = cubes.length === 1 || cubes.every((cube) => cube.white);
+  return {
+    unused,
+    cubes: isClear ? cubes : await new Promise((...ends) => askWhichIsWhich(cubes, ...ends)),
+  };
 }
 
-function askWhichIsWhich(cubes, measure) {
+function askWhichIsWhich(cubes, resolve, reject) {
   const guess = (name) => /white|dark/.exec(name.toLowerCase())?.[0] ?? "sample";
   openDialog({
     title: t("Which cube is which?"),
@@ -76,12 +71,13 @@ function askWhichIsWhich(cubes, measure) {
         white: cube.white ?? white[0],
         dark: cube.dark ?? dark[0],
       });
-      measure(samples.map(framed));
+      resolve(samples.map(framed));
     },
+    onclose: () => reject(new Problem({ cause: t("The measurement was cancelled.") })),
   });
 }
 
-function request(cube) {
+export function cubeParts(cube) {
   const parts = new FormData();
   for (const [prefix, each] of [
     ["", cube],
@@ -92,5 +88,5 @@ function request(cube) {
     parts.append(`${prefix}header`, each.header);
     parts.append(`${prefix}data`, each.data);
   }
-  return { name: cube.name, parts };
+  return parts;
 }

@@ -13,6 +13,9 @@ import { STATUSES, VERDICTS } from "../terms.js";
 import { predictionBlocks, shareBars } from "./predictions.js";
 import { verdictBanner } from "./verdict.js";
 
+// A verdict must not wait long for its trimmings.
+export const PATIENCE = { patience: 15 };
+
 /** `model` is the card of the version that answered, or only its identity if that is gone. */
 export async function resultView(result, identity) {
   const [{ model, drawing, failure }, linked] = await Promise.all([
@@ -43,8 +46,8 @@ export async function resultView(result, identity) {
 /** The model's card and the result's drawing. A result is shown even if they cannot be had. */
 async function background({ id }, identity) {
   const [found, drawn] = await Promise.allSettled([
-    get(taskPath(identity.task), { version: identity.version }),
-    get(`/console/records/${id}/drawing`),
+    get(taskPath(identity.task), { version: identity.version }, PATIENCE),
+    get(`/console/records/${id}/drawing`, {}, PATIENCE),
   ]);
   return {
     model: found.value?.sha256 === identity.sha256 ? found.value : identity,

@@ -9,6 +9,9 @@ import { may, session } from "../session.js";
 export const mayVoid = (record) =>
   !record.void && (may("administer") || (may("measure") && record.caller === session.name));
 
+const voidOne = (record, values) =>
+  post(`predictions/${encodeURIComponent(record.id)}/void`, values);
+
 /** `then(record)` gets the record with its mark. Without it, the page is drawn again. */
 export const askToVoid = (record, then) =>
   askForChange({
@@ -18,6 +21,23 @@ export const askToVoid = (record, then) =>
     ),
     confirm: t("Void the scan"),
     done: t("The scan is void."),
-    submit: (values) => post(`predictions/${encodeURIComponent(record.id)}/void`, values),
+    submit: (values) => voidOne(record, values),
+    then,
+  });
+
+export const askToVoidAll = (records, then) =>
+  askForChange({
+    title: t("Void {length} scans", records),
+    content: hint(
+      t("They stay in history, marked, and leave their samples, lots and charts. This is final."),
+    ),
+    confirm: t("Void the scans"),
+    done: t("The scans are void."),
+    async submit(values) {
+      for (const record of records)
+        await voidOne(record, values).catch((problem) => {
+          if (problem.code !== "already_void") throw problem; // By a try that was cut short.
+        });
+    },
     then,
   });
