@@ -1,16 +1,19 @@
 """One short run in Firefox, through Marionette: Playwright drives only its own build of it."""
 
 import shutil
+import warnings
 
 import pytest
-from marionette_driver import By, Keys
-from marionette_driver.marionette import Marionette
 
 from tests.console.visitor import table_of
 from tests.support.calibrations import scan
 from tests.support.fixtures import need
 from tests.support.postgres import free_port
 from tests.support.server import Server, eventually
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It imports telnetlib.
+    from marionette_driver import By, Keys
+    from marionette_driver.marionette import Marionette
 
 # Marionette's own profile turns updates and telemetry off. With these, no name resolves either.
 OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0, "network.trr.mode": 5}
