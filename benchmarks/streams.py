@@ -6,13 +6,15 @@ scan, and those of OPC UA and Modbus for the first stream's.
 
 import argparse
 import asyncio
+import json
+import logging
 import os
+import re
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import numpy as np
 import psutil
 from asyncua import Client
@@ -42,22 +44,18 @@ class Line:
 
     async def run(self, each_minute):
         url = f"opc.tcp://127.0.0.1:{self.ports['opcua']}/overtone"
-        self.modbus = AsyncModbusTcpClient("127.0.0.1", port=self.ports["modbus"])
-        async with (
-            Client(url, timeout=30) as opcua,
-            self.modbus,
-            httpx.AsyncClient(base_url=self.server.url, trust_env=False, timeout=60) as self.http,
-        ):
+        self.modbus = AsyncModbusTcpClient("127.0.0.1", port=self.ports["modbus"], timeout=60)
+        async with Client(url, timeout=60, watchdog_intervall=60) as opcua, self.modbus:
             subscription = await opcua.create_subscription(1000 * POLL_SECONDS, self)
             await subscription.subscribe_data_change(opcua.get_node("ns=2;s=s0/Result.RecordId"))
             start = time.time()
             async with asyncio.TaskGroup() as tasks:
-                for scan in range(self.streams * self.seconds):
-                    await asyncio.sleep(start + scan / self.streams - time.time())
-                    tasks.create_task(self.send(scan))
-                    if scan % (60 * self.streams) == 0:
-                        each_minute(scan // self.streams)
-            each_minute(self.seconds)
+                for stream in range(self.streams):
+                    tasks.create_task(self.probe(stream, start))
+                for second in range(0, self.seconds, 60):
+                    await asyncio.sleep(start + second - time.time())
+                    each_minute(second)
+            each_minute(round(time.time() - start))
             await asyncio.sleep(1)
             blocks = [await self.read(FIRST_QUALITY * (1 + n)) for n in range(self.streams)]
             return sum(block[0] == GOOD for block in blocks)
@@ -65,19 +63,21 @@ class Line:
     async def read(self, address):
         return (await self.modbus.read_input_registers(address, count=3)).registers
 
-    async def send(self, scan):
-        stream = scan % self.streams
-        spectrum = {**self.bodies[scan % 97], "stream": f"s{stream}", "lot": f"lot-{stream}"}
-        spectrum["instrument_id"] = f"probe-{stream}"
-        count = None if stream else (await self.read(FIRST_QUALITY))[2]
-        posted = time.time()
-        reply = await self.http.post("/api/v1/tasks/moisture/predict", json=spectrum)
-        record_id = reply.raise_for_status().json()["results"][0]["id"]
-        self.sent[record_id] = posted
-        if not stream:
-            while (await self.read(FIRST_QUALITY))[2] == count:
-                await asyncio.sleep(POLL_SECONDS)
-            self.by_modbus[record_id] = time.time()
+    async def probe(self, stream, start):
+        """A connection of its own, on which a scan waits for the last one's answer."""
+        connection = await asyncio.open_connection("127.0.0.1", self.server.port)
+        names = {"stream": f"s{stream}", "lot": f"lot-{stream}", "instrument_id": f"probe-{stream}"}
+        for second in range(self.seconds):
+            await asyncio.sleep(start + second + stream / self.streams - time.time())
+            count = None if stream else (await self.read(FIRST_QUALITY))[2]
+            posted = time.time()
+            record_id = await post(*connection, self.bodies[(stream + second) % 97] | names)
+            self.sent[record_id] = posted
+            if not stream:
+                while (await self.read(FIRST_QUALITY))[2] == count:
+                    await asyncio.sleep(POLL_SECONDS)
+                self.by_modbus[record_id] = time.time()
+        connection[1].close()
 
     def report(self, name, seen):
         delays = [1000 * (seen[id] - posted) for id, posted in self.sent.items() if id in seen]
@@ -89,11 +89,21 @@ class Line:
         )
 
 
+async def post(reader, writer, spectrum):
+    """Written by hand, since a client library would take as much processor time as the service."""
+    content = json.dumps(spectrum).encode()
+    head = "POST /api/v1/tasks/moisture/predict HTTP/1.1\r\nHost: 127.0.0.1\r\n"
+    writer.write(f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content)
+    length = re.search(rb"(?i)content-length: (\d+)", await reader.readuntil(b"\r\n\r\n"))[1]
+    return json.loads(await reader.readexactly(int(length)))["results"][0]["id"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--streams", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=600)
     options = parser.parse_args()
+    logging.getLogger("asyncua").setLevel(logging.ERROR)
     with ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
         publish(folder / "store", "moisture")
