@@ -59,16 +59,25 @@ class Publisher:
             await asyncio.sleep(RETRY_SECONDS)
         trouble = Trouble("MQTT")
         while True:
+            # In a task of its own, where a broker that fails just then cannot swallow a shutdown.
+            connection = asyncio.create_task(self._stay_connected(self._bookmark, trouble))
             try:
-                async with self._client() as client:
-                    log.info(
-                        "MQTT is published to %s, under %s/.", self._config.host, self._config.topic
-                    )
-                    trouble.clear()
-                    await self._publish_all(client, self._bookmark)
-            except* aiomqtt.MqttError as errors:
-                trouble.note(errors.exceptions[0])
+                await asyncio.shield(connection)
+            finally:
+                connection.cancel()
+                await asyncio.wait([connection])
             await asyncio.sleep(1)
+
+    async def _stay_connected(self, bookmark: Bookmark, trouble: Trouble) -> None:
+        try:
+            async with self._client() as client:
+                log.info(
+                    "MQTT is published to %s, under %s/.", self._config.host, self._config.topic
+                )
+                trouble.clear()
+                await self._publish_all(client, bookmark)
+        except* aiomqtt.MqttError as errors:
+            trouble.note(errors.exceptions[0])
 
     def _client(self) -> aiomqtt.Client:
         config = self._config

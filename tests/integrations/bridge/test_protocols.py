@@ -174,9 +174,19 @@ def test_no_result_is_missed_while_the_broker_or_the_bridge_is_away(plant):
     eventually(lambda: registers(plant.modbus, 100, 2) == [GOOD, 2])
     assert read_nodes(plant, "line-1/Result.Verdict")[0].Value.Value == "fail"
 
+
+def test_it_says_goodbye_when_stopped_and_stops_even_as_the_broker_does(plant):
+    eventually(lambda: last(plant, "status") == "online")
     plant.bridge.process.terminate()
     assert plant.bridge.process.wait(30) == 0
     eventually(lambda: last(plant, "status") == "offline")
+    plant.bridge.start()
+    eventually(lambda: last(plant, "status") == "online")
+    plant.broker.process.terminate()
+    plant.bridge.process.terminate()
+    assert plant.bridge.process.wait(30) == 0
+    plant.broker.process.wait()
+    plant.broker.start()
     plant.bridge.start()
 
 
