@@ -38,3 +38,13 @@ def test_lots_are_found_and_certified_as_they_were_shown(server):
     assert get(f"/api/v1/predictions/{unnamed}/sample")["sample"]["verdict"] == "fail"
     assert client.post(f"{TASK}/lots/certificate", json=shown).json()["code"] == "lot_changed"
     assert len(get(f"{TASK}/lots/summary", lot="A-1")["certificates"]) == 1
+
+    def decide(decision, **seen):
+        return client.post(
+            f"{TASK}/lots/decision", json={"lot": "A-1", "decision": decision, **why, **seen}
+        )
+
+    rejected_at = decide("reject", decided_at=None).json()["decision"]["at"]
+    assert decide("release", decided_at=None).json()["code"] == "lot_changed"
+    assert decide("release", decided_at=rejected_at).status_code == 200
+    assert decide("reject").status_code == 200

@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
+from app.models.store import ModelStore
 from tests.console.test_lots import WHY, api, row
+from tests.prediction.test_identity import KINDS, library, values
 from tests.support.calibrations import AXIS, body
 from tests.support.server import Server
 
@@ -150,3 +152,40 @@ def test_a_stream_shows_only_a_current_value(plant, visit):
     expect(user.main.locator(".reading")).to_have_count(0)
     user.page.unroute("**/streams/trend?*")
     expect(user.main.locator(".reading")).to_have_count(1)
+
+
+def test_a_claim_and_its_linked_values_are_followed_through(store, tmp_path, visit):
+    ModelStore(store).publish("intake", library(KINDS))
+    with Server(tmp_path, store) as server:
+        limits = {"limits": {"moisture": {"high": 13}}, **WHY}
+        api(server, "PUT", "tasks/moisture/specification", limits)
+        api(server, "PUT", "tasks/intake/routing", {"routes": {"Flour": "moisture"}, **WHY})
+        for name, kind in [("Drum-1", None), ("Drum-2", "barley")]:
+            drum = {"values": values(kind).tolist(), "sample_id": name, "claimed": "Flour"}
+            server.predict("intake", {**drum, "lot": "L"}).raise_for_status()
+
+        user = visit(server, "history?claimed=flour&task=intake")
+        expect(user.field("Claimed material")).to_be_visible()
+        expect(row(user, "Drum-2")).to_contain_text("Claimed: Flour")
+        user.follow("Drum-1")
+        user.sees_verdict("Pass")
+        user.follow("Values from moisture")
+        expect(user.main.get_by_role("link", name="Its identification")).to_be_visible()
+        user.field("moisture (%)").fill("14")
+        user.page.keyboard.press("Enter")
+        user.sees_verdict("Fail")
+        user.follow("Its identification")
+        expect(user.field("material")).to_contain_text("barley")
+        user.sees_verdict("Fail")
+        user.follow("L")
+        for text in ("Flour", "14 %", "Fail"):
+            expect(row(user, "Drum-1")).to_contain_text(text)
+        expect(row(user, "Drum-2")).to_contain_text("barley")
+        expect(row(user, "Drum-2")).to_contain_text("Claimed: Flour")
+
+        # An instrument is silent only after an hour, so that one reply is stood in for.
+        quiet = {"task": "intake", "instrument_id": "gate", "last_received_at": "2026-03-02T12:00Z"}
+        news = {"alarms": [], "lab_values": [], "silent_instruments": [quiet]}
+        user.page.route("**/api/v1/attention", lambda route: route.fulfill(json=news))
+        user.open("today").follow("gate")
+        expect(user.field("Instrument")).to_have_value("gate")

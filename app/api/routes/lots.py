@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, Field
 
 from app.api.changes import Reasoned, example
 from app.api.dependencies import Admin, Limit, Reader, TaskName, TheService
@@ -20,7 +20,7 @@ from app.quality.release.certificate import (
     issue_certificate,
     issued_certificate,
 )
-from app.quality.release.disposition import decide_lot, listed_lots, lot_as_shown
+from app.quality.release.disposition import DecidedAt, decide_lot, listed_lots, lot_as_shown
 from app.quality.release.lots import Lot, summarise_lot
 from app.quality.release.samples import SampleResult, Samples, sample_of_record, samples_named
 from app.text.names import MAX_NAME_LENGTH
@@ -42,6 +42,13 @@ class ShownLot(BaseModel, extra="forbid"):
     evidence: str | None = Field(
         None, description="That of the summary that was read. If the lot has changed since: 409."
     )
+    decided_at: AwareDatetime | None = Field(
+        None, description="The `at` of that summary's decision, or null for none. Likewise."
+    )
+
+    @property
+    def seen_decision(self) -> DecidedAt:
+        return self.decided_at if "decided_at" in self.model_fields_set else msgspec.UNSET
 
 
 class NewDecision(Reasoned, ShownLot):
@@ -112,7 +119,15 @@ def post_decision(
     """Release or reject a lot. Its computed verdict stays beside the decision."""
     author = body.by(caller)
     return json_reply(
-        decide_lot(service, author, task, body.lot, body.decision, evidence=body.evidence)
+        decide_lot(
+            service,
+            author,
+            task,
+            body.lot,
+            body.decision,
+            evidence=body.evidence,
+            decided_at=body.seen_decision,
+        )
     )
 
 
@@ -121,7 +136,7 @@ def post_certificate(
     task: TaskName, body: ShownLot, service: TheService, caller: Reader
 ) -> Certificate:
     """Issue the lot's next certificate, unless its current one still holds."""
-    lot = lot_as_shown(service, task, body.lot, body.evidence)
+    lot = lot_as_shown(service, task, body.lot, body.evidence, body.seen_decision)
     return issue_certificate(service, caller.name, lot)
 
 

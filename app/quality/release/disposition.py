@@ -5,6 +5,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import takewhile
 
+from msgspec import UNSET, UnsetType
+
 from app.errors import ConflictError, ForbiddenError, NotFoundError, TooLargeError
 from app.history.audit import Author, record_change
 from app.history.database import in_parts
@@ -26,6 +28,9 @@ from app.prediction.site import Site
 from app.quality.release.lots import MOST_SAMPLES, Lot, summarise_lot
 
 JUDGING_SECONDS = 2.0
+
+# The time of a lot's latest decision; None if it has none, and UNSET where that is not said.
+DecidedAt = datetime | UnsetType | None
 
 
 def listed_lots(
@@ -88,10 +93,13 @@ def void_scan(site: Site, author: Author, record_id: str, *, own_only: bool = Fa
         return find_record(connection, record_id)
 
 
-def lot_as_shown(site: Site, task: str, lot: str, evidence: str | None) -> Lot:
-    """The lot's summary. Raises if `evidence` is given, and is no longer the lot's."""
+def lot_as_shown(
+    site: Site, task: str, lot: str, evidence: str | None, decided_at: DecidedAt = UNSET
+) -> Lot:
+    """The lot's summary. Raises if a given `evidence` or `decided_at` is no longer its."""
     found = summarise_lot(site, task, lot)
-    if evidence not in (None, found.evidence):
+    latest = found.decision.at if found.decision else None
+    if evidence not in (None, found.evidence) or decided_at not in (UNSET, latest):
         raise ConflictError(
             "The lot has changed since it was shown.",
             "Look at it again before you decide.",
@@ -109,9 +117,10 @@ def decide_lot(
     decision: Decision,
     *,
     evidence: str | None = None,
+    decided_at: DecidedAt = UNSET,
 ) -> Lot:
-    """Release or reject a lot, whatever its verdict. With `evidence`, only if that is still its."""
-    found = lot_as_shown(site, task, lot, evidence)
+    """Release or reject a lot, whatever its verdict, unless it has changed since it was shown."""
+    found = lot_as_shown(site, task, lot, evidence, decided_at)
     now, (event_id,) = new_ids(1)
     made = LotDecision(decision, found.verdict, found.evidence, now, author.actor, author.reason)
     with site.database.write() as connection:

@@ -75,7 +75,10 @@ export function liveList({ first, read, draw, signal, follows }) {
   const control = tick(t("Live"), {
     name: "live",
     checked: recall("live", true),
-    onchange: ({ target }) => remember("live", target.checked),
+    onchange({ target }) {
+      remember("live", target.checked);
+      waiting.hidden = true;
+    },
   });
   const isInUse = inUse(list);
   const isLive = () => recall("live", true);

@@ -34,9 +34,10 @@ export function decisionBanner(lot, buttons) {
 }
 
 /** Posts about the lot as it is on the screen. If it has changed, the page is to show how. */
-async function postAsShown({ task, lot, evidence }, route, body) {
+async function postAsShown({ task, lot, evidence, decision }, route, body) {
+  const shown = { lot, evidence, decided_at: decision?.at ?? null };
   try {
-    return await post(taskPath(task, route), { ...body, lot, evidence });
+    return await post(taskPath(task, route), { ...body, ...shown });
   } catch (error) {
     if (error.code === "lot_changed")
       document.querySelector("dialog[open]")?.addEventListener("close", redraw);

@@ -24,12 +24,16 @@ export function reportedValues(sample) {
       div(
         small(name),
         " ",
-        each.from_lab.includes(name) ? labValue(each, name) : span(predictionText(value)),
+        each.from_lab.includes(name) ? labValue(each, name) : predicted(value),
+        value.claimed && div(small(t("Claimed: {claimed}", value))),
       ),
     ),
   );
   return lines.length ? div({ class: "summary" }, lines) : NONE;
 }
+
+const predicted = (prediction) =>
+  span({ class: prediction.kind === "value" && "tight" }, predictionText(prediction));
 
 function labValue({ lab_values, reported, predictions }, name) {
   const given = lab_values.filter(({ target }) => target === name);

@@ -47,11 +47,16 @@ export async function labValuePage({ id = "-", search, cursor }) {
   ];
 }
 
+/** The next older value that needs a person or, after the oldest, the newest. */
 async function nextToSettle({ id, task }) {
-  const pages = await Promise.all(
-    NEED_A_PERSON.map((state) => get("references", { task, state, cursor: id, limit: 1 })),
-  );
-  return pages.flatMap((page) => page.items).sort((a, b) => b.id - a.id)[0];
+  async function newestBefore(cursor) {
+    const pages = await Promise.all(
+      NEED_A_PERSON.map((state) => get("references", { task, state, cursor, limit: 1 })),
+    );
+    return pages.flatMap((page) => page.items).sort((a, b) => b.id - a.id)[0];
+  }
+  const found = (await newestBefore(id)) ?? (await newestBefore(null));
+  return found?.id === id ? null : found;
 }
 
 const change = ({ id }, route, words, more) =>

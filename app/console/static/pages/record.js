@@ -8,7 +8,7 @@ import { lotLink } from "../history/lot-list.js";
 import { receiptView } from "../history/receipt.js";
 import { holdLinks, reportedValues, sampleName } from "../history/samples.js";
 import { NO_VERDICT } from "../history/terms.js";
-import { t } from "../language.js";
+import { said, t } from "../language.js";
 import { redraw } from "../navigation.js";
 import { badge, modelWarning } from "../parts/badges.js";
 import { tell } from "../parts/dialog.js";
@@ -105,8 +105,11 @@ function sampleCard(record, sample) {
   );
 }
 
-const scanHeading = (record) =>
-  actions(h2(t("This scan alone")), verdictBadge(record), badge(STATUSES[record.status]));
+const scanHeading = (record) => [
+  actions(h2(t("This scan alone")), verdictBadge(record), badge(STATUSES[record.status])),
+  record.adulteration && p(said(record.adulteration.summary)),
+  record.reasons.length > 0 && caution(record.reasons.map((reason) => p(said(reason)))),
+];
 
 function labCard(record, model, { items, waiting }) {
   const open = targetsOf(model).filter(({ name }) => !items.some((each) => each.target === name));
