@@ -10,7 +10,7 @@ import { holdLinks, reportedValues, sampleName } from "../history/samples.js";
 import { NO_VERDICT } from "../history/terms.js";
 import { said, t } from "../language.js";
 import { pageAddress } from "../navigation.js";
-import { badge, isSimulated, modelWarning, simulatedBadge } from "../parts/badges.js";
+import { badge, isSimulated, modelWarning, simulatedBadge, tallies } from "../parts/badges.js";
 import { action } from "../parts/forms.js";
 import {
   buttonLink,
@@ -24,7 +24,6 @@ import {
   when,
 } from "../parts/layout.js";
 import { table } from "../parts/tables.js";
-import { tallies } from "../results/batch.js";
 import { shareBars } from "../results/predictions.js";
 import { banner } from "../results/verdict.js";
 import { may } from "../session.js";
