@@ -10,6 +10,7 @@ import uvicorn
 from app.api.access import is_loopback
 from app.api.server.logs import log_config
 from app.api.server.peer import can_tell_users_apart
+from app.calibrating.standby import can_train, trainer_on_standby
 from app.history.keys import list_keys
 from app.history.schema import open_database
 from app.settings import Settings
@@ -30,6 +31,8 @@ def run_server(settings: Settings) -> None:
         if settings.workers > 1:
             shared = stack.enter_context(tempfile.TemporaryDirectory(prefix="overtone-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
+        if settings.trainer and can_train():
+            stack.enter_context(trainer_on_standby(settings.database_url))
         uvicorn.run(
             "app.api.application:create_application",
             factory=True,

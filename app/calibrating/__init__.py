@@ -1,0 +1,1 @@
+"""Calibrating in the console: workspaces, and the jobs that a trainer runs for them."""
