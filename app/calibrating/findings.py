@@ -68,7 +68,7 @@ class Preview(BaseModel):
 
 class TargetFigures(BaseModel):
     name: str
-    unit: str | None
+    unit: str | None = None
     fit_for_use: bool | None
     metrics: dict[str, float]
     test_metrics: dict[str, float]

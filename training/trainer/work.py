@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from app.calibrating.findings import Failure, Outcome, TargetFigures, TrainedVersion
+from app.calibrating.findings import Failure, Outcome, TrainedVersion
 from app.calibrating.jobs import TRAINER_DIED, finish_job
 from app.calibrating.plan import Plan
 from app.errors import ConflictError, OvertoneError
@@ -88,9 +88,8 @@ def _described(calibration: Calibration, version: str, notes: list[str]) -> Trai
     manifest = calibration.manifest
     left_out = calibration.report.left_out[:MOST_LEFT_OUT]
     return TrainedVersion(
-        **dict(
-            manifest,
-            targets=[TargetFigures(**{"unit": None, **dict(each)}) for each in manifest.targets],
+        **manifest.model_dump(
+            include={"recipe", "trained_on", "fit_for_use", "fitness", "targets"}
         ),
         version=version,
         samples=manifest.data.samples,
