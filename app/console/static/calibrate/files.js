@@ -94,7 +94,9 @@ async function sendFiles(work, files, replace, place) {
       const query = { replace };
       await work
         .change("POST", "/files", () => ({ body: fileParts(batch), query, onprogress }))
-        .catch((error) => Promise.reject(Object.assign(error, { unsent: batches.slice(at).flat() })));
+        .catch((error) =>
+          Promise.reject(Object.assign(error, { unsent: batches.slice(at).flat() })),
+        );
     }
   } finally {
     bar.remove();
