@@ -89,9 +89,7 @@ def run(server, options):
     started = time.monotonic()
     call("POST", f"/{id}/files", files={"file": ("simulated.csv", table)})
     eventually(lambda: state()["preview"], 300)
-    print(
-        f"From sending {len(table) / 2**20:.0f} MB to its preview: {time.monotonic() - started:.1f} s"
-    )
+    print(f"From upload to preview: {time.monotonic() - started:.1f} s")
     opening, recolouring, pointing = time_plots(server.url, id, options.repeats)
     print(f"Plots: open {opening:.0f} ms, recolour {recolouring:.0f} ms, point {pointing:.0f} ms")
 

@@ -29,7 +29,7 @@ def train(chemist, button, version):
 
 def test_from_published_files_to_a_promoted_model_and_a_result(visit, public_data, tmp_path):
     folder = public_data / "sugarcane"
-    with Server(tmp_path, tmp_path / "store", trainer=True) as server:
+    with Server(tmp_path, tmp_path / "store", trainer=True, trainer_niceness=0) as server:
         chemist = visit(server, "calibrate")
         page = chemist.page
         start(chemist, "sugarcane")

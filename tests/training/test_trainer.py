@@ -78,7 +78,7 @@ def ready(server, **plan):
 
 @contextmanager
 def trainer_for(server):
-    settings = environment(store=server.store, database_url=server.database_url)
+    settings = environment(store=server.store, database_url=server.database_url, trainer_niceness=1)
     process = psutil.Popen([OVERTONE, "trainer"], env=settings, stdout=subprocess.DEVNULL)
     try:
         yield process
@@ -140,7 +140,7 @@ def test_files_in_any_order_become_a_preview_and_then_a_version(server):
 
 
 def test_the_history_extends_the_serving_model(store, tmp_path):
-    with Server(tmp_path, store, trainer=True) as server:
+    with Server(tmp_path, store, trainer=True, trainer_niceness=0) as server:
         calibration = Calibration(server, "Moisture")
         nothing = calibration.send("POST", "/history", json={})
         assert nothing.json()["code"] == "no_history_to_train_on"
@@ -170,7 +170,7 @@ def test_a_job_that_is_cancelled_or_dies_is_reported_and_leaves_nothing(store, t
             return trainer.children(recursive=True)
 
         processes = start()
-        assert processes[0].nice() == 19
+        assert processes[0].nice() == max(1, trainer.nice())
         calibration.send("POST", "/cancel").raise_for_status()
         assert have_ended(processes) and calibration.training("cancelled")
 
@@ -187,7 +187,7 @@ def test_a_job_that_is_cancelled_or_dies_is_reported_and_leaves_nothing(store, t
 
 
 def test_the_services_own_trainer_ends_with_it_and_its_job_is_taken_up_again(store, tmp_path):
-    with Server(tmp_path, store, trainer=True) as server:
+    with Server(tmp_path, store, trainer=True, trainer_niceness=0) as server:
         service = psutil.Process(server.process.pid)
         calibration = Calibration(server)
         assert eventually(lambda: calibration.state()["has_trainer"]) and not service.children()

@@ -1,6 +1,6 @@
 """The child process that runs one job, as its parent sees it.
 
-The parent sends the job's id, and the child answers in files. It runs at the lowest priority, so it
+The parent sends the job's id, and the child answers in files. It runs at low priority, so it
 must not hold the database's write lock for long: predictions would wait behind it.
 """
 
@@ -18,7 +18,8 @@ from pathlib import Path
 PROGRESS_FILE, OUTCOME_FILE = "progress.json", "outcome.json"
 PREVIEW_FILE, SPECTRA_FILE = "preview.json", "spectra.bin"
 THREAD_COUNTS = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-LOWEST_PRIORITY = 19
+# About a tenth of a contested core. At 19, a busy machine would never finish a preview.
+NICENESS = 10
 
 
 class JobProcess:
@@ -44,7 +45,8 @@ class JobProcess:
             self._process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, env=environment, process_group=0
             )
-            os.setpriority(os.PRIO_PGRP, self._process.pid, LOWEST_PRIORITY)
+            niceness = int(os.environ.get("OVERTONE_TRAINER_NICENESS") or NICENESS)
+            os.setpriority(os.PRIO_PGRP, self._process.pid, max(niceness, os.nice(0)))
 
     def begin(self, job: str) -> None:
         assert self._process.stdin
