@@ -25,8 +25,7 @@ from training.data.splits import sample_count
 from training.data.table_layout import Layout
 from training.data.targets import read_target
 from training.data.trainability import FEWEST_POINTS, FEWEST_SAMPLES, check_trainable
-from training.job import TrainingJob, load_training_data
-from training.job import _without as without_samples
+from training.job import TrainingJob, load_training_data, without_samples
 from training.trainer.inputs import Inputs
 from training.trust import fit_domain
 
