@@ -98,7 +98,9 @@ def _columns(table: Table, data: Dataset, plan: Plan) -> list[PreviewColumn]:
             target = read_target(name, own, data.sample_ids, None, None)[0]
         except InvalidInputError:
             target = read_target(name, own, data.sample_ids, "class", None)[0]
-        columns[header_key(name)] = _shown(target)
+        # Samples may be named after their material, but their numbers measure nothing.
+        if target.classes or column.cells != list(table.scans):
+            columns[header_key(name)] = _shown(target)
     if data.added is not None:
         origin = Target("samples", data.added.astype(float), ("kept", "added"))
         columns.setdefault("samples", _shown(origin))
