@@ -71,7 +71,10 @@ function beyondLimits(work) {
   const { names, t2, q = [], excluded } = work.preview.plots ?? {};
   if (!q.length) return hint(t("There is nothing to judge by yet."));
   const worst = (scan) => Math.max(t2[scan], q[scan]);
-  const scans = [...q.keys()].filter((scan) => !excluded[scan] && worst(scan) > 1);
+  const beyond = [...q.keys()].filter((scan) => !excluded[scan] && worst(scan) > 1);
+  beyond.sort((a, b) => worst(a) - worst(b));
+  // Of the scans of one name, the furthest stands for all.
+  const scans = [...new Map(beyond.map((scan) => [names[scan], scan])).values()];
   if (!scans.length) return hint(t("No scan is beyond the limit of T² or Q."));
   scans.sort((a, b) => worst(b) - worst(a));
   const list = table(
