@@ -25,11 +25,12 @@ test-oldest: .venv/clients/.complete
 	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest/constraints.txt --editable "$(ALL)"
 	.venv/oldest/bin/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-lint: .venv/.complete
+lint: .venv/.complete node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 models: .venv/.complete
 	$(BIN)/python -m training.shipped
@@ -37,6 +38,9 @@ models: .venv/.complete
 # Pin what is installed now.
 constraints: .venv/.complete
 	$(BIN)/python tests/support/pins.py > constraints.txt
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
