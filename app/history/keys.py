@@ -79,6 +79,16 @@ def revoke_key(connection: Connection, author: Author, name: str) -> None:
     record_change(connection, author, "key.revoke", subject=key.name, before={**grant})
 
 
+def require_admin_key(connection: Connection) -> None:
+    """Raise unless an admin's key is in use. Call it after a change, in the same transaction."""
+    if not any(key.role is Role.ADMIN and not key.revoked_at for key in list_keys(connection)):
+        raise ConflictError(
+            "That would leave no admin's key, and so lock every admin out.",
+            "Create a key with the role admin first.",
+            code="no_admin_key",
+        )
+
+
 def _active(connection: Connection, name: str) -> Key | None:
     active = {key.name: key for key in list_keys(connection) if key.revoked_at is None}
     return active.get(find_name(name, active) or "")

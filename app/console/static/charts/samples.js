@@ -3,12 +3,13 @@
 import { instrumentName, localTime, named, number } from "../format.js";
 import { t } from "../language.js";
 import { go, pageAddress } from "../navigation.js";
-import { CHART_STATES } from "../terms.js";
+import { CHART_STATES } from "../quality/terms.js";
 import { colour, keyEntry, layer, lineKey, plot, strokeLine, xAxis, yAxis } from "./plot.js";
 
 // Paths about the middle of a key's box, with their colours.
 const MARKS = {
   in_control: ["M9 6a3 3 0 1 0 6 0 3 3 0 1 0-6 0", "accent"],
+  no_baseline: ["M9 3h6v6h-6z", "muted"],
   warning: ["M12 .5l5.5 10h-11z", "amber"],
   action: ["M12 0l6 6-6 6-6-6z", "bad"],
 };
@@ -18,10 +19,10 @@ const WARNING = { stroke: colour("amber"), width: 1.5, dash: [6, 4] };
 const ACTION = { stroke: colour("bad"), width: 1.5 };
 const CENTRE = { stroke: colour("muted"), width: 1 };
 
-const markKeys = () =>
-  Object.entries(MARKS).map(([state, [shape, tone]]) =>
-    keyEntry(CHART_STATES[state][0], shape, { fill: colour(tone) }),
-  );
+const markKeys = (points) =>
+  Object.entries(MARKS)
+    .filter(([state]) => state !== "no_baseline" || points.some((each) => each.state === state))
+    .map(([state, [shape, tone]]) => keyEntry(CHART_STATES[state][0], shape, { fill: colour(tone) }));
 
 function mark(context, x, y, state) {
   const [shape, tone] = MARKS[state] ?? MARKS.in_control;
@@ -114,7 +115,7 @@ export function controlChart({ points, target, standard_error, warning_limit, ac
       series: [{}, { paths: () => null, points: { show: false } }],
       hooks: { draw: [draw] },
     },
-    key: [markKeys(), lineKey(t("Warning limit"), WARNING), lineKey(t("Action limit"), ACTION)],
+    key: [markKeys(points), lineKey(t("Warning limit"), WARNING), lineKey(t("Action limit"), ACTION)],
     ...pointing(points),
   });
 }
@@ -147,7 +148,7 @@ export function agreementChart({ points: all, target, unit }) {
       series: [{}, { paths: () => null, points: { show: false } }],
       hooks: { draw: [draw] },
     },
-    key: [markKeys(), lineKey(t("Perfect agreement"), CENTRE)],
+    key: [markKeys(points), lineKey(t("Perfect agreement"), CENTRE)],
     ...pointing(points),
   });
 }

@@ -1,67 +1,60 @@
-// Whether the serving model still agrees with the lab.
+// Whether a model still agrees with the lab.
 
 import { get, taskPath } from "../api.js";
 import { agreementChart } from "../charts/samples.js";
 import { html } from "../dom.js";
 import { count, instrumentName, number, percent, withUnit } from "../format.js";
 import { t } from "../language.js";
-import { pageAddress } from "../navigation.js";
-import { badge, modelWarning } from "../parts/badges.js";
-import { controlCard, rulesText } from "../parts/control.js";
-import { filterMenu, orAll } from "../parts/forms.js";
-import {
-  buttonLink,
-  card,
-  columns,
-  figures,
-  hint,
-  link,
-  recordLink,
-  tabbedHeading,
-  when,
-} from "../parts/layout.js";
+import { pageAddress, withFilters } from "../navigation.js";
+import { badge } from "../parts/badges.js";
+import { action, filterMenu } from "../parts/forms.js";
+import { actions, buttonLink, card, columns, figures, hint, link, tabbedHeading } from "../parts/layout.js";
 import { caution, empty } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
-import { chooseTask } from "../parts/tasks.js";
+import { knownNames, materialsOf, targetsOf } from "../parts/tasks.js";
+import { alarmTable } from "../quality/alarms.js";
+import { controlCard } from "../quality/control.js";
+import { chooseVersion, nameFilter } from "../quality/filters.js";
+import { setStandardErrors } from "../quality/monitoring.js";
+import { may } from "../session.js";
+
+const MOST_CLASSES = 12;
+const CORRECTIONS = [
+  ["", t("The one in force")],
+  ["all", t("Earlier ones too")],
+];
 
 export async function agreementPage(query) {
-  const { model, picker } = await chooseTask(query.task);
-  const { task } = model;
-  const { instrument_id } = query;
-  const target = model.targets.find((each) => each.name === query.target) ?? model.targets[0];
-  const [overall, own, chart, alarms] = await Promise.all([
-    get(taskPath(task, "/performance")),
-    instrument_id && get(taskPath(task, "/performance"), { instrument_id }),
-    target.kind === "value" &&
-      get(taskPath(task, "/chart"), { target: target.name, instrument_id }),
-    get("alarms", { task, limit: 3 }),
+  const { model, serves, pickers, warnings } = await chooseVersion(query);
+  const { task, version } = model;
+  const { instrument_id, product } = query;
+  const targets = targetsOf(model);
+  const target = targets.find((each) => each.name === query.target) ?? targets[0];
+  const wanted = { version, instrument_id, product, corrections: query.corrections ?? "current" };
+  const [performance, chart, alarms, monitoring, names] = await Promise.all([
+    get(taskPath(task, "/performance"), wanted),
+    target.kind === "value" && get(taskPath(task, "/chart"), { ...wanted, target: target.name }),
+    get("alarms", { task, state: "open", limit: 5 }),
+    serves && may("administer") && get(taskPath(task, "/monitoring")),
+    knownNames(task),
   ]);
-  const performance = own || overall;
   const agreement = performance.targets[target.name];
-  const same = (names) => names.map((name) => [name, name]);
-  const instruments = [...new Set([...Object.keys(overall.instruments), instrument_id])].filter(
-    Boolean,
-  );
-  const { ambiguous } = overall.waiting;
-  const latestAlarms =
-    alarms.items.length > 0 &&
-    card([t("Latest alarms"), link("alarms", { task }, t("All alarms"))], alarmList(alarms.items));
+  const left = performance.left_out[target.name];
+  const { ambiguous } = performance.waiting;
+  const charted = chart && chart.points.length > 0;
+  const targetNames = targets.map(({ name }) => [name, name]);
 
   return [
     tabbedHeading(
       "quality",
-      picker,
-      model.targets.length > 1 &&
-        filterMenu(
-          t("Target"),
-          "target",
-          same(model.targets.map((each) => each.name)),
-          target.name,
-        ),
-      instruments.length > 0 &&
-        filterMenu(t("Instrument"), "instrument_id", orAll(same(instruments)), instrument_id),
+      pickers,
+      targets.length > 1 && filterMenu(t("Target"), "target", targetNames, target.name),
+      nameFilter(t("Instrument"), "instrument_id", names.instruments, instrument_id),
+      nameFilter(t("Product"), "product", names.products, product),
+      (left?.correction > 0 || wanted.corrections === "all") &&
+        filterMenu(t("Correction"), "corrections", CORRECTIONS, query.corrections),
     ),
-    modelWarning(model),
+    warnings,
     ambiguous > 0 &&
       caution(
         link(
@@ -70,28 +63,42 @@ export async function agreementPage(query) {
           t("Ambiguous lab values to settle: {ambiguous}", { ambiguous }),
         ),
       ),
+    alarms.items.length > 0 &&
+      card(
+        [t("Open alarms"), link("alarms", { task }, t("All alarms"))],
+        alarmTable(alarms.items, { brief: true }),
+      ),
     agreement?.n
       ? [
           figures(chart ? valueFigures(agreement, target) : classFigures(agreement)),
-          chart && chart.points.length > 0 && controlCard(t("Control chart"), chart),
+          charted && controlCard(t("Control chart"), chart),
           columns(
-            chart
-              ? card(t("Predicted against lab"), agreementChart(chart))
-              : confusionCard(agreement, target),
-            html.div({ class: "stack" }, instrumentsCard(overall, target), latestAlarms),
+            charted && card(t("Predicted against lab"), agreementChart(chart)),
+            !chart && confusionCard(agreement, target.classes ?? materialsOf(model)),
+            instrumentsCard(performance, target),
           ),
         ]
-      : empty(
-          t("No lab values for version {version} yet.", model),
-          t(
-            "Send some measured samples to the lab and enter its values. The charts start with the first.",
-          ),
-          buttonLink(pageAddress("lab-values", { task }), t("Lab values")),
-        ),
-    leftOut(performance.left_out[target.name]),
-    !agreement?.n && latestAlarms,
+      : nothingYet(model, left, instrument_id || product),
+    leftOut(left),
+    chart &&
+      monitoring &&
+      actions(action(t("Set the charts' SEP"), () => setStandardErrors(model, monitoring))),
   ];
 }
+
+const nothingYet = (model, left, filtered) =>
+  empty(
+    left?.correction > 0
+      ? t("No lab values since the correction yet.")
+      : filtered
+        ? t("No lab values fit these filters.")
+        : t("No lab values for version {version} yet.", model),
+    t("Send some measured samples to the lab and enter its values. The charts start with the first."),
+    actions(
+      buttonLink(pageAddress("lab-values", { task: model.task }), t("Lab values")),
+      left?.correction > 0 && buttonLink(withFilters({ corrections: "all" }), t("Show the earlier results")),
+    ),
+  );
 
 function valueFigures(agreement, { unit }) {
   const size = (value) => (value == null ? null : withUnit(number(value, 2), unit));
@@ -112,8 +119,11 @@ const classFigures = ({ n, accuracy, coverage }) => [
   [t("Among the plausible classes"), percent(coverage)],
 ];
 
-function confusionCard({ confusion }, target) {
-  const classes = [...new Set([...target.classes, ...Object.keys(confusion)])];
+function confusionCard({ confusion }, known) {
+  const met = Object.entries(confusion).flatMap(([lab, row]) =>
+    Object.keys(row).flatMap((predicted) => (row[predicted] ? [lab, predicted] : [])),
+  );
+  const classes = [...new Set([...(known.length > MOST_CLASSES ? [] : known), ...met])];
   const cell = (predicted) => (lab) => {
     const samples = confusion[lab]?.[predicted] ?? 0;
     return html.span(
@@ -159,28 +169,12 @@ function instrumentsCard({ instruments }, target) {
   );
 }
 
-const alarmList = (alarms) =>
-  table(
-    [
-      [t("Raised"), (each) => when(each.raised_at)],
-      [t("Sample"), (each) => recordLink(each.record_id, each.sample_id)],
-      [
-        t("Cause"),
-        (each) => [
-          rulesText(each.rules),
-          hint(`${each.target} · ${instrumentName(each.instrument_id)}`),
-        ],
-      ],
-    ],
-    alarms,
-  );
-
 const leftOut = (counts) =>
   counts &&
   Object.values(counts).some(Boolean) &&
   hint(
     t(
-      "Left out: {calibration} of the model's own samples, {check_sample} check samples and {rejected} rejected.",
+      "Left out: {calibration} of the model's own samples, {check_sample} check samples, {rejected} rejected and {correction} from before a correction.",
       counts,
     ),
   );

@@ -1,38 +1,32 @@
-// The times that a control chart called for action.
+// The times that a control chart, or the spectra themselves, called for action.
 
 import { get } from "../api.js";
 import { t } from "../language.js";
 import { modelWarning } from "../parts/badges.js";
-import { rulesText } from "../parts/control.js";
-import { card, link, recordLink, tabbedHeading, when } from "../parts/layout.js";
+import { filterMenu, orAll } from "../parts/forms.js";
+import { card, hint, tabbedHeading } from "../parts/layout.js";
 import { empty } from "../parts/notices.js";
-import { pager, table } from "../parts/tables.js";
+import { pager } from "../parts/tables.js";
 import { chooseTask } from "../parts/tasks.js";
+import { alarmTable } from "../quality/alarms.js";
+import { ALARM_STATES } from "../quality/terms.js";
+import { choices } from "../terms.js";
 
-const chartLink = ({ chart, task, target, instrument_id }) =>
-  chart === "lab"
-    ? link("quality", { task, target, instrument_id }, t("Against the lab"))
-    : link("check-samples", { task }, t("Check samples"));
-
-const COLUMNS = [
-  [t("Raised"), (each) => when(each.raised_at)],
-  [t("Chart"), chartLink, "wide-only"],
-  [t("Target"), (each) => each.target],
-  [t("Instrument"), (each) => each.instrument_id],
-  [t("Sample"), (each) => recordLink(each.record_id, each.sample_id)],
-  [t("Cause"), (each) => rulesText(each.rules), "prose"],
-];
-
-export async function alarmsPage({ task, cursor }) {
+export async function alarmsPage({ task, state, cursor }) {
   const { model, picker } = await chooseTask(task);
-  const { items, next } = await get("alarms", { task: model.task, cursor, limit: 50 });
+  const { items, next } = await get("alarms", { task: model.task, state, cursor, limit: 50 });
   const nothing = empty(
-    t("No alarms."),
-    t("An alarm needs lab values or a check sample. Keep them coming."),
+    state ? t("No alarm is in this state.") : t("No alarms."),
+    t("Some faults show only in lab values or a check sample. Keep them coming."),
   );
   return [
-    tabbedHeading("alarms", picker),
+    tabbedHeading(
+      "alarms",
+      picker,
+      filterMenu(t("State"), "state", orAll(choices(ALARM_STATES)), state),
+    ),
     modelWarning(model),
-    card(null, items.length ? table(COLUMNS, items) : nothing, pager(next)),
+    card(null, items.length ? alarmTable(items) : nothing, pager(next)),
+    hint(t("While an alarm is open, its instrument's results since the onset pass no lot.")),
   ];
 }

@@ -2,38 +2,43 @@
 
 import { get } from "../api.js";
 import { html } from "../dom.js";
+import { NONE } from "../format.js";
 import { t } from "../language.js";
+import { ACTIONS, describeChange } from "../models/changes.js";
+import { differencesTable, reasonText } from "../models/differences.js";
 import { tell } from "../parts/dialog.js";
 import { action, filterMenu, orAll } from "../parts/forms.js";
 import { card, hint, tabbedHeading, when } from "../parts/layout.js";
 import { empty } from "../parts/notices.js";
 import { pager, table } from "../parts/tables.js";
 import { taskFilter } from "../parts/tasks.js";
-import { ACTIONS, choices, term } from "../terms.js";
+import { choices } from "../terms.js";
 
-const { h3, pre } = html;
+const MOST_LINES = 3;
 
-function showChange(change) {
-  const state = (words, value) =>
-    value != null && [h3(words), pre({ tabindex: 0 }, JSON.stringify(value, null, 2))];
-  tell(term(ACTIONS, change.action), [
-    state(t("Before"), change.before),
-    state(t("After"), change.after),
-  ]);
+/** The first few lines that differ, and the way to all of them. */
+function fromAndTo({ title, rows, before, after }) {
+  if (!rows.length) return null;
+  const text = (from, to) => {
+    if (before == null) return to;
+    return after == null ? html.del(from) : `${from ?? NONE} → ${to ?? NONE}`;
+  };
+  const shown = rows.filter(([, from, to]) => from !== to).slice(0, MOST_LINES);
+  return html.div(
+    { class: "summary" },
+    shown.map(([name, from, to]) => html.div(html.small(name), " ", text(from, to))),
+    shown.length < rows.length &&
+      action(t("Show all {count} lines", { count: rows.length }), () => tell(title, differencesTable(rows)), "link"),
+  );
 }
 
 const COLUMNS = [
   [t("When"), (each) => when(each.at)],
   [t("Who"), (each) => each.actor],
-  [
-    t("What"),
-    (each) => [
-      action(term(ACTIONS, each.action), () => showChange(each), "link"),
-      hint(each.subject),
-    ],
-  ],
+  [t("What"), (each) => [each.title, each.subject && hint(each.subject)]],
   [t("Task"), (each) => each.task],
-  [t("Reason"), (each) => each.reason, "prose"],
+  [t("From and to"), fromAndTo, "prose"],
+  [t("Reason"), (each) => reasonText(each.actor, each.reason)],
 ];
 
 export async function auditPage({ task, action: kind, cursor }) {
@@ -41,6 +46,7 @@ export async function auditPage({ task, action: kind, cursor }) {
     get("tasks"),
     get("audit", { task, action: kind, cursor, limit: 50 }),
   ]);
+  const changes = items.map((each) => ({ ...each, ...describeChange(each) }));
   const nothing = empty(
     t("No changes here."),
     t(
@@ -53,6 +59,6 @@ export async function auditPage({ task, action: kind, cursor }) {
       taskFilter(tasks, task),
       filterMenu(t("What"), "action", orAll(choices(ACTIONS)), kind),
     ),
-    card(null, items.length ? table(COLUMNS, items) : nothing, pager(next)),
+    card(null, changes.length ? table(COLUMNS, changes) : nothing, pager(next)),
   ];
 }

@@ -4,10 +4,12 @@ import { get, taskPath } from "../api.js";
 import { count, named, number, percent } from "../format.js";
 import { said, t } from "../language.js";
 import { carriedList, promote } from "../models/versions.js";
+import { pageAddress } from "../navigation.js";
 import { badge, modelBadges, modelWarning } from "../parts/badges.js";
 import { action } from "../parts/forms.js";
 import {
   actions,
+  buttonLink,
   card,
   columns,
   crumb,
@@ -26,10 +28,10 @@ const SIDES = ["serving", "candidate"];
 const MOST_SAMPLES = 100;
 
 export async function comparisonPage({ task = "-", version }) {
-  const [comparison, history] = await Promise.all([
-    get(taskPath(task, "/comparison"), { version }),
-    get(taskPath(task, "/versions")),
-  ]);
+  const history = await get(taskPath(task, "/versions"));
+  if (version === history.serving) return alreadyServing(history);
+  const comparison = await get(taskPath(task, "/comparison"), { version });
+  const { calculated } = await get(taskPath(task), { version });
   const { candidate, serving, corrections } = comparison;
   const model = (side) =>
     history.versions.find((each) => each.version === comparison[side].version);
@@ -39,7 +41,7 @@ export async function comparisonPage({ task = "-", version }) {
   };
   const targets = Object.entries(comparison.targets).map(([name, each]) =>
     targetCard(
-      model("candidate").targets.find((target) => target.name === name),
+      [...model("candidate").targets, ...calculated].find((target) => target.name === name),
       each,
       names,
     ),
@@ -65,6 +67,7 @@ export async function comparisonPage({ task = "-", version }) {
         action(t("Promote"), () => promote(history, candidate.version), "primary"),
     ),
     modelWarning({ task, ...model("candidate") }),
+    comparison.notes.map((note) => caution(said(note))),
     candidate.statuses.rejected > (serving.statuses.rejected ?? 0) &&
       caution(
         t(
@@ -95,6 +98,19 @@ export async function comparisonPage({ task = "-", version }) {
   ];
 }
 
+/** Where Back leads after a promotion. */
+const alreadyServing = ({ task, serving, previous }) => [
+  crumb(task, "model", { task }),
+  heading(t("Version {version} is serving.", { version: serving })),
+  previous &&
+    actions(
+      buttonLink(
+        pageAddress("comparison", { task, version: previous }),
+        t("Compare it with version {previous}", { previous }),
+      ),
+    ),
+];
+
 /** Columns for rows of [words, something that `cell` reads for each side]. */
 const sideBySide = (names, cell, kind) => [
   [t("Figure"), ([words]) => words],
@@ -102,7 +118,7 @@ const sideBySide = (names, cell, kind) => [
 ];
 
 function targetCard(target, compared, names) {
-  const { better, serving, rms_difference, changed_labels, samples } = compared;
+  const { better, serving, rms_difference, changed_labels, samples, left_out } = compared;
   const rows =
     target.kind === "value"
       ? [
@@ -142,7 +158,13 @@ function targetCard(target, compared, names) {
       hint(t("The two differ by {size} (root mean square).", { size: number(rms_difference, 2) })),
     changed_labels != null &&
       hint(t("The two differ on {share} of the labels.", { share: percent(changed_labels) })),
+    left_out.correction > 0 &&
+      hint(t("Left out, because a correction was fitted to them: {correction}", left_out)),
     samples.length > 0 &&
-      folded(t("Sample by sample"), table(listed, samples.slice(0, MOST_SAMPLES))),
+      folded(
+        t("Sample by sample"),
+        table(listed, samples.slice(0, MOST_SAMPLES)),
+        samples.length > MOST_SAMPLES && hint(t("and {more} more", { more: samples.length - MOST_SAMPLES })),
+      ),
   );
 }

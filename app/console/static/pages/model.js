@@ -1,14 +1,16 @@
-// One task: a version's card, the specification, and every version.
+// One task: a version's card, its settings, and every version.
 
 import { address, get, taskPath } from "../api.js";
 import { spectrumChart } from "../charts/spectrum.js";
 import { html } from "../dom.js";
 import { axisRange, count, named, number, percent, span } from "../format.js";
-import { said, t } from "../language.js";
-import { specificationCard } from "../models/specification.js";
-import { versionsCard } from "../models/versions.js";
+import { language, said, t } from "../language.js";
+import { calculatedCard } from "../models/calculated.js";
+import { libraryCard } from "../models/library.js";
+import { specificationsCard } from "../models/specification.js";
+import { storeProblems, versionsCard } from "../models/versions.js";
 import { pageAddress } from "../navigation.js";
-import { modelBadges, modelWarning } from "../parts/badges.js";
+import { badge, isSimulated, modelBadges, modelWarning } from "../parts/badges.js";
 import { buttonLink, card, columns, crumb, facts, heading, hint, when } from "../parts/layout.js";
 import { caution, problemNotice } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
@@ -16,17 +18,23 @@ import { may } from "../session.js";
 
 export async function modelPage({ task = "-", version }) {
   // A broken model has no card, and its page is where another version is promoted.
-  const [model, versions, inForce] = await Promise.all([
+  const [model, versions, own, products, calculated] = await Promise.all([
     get(taskPath(task), { version }).catch((error) => error),
     may("read") && get(taskPath(task, "/versions")),
-    may("read") && get(taskPath(task, "/specification")),
+    ...["/specification", "/products", "/calculated"].map((rest) => get(taskPath(task, rest))),
   ]);
   const back = crumb(t("Models"), "models");
   if (model instanceof Error)
     return [back, heading(task), problemNotice(model), versions && versionsCard(versions)];
 
-  const serving = versions.serving === model.version;
-  const report = address(taskPath(task, "/report"), { version: model.version });
+  const serving = versions ? versions.serving === model.version : !version;
+  const library = model.targets.find((each) => each.kind === "identity");
+  const [routing, { tasks }] =
+    library && serving
+      ? await Promise.all([get(taskPath(task, "/routing")), get("tasks")])
+      : [null, { tasks: [] }];
+  const calculates = calculated.values.length > 0 || model.targets.some((each) => each.kind === "value");
+  const report = address(taskPath(task, "/report"), { version: model.version, lang: language });
   return [
     back,
     heading(
@@ -37,12 +45,17 @@ export async function modelPage({ task = "-", version }) {
       ],
     ),
     modelWarning(model),
-    versions &&
-      !serving &&
-      caution(t("This version is not serving. Version {serving} is.", versions)),
+    versions && [
+      storeProblems(versions),
+      !serving && caution(t("This version is not serving. Version {serving} is.", versions)),
+    ],
     columns(aboutCard(model), card(t("The calibration's range"), spectrumChart(model))),
     validationCard(model),
-    serving && specificationCard(model, inForce),
+    library && libraryCard(library, routing, tasks),
+    serving && [
+      specificationsCard(model, own, products.items),
+      calculates && calculatedCard(model, calculated),
+    ],
     versions && versionsCard(versions),
   ];
 }
@@ -67,8 +80,13 @@ const aboutCard = (model) =>
     model.fit_for_use && html.p(said(model.fitness)),
   );
 
-function validationCard({ targets }) {
-  const ofKind = (kind) => targets.filter((each) => each.kind === kind);
+function fitnessBadge(model, target) {
+  if (!(target.fit_for_use ?? model.fit_for_use)) return badge([t("Not fit for use"), "bad", "barred"]);
+  return badge(isSimulated(model) ? [t("Simulated"), "simulated", "flask"] : [t("Fit for use"), "good", "tick"]);
+}
+
+function validationCard(model) {
+  const { targets } = model;
   const metric = (words, name, write, set = "metrics") =>
     targets.some((each) => name in each[set]) && [
       words,
@@ -77,7 +95,6 @@ function validationCard({ targets }) {
     ];
   const name = [t("Target"), (each) => named(each.name, each.unit)];
   const values = [
-    name,
     [t("Calibrated range"), ({ low, high }) => span(number(low, 4), number(high, 4))],
     metric("RMSE", "rmse", number),
     metric("R²", "r2", (value) => value?.toFixed(3)),
@@ -86,16 +103,33 @@ function validationCard({ targets }) {
     metric(t("RMSE on the test set"), "rmse", number, "test_metrics"),
   ];
   const classes = [
-    name,
     [t("Classes"), (each) => each.classes.join(", "), "prose"],
     metric(t("Accuracy"), "accuracy", percent),
     metric(t("Among the plausible classes"), "coverage", percent),
     metric(t("Accuracy on the test set"), "accuracy", percent, "test_metrics"),
   ];
+  const libraries = [
+    metric(t("Match their own material"), "sensitivity", percent),
+    metric(t("Match no other"), "specificity", percent),
+    metric(t("Test set: match their own"), "sensitivity", percent, "test_metrics"),
+    metric(t("Test set: could pass as another"), "false_passes", percent, "test_metrics"),
+  ];
+  const fitness = [t("Fitness"), (each) => fitnessBadge(model, each)];
+  const tables = Object.entries({ value: values, class: classes, identity: libraries }).map(
+    ([kind, figures]) => {
+      const own = targets.filter((each) => each.kind === kind);
+      return own.length > 0 && table([name, fitness, ...figures], own);
+    },
+  );
   return card(
     t("Validation"),
-    ofKind("value").length > 0 && table(values, ofKind("value")),
-    ofKind("class").length > 0 && table(classes, ofKind("class")),
+    tables,
+    model.fit_for_use &&
+      targets
+        .filter((each) => each.fit_for_use === false)
+        .map((each) =>
+          caution(html.strong(t("{name} passes and fails nothing.", each)), " ", each.fitness && said(each.fitness)),
+        ),
     hint(t("On training samples that were held out of the fit, unless the test set is named.")),
   );
 }

@@ -9,5 +9,7 @@ export const models = {
     model: { file: "model", draw: "modelPage", needs: "see_models" },
     comparison: { file: "comparison", draw: "comparisonPage" },
     audit: { file: "audit", draw: "auditPage", tab: t("Audit trail") },
+    keys: { file: "keys", draw: "keysPage", tab: t("Keys"), needs: "administer" },
+    webhooks: { file: "webhooks", draw: "webhooksPage", tab: t("Webhooks"), needs: "administer" },
   },
 };
