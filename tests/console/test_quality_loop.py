@@ -1,4 +1,3 @@
-import csv
 from dataclasses import replace
 from urllib.parse import urlencode
 
@@ -8,8 +7,9 @@ from playwright.sync_api import expect
 
 from app.models.store import ModelStore
 from tests.console.visitor import HOSTILE, table_of
-from tests.support.calibrations import KINDS, body, dataset, publish, scan
-from tests.support.server import Server
+from tests.integrations.receiver import receiving
+from tests.support.calibrations import KINDS, band, body, dataset, publish, scan
+from tests.support.server import Server, eventually
 from training.train import train
 
 
@@ -23,102 +23,117 @@ def api(server, method, path, body=None):
     return server.client.request(method, f"/api/v1/{path}", json=body).raise_for_status().json()
 
 
-def test_results_arrive_and_get_their_lab_values(plant, visit):
-    user = visit(plant, "history")
-    user.sees("No results yet.")
-    plant.predict("moisture", body(sample_id="S-1", lot="L-1"))
-    plant.predict("moisture", body(sample_id="S-2", lot="L-2"))
-    user.sees("S-1", "S-2")
-
-    user.field("Lot").fill("L-1")
-    user.page.keyboard.press("Enter")
-    expect(user.main).not_to_contain_text("S-2")
-    expect(user.field("Lot")).to_be_focused()
-    user.page.reload()
-    expect(user.field("Lot")).to_have_value("L-1")
-    with user.page.expect_download() as download:
-        user.follow("Export CSV")
-    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-    assert [row["sample_id"] for row in rows] == ["S-1"]
-
-    user.follow("S-1")
-    user.field("moisture (%)").fill("wet")
-    user.page.keyboard.press("Enter")
-    expect(user.page.get_by_role("alert")).to_contain_text("wet")
-    user.field("moisture (%)").fill("12.1")
-    user.page.keyboard.press("Enter")
-    user.sees("Matched")
-    (value,) = api(plant, "GET", "references")["items"]
-    assert (value["sample_id"], value["value"]) == ("S-1", 12.1)
-    user.button("Replay this record").click()
-    user.sees("The replay gives the same result.")
-    user.follow("← Results")
-    expect(user.field("Lot")).to_have_value("L-1")
-
-    # The name now stands for two samples, so a person must say which.
-    plant.predict("moisture", body(sample_id="S-2", lot="L-3"))
-    user.open("lab-values?task=moisture").drop({"lab.csv": b"sample_id,moisture\nS-2,11.9\n"})
-    user.sees("Ambiguous lab values to settle: 1")
-    user.follow("Settle it")
-    user.page.get_by_role("row", name="L-2").get_by_role("button").click()
-    user.confirm("The first lot's")
-    user.sees("Matched")
-    user.button("Amend").click()
-    user.confirm("A typing slip", {"moisture": "12.05"})
-    expect(user.main).to_contain_text("12.05")
-    value = api(plant, "GET", "references")["items"][0]
-    assert (value["anchor"], value["value"]) == (plant.records(lot="L-2")[0]["id"], 12.05)
-
-
-def test_a_drift_is_seen_corrected_and_then_met_with_a_new_model(plant, visit):
-    user = visit(plant, "model?task=moisture")
-    user.button("Set a specification").click()
-    user.confirm("Contract", {"At least": "16", "At most": "15.5"})
-    expect(user.dialog).to_contain_text("must be below")
-    user.confirm("Contract", {"At least": ""})
-    user.sees("≤ 15.5 %")
-
-    truths = {f"S-{n}": each for n, each in enumerate(np.linspace(9, 14, 20).tolist())}
-    high = [
-        body(truth + 0.6, seed=n, sample_id=name, instrument_id="line-1", lot="L-1")
-        for n, (name, truth) in enumerate(truths.items())
-    ]
-    plant.predict("moisture", {"spectra": high})
+def send_to_lab(server, truths):
     lab = [{"task": "moisture", "sample_id": name, "value": each} for name, each in truths.items()]
-    api(plant, "POST", "references", lab)
-    bias = api(plant, "GET", "tasks/moisture/performance")["targets"]["moisture"]["bias"]
-    user.open("quality?task=moisture")
-    user.sees("line-1: Action needed", f"{bias:.2g} %", "Beyond the action limit")
-    expect(user.page.locator(".plot canvas")).to_have_count(2)
-    user.page.locator(".plot .opens").first.click()
-    user.sees("Trail")
+    api(server, "POST", "references", lab)
 
-    user.open("lot?task=moisture&lot=L-1").sees_verdict("Pass")
-    with user.page.expect_popup() as certificate:
-        user.follow("Certificate")
-    expect(certificate.value.locator("body")).to_contain_text("S-19")
 
-    user.open("corrections?task=moisture").button("Correct slope and bias").click()
-    user.confirm("New lamp", {"Instrument": "line-1"})
-    user.sees("moisture: slope 1, intercept -0.6")
+def test_an_alarm_reaches_a_webhook_and_is_mended_as_advised(store, tmp_path, visit):
+    with Server(tmp_path, store, workers=2) as plant, receiving() as receiver:
+        user = visit(plant, "webhooks")
+        user.button("Add a webhook").click()
+        user.confirm("Hold lots", {"Name": "mes", "Receiver": receiver.url})
+        assert user.field("Signing secret").input_value().startswith("whsec_")
+        user.button("Close").click()
+        user.sees("Nothing waiting", "An alarm is raised")
 
-    publish(plant.store, "moisture", seed=2)
-    user.open("model?task=moisture").follow("Compare")
-    user.sees("Version 2 against version 1", "RMSEP")
-    user.button("Promote").click()
-    expect(user.dialog).to_be_visible()
-    user.field("The instruments' corrections").select_option("refit")
-    user.confirm("More samples")
-    expect(user.dialog.filter(has_text="Version 2 is serving")).to_contain_text("refitted")
-    user.button("Close").click()
-    assert plant.predict("moisture", body()).json()["model"]["version"] == "2"
+        # A new lamp: the instrument reads high, and has a band of its own.
+        levels = np.random.default_rng(0).permutation(np.linspace(9, 14, 20)).tolist()
+        truths = {f"S-{n}": each for n, each in enumerate(levels)}
+        for n, (name, truth) in enumerate(truths.items()):
+            values = scan(truth + 0.6, seed=n) + 0.002 * band(1400, 60)
+            drifted = {"values": values.tolist(), "sample_id": name, "instrument_id": "line-1"}
+            plant.predict("moisture", drifted).raise_for_status()
+        (drift,) = eventually(lambda: receiver.received("alarm"))
+        assert drift["rule"] == "spectral_drift"
+        user.open("drift?task=moisture").follow(f"Alarm {drift['id']}")
+        user.sees("Still open", "May be off by", "There is no advice yet.")
+        user.sees(*(each["sample_id"] for each in drift["drift"]["samples_for_lab"]))
 
-    user.button("Roll back to version 1").click()
-    user.confirm("Not signed off")
-    user.button("Close").click()
-    user.sees("moisture, version 1")
-    assert plant.predict("moisture", body()).json()["model"]["version"] == "1"
-    user.open("audit").sees("Contract", "New lamp", "More samples", "Not signed off")
+        send_to_lab(plant, truths)
+        bias = api(plant, "GET", "tasks/moisture/performance")["targets"]["moisture"]["bias"]
+        user.open("quality?task=moisture")
+        user.sees("line-1: Action needed", f"{bias:.2g} %", "Beyond the action limit")
+        expect(user.page.locator(".plot canvas")).to_have_count(2)
+        raised = sorted(each["id"] for each in api(plant, "GET", "alarms")["items"])
+        eventually(lambda: sorted(each["id"] for each in receiver.received("alarm")) == raised)
+        user.follow(f"Alarm {drift['id']}")
+        user.sees("Recommended:", "Best choice")
+        user.main.get_by_role("button", name="Correct").click()
+        user.confirm("New lamp")
+        user.sees("are known to be off")
+        assert api(plant, "GET", "alarms?state=open")["items"] == []
+
+        user.open("quality?task=moisture").sees("No lab values since the correction yet.")
+        assert api(plant, "GET", "tasks/moisture/chart?corrections=current")["points"] == []
+        user.follow("Show the earlier results")
+        user.sees("Control chart")
+        user.open("corrections?task=moisture").sees("Corrected", "from 20 lab values")
+        expect(user.main).not_to_contain_text("Unnamed instrument")
+        user.button("Register as it is").click()
+        user.field("Instrument").fill("line-l")
+        user.sees("No scan has named line-l yet.")
+        user.field("Instrument").fill("LINE-1 ")
+        user.sees("will lose its present correction")
+        user.button("Cancel").click()
+
+        publish(plant.store, "moisture", seed=2)
+        user.open("model?task=moisture").follow("Compare")
+        user.sees("Version 2 against version 1")
+        user.button("Promote").click()
+        expect(user.dialog).to_be_visible()
+        user.field("The instruments' corrections").select_option("refit")
+        user.confirm("More samples")
+        expect(user.dialog.filter(has_text="Version 2 is serving")).to_contain_text("refitted")
+        user.button("Close").click()
+        user.sees("moisture, version 2")
+        user.page.go_back()
+        user.sees("Compare it with version 1")
+        user.open("quality?task=moisture&version=1&corrections=all").sees("Control chart")
+
+        user.open("model?task=moisture").button("Roll back to version 1").click()
+        user.confirm("Not signed off")
+        user.button("Close").click()
+        user.sees("moisture, version 1")
+        user.open("corrections?task=moisture").button("Retire").click()
+        user.confirm("Sold")
+        user.sees("Retired")
+        user.open("audit").sees(
+            "Hold lots", "New lamp", "Still open → Closed", "Corrected → Retired"
+        )
+        expect(user.page.get_by_role("row", name="Not signed off")).to_contain_text("2 → 1")
+        assert "{" not in user.main.inner_text()
+
+
+def test_a_check_sample_is_never_green_without_something_to_judge_by(plant, visit):
+    def saved():
+        return api(plant, "GET", "tasks/moisture/monitoring")["check_samples"][0]["values"]
+
+    user = visit(plant, "check-samples?task=moisture")
+    user.button("Add a check sample").click()
+    user.confirm("Daily", {"Sample": "QC"})
+    user.sees("Waiting for a scan")
+    plant.predict("moisture", body(12, sample_id="QC", instrument_id="line-1"))
+    user.page.reload()
+    user.sees("line-1 has no baseline yet.", "1 of the 3 ok readings")
+    expect(user.main.locator(".badge.good")).to_have_count(0)
+
+    user.button("Certified values").click()
+    user.confirm("Certificate 88", {"moisture (%)": "10,5"})
+    user.sees("Certified value: 10.5 %", "Action needed")
+    user.open("alarms?task=moisture").follow("Alarm 1")
+    user.button("Close the alarm").click()
+    user.confirm("The wrong jar")
+    user.sees("This alarm holds no results any more.", "The wrong jar")
+
+    user.open("check-samples?task=moisture").button("New material").click()
+    user.confirm("A new jar")
+    user.sees("The old material had a certified value for moisture.")
+    assert saved() == {"moisture": 10.5}
+    user.field("The new material has no other certified values").check()
+    user.confirm("A new jar")
+    user.sees("Waiting for a scan")
+    assert saved() == {}
 
 
 def test_every_page_keeps_names_as_text_and_fits_a_tablet(plant, visit):

@@ -33,6 +33,10 @@ router = APIRouter(prefix="/api/v1", tags=["performance"])
 Since = Annotated[AwareDatetime | None, Query(description="Measured at or after.")]
 AlarmId = Annotated[int, Path(ge=1, lt=2**53, examples=[1])]
 Until = Annotated[AwareDatetime | None, Query(description="Measured before.")]
+Corrections = Annotated[
+    Literal["current", "all"],
+    Query(description="Results made with each instrument's present correction, or with any."),
+]
 
 
 class NewMonitoring(Reasoned, Monitoring):
@@ -56,10 +60,7 @@ def read_performance(
     since: Since = None,
     until: Until = None,
     limit: Annotated[int, Query(ge=1, le=MOST_SAMPLES)] = DEFAULT_SAMPLES,
-    corrections: Annotated[
-        Literal["current", "all"],
-        Query(description="Results made with each instrument's present correction, or with any."),
-    ] = "current",
+    corrections: Corrections = "current",
 ) -> Performance:
     """Agreement with the latest `limit` lab values of each target. bias = predicted - lab."""
     model = service.model(task, version)
@@ -79,13 +80,13 @@ def read_chart(
     since: Since = None,
     until: Until = None,
     limit: Limit = DEFAULT_POINTS,
+    corrections: Corrections = "all",
 ) -> LabChart:
     """The control chart of a target (by default the first), in order of measurement."""
     model = service.model(task, version)
+    window = Window(limit, instrument_id, since, until, product)
     with service.database.read() as connection:
-        return lab_chart(
-            connection, model, target, Window(limit, instrument_id, since, until, product)
-        )
+        return lab_chart(connection, model, target, window, corrections=corrections)
 
 
 @router.get("/tasks/{task}/drift")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlalchemy import Connection
 
@@ -10,7 +11,7 @@ from app.history.lab_checks import LabCheck, Window, latest_checks
 from app.models.model import Model
 from app.prediction.site import version_of
 from app.quality.monitoring.control_chart import Chart, ChartPoint, draw_chart, judge_points
-from app.quality.monitoring.lab_performance import LeftOut, sift
+from app.quality.monitoring.lab_performance import LeftOut, outdated_series, sift
 from app.quality.monitoring_settings import charted_target, chosen_error, get_monitoring
 
 DEFAULT_POINTS = 200
@@ -26,13 +27,23 @@ class LabChart(Chart):
     truncated: bool
 
 
-def lab_chart(connection: Connection, model: Model, name: str | None, window: Window) -> LabChart:
+def lab_chart(
+    connection: Connection,
+    model: Model,
+    name: str | None,
+    window: Window,
+    *,
+    corrections: Literal["current", "all"] = "all",
+) -> LabChart:
     """Without a name, the chart of the model's first value target."""
     task, version = model.identity.task, version_of(model)
     target = charted_target(connection, model, name)
     monitoring = get_monitoring(connection, task)
     checks = latest_checks(connection, task, version, target.name, window)
-    counted, left_out = sift(checks, monitoring.check_keys, rescans_replace=False)
+    outdated = outdated_series(connection, model, checks) if corrections == "current" else set()
+    counted, left_out = sift(
+        checks, monitoring.check_keys, outdated=outdated, rescans_replace=False
+    )
     chosen = chosen_error(connection, task, monitoring, target)
     points = lab_points(counted, chosen)
     alarms = standing_alarms(connection, task, charts=["lab"])

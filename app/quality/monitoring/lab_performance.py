@@ -69,7 +69,7 @@ def performance(
             for target in all_targets(connection, model)
         ]
         every = [check for _, checks in found for check in checks]
-        outdated = _outdated(connection, model, every) if corrections == "current" else set()
+        outdated = outdated_series(connection, model, every) if corrections == "current" else set()
     targets, left_out = {}, {}
     instruments: dict[str, dict[str, Agreement]] = {}
     names = {check.instrument_key: check.instrument_id for check in every}
@@ -84,7 +84,9 @@ def performance(
     return Performance(task, version, targets, instruments, left_out, truncated, waiting)
 
 
-def _outdated(connection: Connection, model: Model, checks: Iterable[LabCheck]) -> set[Series]:
+def outdated_series(
+    connection: Connection, model: Model, checks: Iterable[LabCheck]
+) -> set[Series]:
     """The series whose target the instrument's present correction treats otherwise."""
     task = model.identity.task
     instruments = Instruments.of(current_settings(connection, kind=CORRECTION, task=task))

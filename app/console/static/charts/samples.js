@@ -22,7 +22,9 @@ const CENTRE = { stroke: colour("muted"), width: 1 };
 const markKeys = (points) =>
   Object.entries(MARKS)
     .filter(([state]) => state !== "no_baseline" || points.some((each) => each.state === state))
-    .map(([state, [shape, tone]]) => keyEntry(CHART_STATES[state][0], shape, { fill: colour(tone) }));
+    .map(([state, [shape, tone]]) =>
+      keyEntry(CHART_STATES[state][0], shape, { fill: colour(tone) }),
+    );
 
 function mark(context, x, y, state) {
   const [shape, tone] = MARKS[state] ?? MARKS.in_control;
@@ -115,7 +117,11 @@ export function controlChart({ points, target, standard_error, warning_limit, ac
       series: [{}, { paths: () => null, points: { show: false } }],
       hooks: { draw: [draw] },
     },
-    key: [markKeys(points), lineKey(t("Warning limit"), WARNING), lineKey(t("Action limit"), ACTION)],
+    key: [
+      markKeys(points),
+      lineKey(t("Warning limit"), WARNING),
+      lineKey(t("Action limit"), ACTION),
+    ],
     ...pointing(points),
   });
 }

@@ -29,12 +29,21 @@ export function calculatedCard(model, calculated) {
       may("administer") && action(t("Add a calculated value"), () => edit(model, calculated)),
     ],
     calculated.values.length > 0 && table(listed, calculated.values),
-    hint(t("A formula, such as a dry basis or a ratio, gives a value that is shown, specified and charted like a target.")),
+    hint(
+      t(
+        "A formula, such as a dry basis or a ratio, gives a value that is shown, specified and charted like a target.",
+      ),
+    ),
   );
 }
 
 const change = ({ task }, current, dialog) =>
-  changeSetting({ ...dialog, current, read: () => get(taskPath(task, "/calculated")), lines: calculatedLines });
+  changeSetting({
+    ...dialog,
+    current,
+    read: () => get(taskPath(task, "/calculated")),
+    lines: calculatedLines,
+  });
 
 /** Without a `name`, a new one. */
 function edit(model, calculated, name = null) {
@@ -51,7 +60,9 @@ function edit(model, calculated, name = null) {
       field(
         t("Formula"),
         textInput("formula", { required: true, value: formula, spellcheck: "false" }),
-        t("Use + - * / ( ), numbers with a decimal point, and these names: {names}", { names: names.join(", ") }),
+        t("Use + - * / ( ), numbers with a decimal point, and these names: {names}", {
+          names: names.join(", "),
+        }),
       ),
       field(t("Unit"), textInput("unit", { value: unit })),
     ];

@@ -67,7 +67,10 @@ const seconds = (value) => t("{value} s", { value });
 const modelLines = ({ version, recipe, trained_on, fit_for_use, corrections, sha256 }) =>
   given(
     [t("Version"), version],
-    ...Object.entries(corrections ?? {}).map(([id, outcome]) => [instrumentName(id), carriedText(outcome)]),
+    ...Object.entries(corrections ?? {}).map(([id, outcome]) => [
+      instrumentName(id),
+      carriedText(outcome),
+    ]),
     [t("Recipe"), recipe],
     [t("Trained on"), trained_on && term(TRAINED_ON, trained_on)],
     [t("Fitness"), fit_for_use === false ? t("Not fit for use") : null],
@@ -86,7 +89,10 @@ const streamLines = ({ window_seconds, max_rejected, delay_seconds, delays, keep
     [t("Averaged over"), seconds(window_seconds)],
     [t("Most rejected scans"), percent(max_rejected, 0)],
     [t("Delay"), seconds(delay_seconds)],
-    ...Object.entries(delays).map(([name, delay]) => [t("Delay of {name}", { name }), seconds(delay)]),
+    ...Object.entries(delays).map(([name, delay]) => [
+      t("Delay of {name}", { name }),
+      seconds(delay),
+    ]),
     [t("Days that spectra are kept"), keep_spectra_days],
   );
 
@@ -108,7 +114,8 @@ const verdictLine = (verdict) => [t("Verdict"), verdict && stateWords(VERDICTS, 
 /** A setting's subject is its name, if it has one, and then its version. */
 const settingName = ({ subject }) => subject.replace(/ ?version \d+$/, "");
 const latest = ({ before, after }) => after ?? before;
-const instrumentOf = (change) => instrumentName(latest(change).instrument_id ?? settingName(change));
+const instrumentOf = (change) =>
+  instrumentName(latest(change).instrument_id ?? settingName(change));
 const nothing = () => null;
 
 /** By the first part of an action: `lines(body)`, and `subject(change)` if it needs rewording. */
@@ -132,7 +139,9 @@ const KINDS = {
   },
   correction: {
     lines: (body) => [
-      ...(correctionLines(body).length ? correctionLines(body) : [[t("Correction"), t("Needs none")]]),
+      ...(correctionLines(body).length
+        ? correctionLines(body)
+        : [[t("Correction"), t("Needs none")]]),
       ...given(
         [t("Left out"), body.left_out?.map((each) => each.sample_id ?? each.target).join(", ")],
         [t("For version"), body.model_version],
@@ -149,7 +158,8 @@ const KINDS = {
     subject: ({ subject }) => alarmLink(subject),
   },
   spectral_drift: {
-    lines: ({ offsets }) => Object.entries(offsets).map(([name, size]) => [name, `± ${number(size, 2)}`]),
+    lines: ({ offsets }) =>
+      Object.entries(offsets).map(([name, size]) => [name, `± ${number(size, 2)}`]),
     subject: (change) => [instrumentOf(change), " · ", alarmLink(latest(change).alarm)],
   },
   lab_value: {
@@ -190,9 +200,15 @@ const plainLines = (value, path = []) =>
 /** The entry's title, what it is about, and rows of [name, from, to]. */
 export function describeChange(change) {
   const kind = change.action.split(".")[0];
-  const { lines = plainLines, subject = () => change.subject } = Object.hasOwn(KINDS, kind) ? KINDS[kind] : {};
+  const { lines = plainLines, subject = () => change.subject } = Object.hasOwn(KINDS, kind)
+    ? KINDS[kind]
+    : {};
   const [before, after] = [change.before, change.after].map((body) =>
     body == null ? [] : lines(body).map(([name, text]) => [name, String(text)]),
   );
-  return { title: term(ACTIONS, change.action), subject: subject(change), rows: sideBySide(before, after) };
+  return {
+    title: term(ACTIONS, change.action),
+    subject: subject(change),
+    rows: sideBySide(before, after),
+  };
 }

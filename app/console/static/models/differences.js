@@ -12,7 +12,11 @@ export const reasonText = (actor, reason) => (actor === SERVICE ? said(reason) :
 /** Rows of [name, from, to], for two lists of [name, text]. A side that lacks it is undefined. */
 export function sideBySide(before, after) {
   const [from, to] = [new Map(before), new Map(after)];
-  return [...new Set([...from.keys(), ...to.keys()])].map((name) => [name, from.get(name), to.get(name)]);
+  return [...new Set([...from.keys(), ...to.keys()])].map((name) => [
+    name,
+    from.get(name),
+    to.get(name),
+  ]);
 }
 
 export const differences = (before, after) =>

@@ -2,7 +2,7 @@
 
 import { get, send, taskPath } from "../api.js";
 import { fill, html } from "../dom.js";
-import { count, nameKey, percent } from "../format.js";
+import { count, percent } from "../format.js";
 import { t } from "../language.js";
 import { action, field, menu, textInput } from "../parts/forms.js";
 import { card, hint, link } from "../parts/layout.js";
@@ -37,17 +37,26 @@ export function libraryCard({ materials, false_rejection }, routing, tasks) {
   ];
   const results = html.div({ class: "stack", "aria-live": "polite" });
   function search(text) {
-    const found = materials.filter((each) => nameKey(each.name).includes(nameKey(text)));
+    const wanted = text.normalize("NFKC").trim().toLowerCase();
+    const found = materials.filter((each) => each.name.toLowerCase().includes(wanted));
     const shown = found.slice(0, MOST_SHOWN);
     fill(
       results,
       shown.length > 0 && table(listed, shown),
       shown.length < materials.length &&
-        hint(t("Showing {shown} of {all} materials.", { shown: shown.length, all: count(materials.length) })),
+        hint(
+          t("Showing {shown} of {all} materials.", {
+            shown: shown.length,
+            all: count(materials.length),
+          }),
+        ),
     );
   }
   search("");
-  const box = textInput("material", { type: "search", oninput: ({ target }) => search(target.value) });
+  const box = textInput("material", {
+    type: "search",
+    oninput: ({ target }) => search(target.value),
+  });
   return card(
     t("Materials"),
     hint(
@@ -69,7 +78,8 @@ function route(routing, material, names, calibrations) {
       .filter((name) => !names.has(name))
       .join(", ");
     return [
-      lost && caution(t("This library no longer has these, so their routes will go: {lost}", { lost })),
+      lost &&
+        caution(t("This library no longer has these, so their routes will go: {lost}", { lost })),
       field(t("Quantified by"), menu("routes", options, routes[material])),
     ];
   }

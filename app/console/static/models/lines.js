@@ -51,7 +51,10 @@ export const routingLines = ({ routes }) => entries(routes);
 export const monitoringLines = ({ check_samples = [], standard_errors }) => [
   ...check_samples.flatMap(({ sample_id, values, since }) =>
     given(
-      [t("Check sample {sample_id}", { sample_id }), numbersText(values) || t("Its first readings")],
+      [
+        t("Check sample {sample_id}", { sample_id }),
+        numbersText(values) || t("Its first readings"),
+      ],
       [t("{sample_id} in use since", { sample_id }), since && localTime(since)],
     ),
   ),
@@ -86,13 +89,25 @@ function adjustmentText({ slope = 1, intercept = 0, samples = 1, before, after }
   return after == null ? text : `${text} (RMSEP ${number(before, 2)} → ${number(after, 2)})`;
 }
 
-export const webhookLines = ({ url, host, events, task, product, claimed, ca_certificate, disabled }) =>
+export const webhookLines = ({
+  url,
+  host,
+  events,
+  task,
+  product,
+  claimed,
+  ca_certificate,
+  disabled,
+}) =>
   given(
     [t("Receiver"), url ?? host],
     [t("Events"), events?.map((each) => term(EVENTS, each)).join(", ")],
     [t("Only the task"), task],
     [t("Only the product"), product],
     [t("Only the claimed material"), claimed],
-    [t("Certificate authority"), ca_certificate && `…${ca_certificate.replace(/-----.*?-----|\s/g, "").slice(-16)}`],
+    [
+      t("Certificate authority"),
+      ca_certificate && `…${ca_certificate.replace(/-----.*?-----|\s/g, "").slice(-16)}`,
+    ],
     [t("State"), disabled ? t("Stopped") : null],
   );

@@ -47,7 +47,9 @@ function add(file, task, tasks) {
       task == null && pickerField(t("Task"), "task", tasks, { required: true }),
       hint(
         task == null
-          ? t("Under a new task's name, it serves at once. Under one that exists, it waits to be promoted.")
+          ? t(
+              "Under a new task's name, it serves at once. Under one that exists, it waits to be promoted.",
+            )
           : t("It becomes the next version of {task}, and waits to be promoted.", { task }),
       ),
       status,

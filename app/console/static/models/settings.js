@@ -27,7 +27,10 @@ export function changeSetting({ current, read, lines, fields, save, ...dialog })
     const edited = controls(body).filter(isEdited);
     fill(body, fields((current = latest)));
     edited.forEach((control) => restore(body, control));
-    fill(news, theirs.length > 0 && caution(html.strong(t("Their change:")), differencesTable(theirs)));
+    fill(
+      news,
+      theirs.length > 0 && caution(html.strong(t("Their change:")), differencesTable(theirs)),
+    );
     throw new Problem({
       cause: t("Nothing was saved, because someone else has changed this meanwhile."),
       fix: t("What you typed is still here. Check it against their change, and send it again."),

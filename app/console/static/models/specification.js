@@ -4,7 +4,15 @@ import { get, post, Problem, send, taskPath } from "../api.js";
 import { html } from "../dom.js";
 import { named, sameName } from "../format.js";
 import { t } from "../language.js";
-import { action, field, fieldRow, numberInput, pickerField, tick, typedNumber } from "../parts/forms.js";
+import {
+  action,
+  field,
+  fieldRow,
+  numberInput,
+  pickerField,
+  tick,
+  typedNumber,
+} from "../parts/forms.js";
 import { actions, card, facts, folded, hint, when } from "../parts/layout.js";
 import { caution, empty } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
@@ -40,7 +48,10 @@ export function specificationsCard(model, own, products) {
     facts(lines(each)),
     hasLapsed(each, model) &&
       caution(
-        t("Its bias was set under version {bias_version}, so its results are in review until it is saved again.", each),
+        t(
+          "Its bias was set under version {bias_version}, so its results are in review until it is saved again.",
+          each,
+        ),
       ),
   ];
   const controls = (each) =>
@@ -59,7 +70,9 @@ export function specificationsCard(model, own, products) {
       ],
       all,
     ),
-    hint(t("A scan is judged by its own product's specification alone. Without one, it is in review.")),
+    hint(
+      t("A scan is judged by its own product's specification alone. Without one, it is in review."),
+    ),
   );
 }
 
@@ -67,7 +80,9 @@ function withdraw({ task }, current, specified) {
   const path = taskPath(task, "/specification");
   const { product } = current;
   changeSetting({
-    title: product ? t("Withdraw the specification of {product}", current) : t("Withdraw the specification"),
+    title: product
+      ? t("Withdraw the specification of {product}", current)
+      : t("Withdraw the specification"),
     confirm: t("Withdraw"),
     done: t("The specification is withdrawn."),
     current,
@@ -79,7 +94,8 @@ function withdraw({ task }, current, specified) {
           ? t("The scans that it judges will be in review.")
           : t("New results will have no pass or fail."),
       ),
-    save: (seen, { reason }) => post(`${path}/withdraw`, { product, reason, based_on: basedOn(seen) }),
+    save: (seen, { reason }) =>
+      post(`${path}/withdraw`, { product, reason, based_on: basedOn(seen) }),
   });
 }
 
@@ -90,7 +106,8 @@ function edit(model, current, products = null) {
   const productOf = (values) => current.product ?? values.product;
   const isSpecified = (name) => products?.some((each) => sameName(each.product, name));
   const unspecified =
-    products && knownNames(model.task).then((names) => names.products.filter((each) => !isSpecified(each)));
+    products &&
+    knownNames(model.task).then((names) => names.products.filter((each) => !isSpecified(each)));
   const title = current.product ? t("Specification of {product}", current) : t("Specification");
   changeSetting({
     title: products ? t("Add a product") : title,
@@ -101,7 +118,11 @@ function edit(model, current, products = null) {
     read: (values) => get(path, { product: productOf(values) }),
     fields: (seen) => [
       products && pickerField(t("Product"), "product", unspecified, { required: true }),
-      hint(t("Leave a limit empty to leave that side open. Results already given keep their verdicts.")),
+      hint(
+        t(
+          "Leave a limit empty to leave that side open. Results already given keep their verdicts.",
+        ),
+      ),
       lostWarning(model, seen.specification),
       hasLapsed(seen, model) &&
         caution(t("Check the bias: saving says that it holds for version {version} too.", model)),
@@ -133,7 +154,9 @@ function lostWarning(model, specification) {
     ),
     ...Object.keys(shares).filter((name) => !cubeClasses(model).includes(name)),
   ].join(", ");
-  return lost && caution(t("This model does not give these, so their limits will go: {lost}", { lost }));
+  return (
+    lost && caution(t("This model does not give these, so their limits will go: {lost}", { lost }))
+  );
 }
 
 /** The form's `fields(specification)`, and `read(data)`, which gives the specification in them. */
@@ -154,7 +177,11 @@ function formParts(model, forProduct) {
       return fieldset(legend(named(name, unit)), fieldRow(ends(at, current?.limits[name]), bias));
     }
     const allow = (value) =>
-      tick(value, { name: `allowed-${at}`, value, checked: current?.classes[name]?.includes(value) });
+      tick(value, {
+        name: `allowed-${at}`,
+        value,
+        checked: current?.classes[name]?.includes(value),
+      });
     return fieldset(
       legend(t("Allowed classes of {name}", { name })),
       div({ class: "choices" }, classesOf(model, target).map(allow)),
@@ -164,7 +191,10 @@ function formParts(model, forProduct) {
   function shareFields(shares = {}) {
     const share = (name, at) =>
       fieldset(legend(named(name, "%")), fieldRow(ends(`share-${at}`, shares[name], 100)));
-    const all = folded(t("Limits on a cube's shares"), div({ class: "stack" }, cubeClasses(model).map(share)));
+    const all = folded(
+      t("Limits on a cube's shares"),
+      div({ class: "stack" }, cubeClasses(model).map(share)),
+    );
     all.open = Object.keys(shares).length > 0;
     return all;
   }
@@ -177,7 +207,9 @@ function formParts(model, forProduct) {
     };
     const allowed = (at) => (data.has(`allowed-${at}`) ? data.getAll(`allowed-${at}`) : null);
     const byName = (names, valueAt) =>
-      Object.fromEntries(names.map((name, at) => [name, valueAt(at)]).filter(([, each]) => each != null));
+      Object.fromEntries(
+        names.map((name, at) => [name, valueAt(at)]).filter(([, each]) => each != null),
+      );
     const names = targets.map((each) => each.name);
     return {
       limits: byName(names, limitsOf),

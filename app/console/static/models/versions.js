@@ -138,7 +138,10 @@ function unitFactors() {
       ),
     );
     return new Problem({
-      cause: t("This version gives {target} in {new}, but its limits and lab values are in {old}.", units),
+      cause: t(
+        "This version gives {target} in {new}, but its limits and lab values are in {old}.",
+        units,
+      ),
       fix: t("Give the factor between them, such as 10 from % to g/kg."),
       field: name,
     });
@@ -163,7 +166,10 @@ function changeOver({ task, serving, versions }, version, route, { title, confir
     const notes = [
       ...warnings.map(said),
       ...restated.map((each) =>
-        t("Limits and lab values of {target} were multiplied by {factor}. Send its lab values in the new unit from now on.", each),
+        t(
+          "Limits and lab values of {target} were multiplied by {factor}. Send its lab values in the new unit from now on.",
+          each,
+        ),
       ),
     ];
     if (notes.length || corrections.length)

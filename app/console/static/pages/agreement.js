@@ -8,7 +8,16 @@ import { t } from "../language.js";
 import { pageAddress, withFilters } from "../navigation.js";
 import { badge } from "../parts/badges.js";
 import { action, filterMenu } from "../parts/forms.js";
-import { actions, buttonLink, card, columns, figures, hint, link, tabbedHeading } from "../parts/layout.js";
+import {
+  actions,
+  buttonLink,
+  card,
+  columns,
+  figures,
+  hint,
+  link,
+  tabbedHeading,
+} from "../parts/layout.js";
 import { caution, empty } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
 import { knownNames, materialsOf, targetsOf } from "../parts/tasks.js";
@@ -93,10 +102,13 @@ const nothingYet = (model, left, filtered) =>
       : filtered
         ? t("No lab values fit these filters.")
         : t("No lab values for version {version} yet.", model),
-    t("Send some measured samples to the lab and enter its values. The charts start with the first."),
+    t(
+      "Send some measured samples to the lab and enter its values. The charts start with the first.",
+    ),
     actions(
       buttonLink(pageAddress("lab-values", { task: model.task }), t("Lab values")),
-      left?.correction > 0 && buttonLink(withFilters({ corrections: "all" }), t("Show the earlier results")),
+      left?.correction > 0 &&
+        buttonLink(withFilters({ corrections: "all" }), t("Show the earlier results")),
     ),
   );
 

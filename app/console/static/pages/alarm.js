@@ -30,7 +30,6 @@ import { ALARM_STATES, CLOSED_WITH, rulesText } from "../quality/terms.js";
 import { may } from "../session.js";
 import { term } from "../terms.js";
 
-
 export async function alarmPage({ id = "0" }) {
   const alarm = await get(`alarms/${encodeURIComponent(id)}`);
   const { task, version, drift } = alarm;
@@ -78,7 +77,14 @@ const aboutCard = (alarm) =>
   card(
     [rulesText(alarm.rules), badge(ALARM_STATES[alarm.state])],
     facts([
-      [t("Model"), link("model", { task: alarm.task, version: alarm.version }, t("{task}, version {version}", alarm))],
+      [
+        t("Model"),
+        link(
+          "model",
+          { task: alarm.task, version: alarm.version },
+          t("{task}, version {version}", alarm),
+        ),
+      ],
       [t("Instrument"), instrumentName(alarm.instrument_id)],
       alarm.target && [t("Target"), alarm.target],
       [t("Chart"), chartLink(alarm)],

@@ -28,7 +28,11 @@ function fromAndTo({ title, rows, before, after }) {
     { class: "summary" },
     shown.map(([name, from, to]) => html.div(html.small(name), " ", text(from, to))),
     shown.length < rows.length &&
-      action(t("Show all {count} lines", { count: rows.length }), () => tell(title, differencesTable(rows)), "link"),
+      action(
+        t("Show all {count} lines", { count: rows.length }),
+        () => tell(title, differencesTable(rows)),
+        "link",
+      ),
   );
 }
 

@@ -69,19 +69,27 @@ export async function checkSamplesPage(query) {
     ),
     warnings,
     card(null, check_samples.length ? table(listed, check_samples) : nothing),
-    scanned.map((chart) => controlCard(`${chart.sample_id} · ${chart.target}`, chart, heldTo(chart))),
+    scanned.map((chart) =>
+      controlCard(`${chart.sample_id} · ${chart.target}`, chart, heldTo(chart)),
+    ),
   ];
 }
 
 /** The certified value, or else each instrument's baseline for its latest reading. */
 function heldTo({ certified, baselines, points, instruments, target, unit }) {
   const amount = (value) => withUnit(number(value, 4), unit);
-  if (certified != null) return hint(t("Certified value: {value}", { value: withUnit(certified, unit) }));
+  if (certified != null)
+    return hint(t("Certified value: {value}", { value: withUnit(certified, unit) }));
   const latest = Object.entries(instruments).map(([id, state]) => {
     const own = (each) => sameName(each.instrument_id ?? "", id);
     const { correction } = points.findLast(own);
     const baseline = baselines.findLast((each) => own(each) && each.correction === correction);
-    return { instrument: instrumentName(id), state, cause: baseline?.cause, value: baseline?.values[target] };
+    return {
+      instrument: instrumentName(id),
+      state,
+      cause: baseline?.cause,
+      value: baseline?.values[target],
+    };
   });
   const formed = latest
     .filter(({ cause, value }) => !cause && value != null)
@@ -89,7 +97,9 @@ function heldTo({ certified, baselines, points, instruments, target, unit }) {
   return [
     latest
       .filter(({ state, cause }) => state === "no_baseline" || (cause && state !== "in_control"))
-      .map((each) => caution(t("{instrument} has no baseline yet.", each), " ", each.cause && said(each.cause))),
+      .map((each) =>
+        caution(t("{instrument} has no baseline yet.", each), " ", each.cause && said(each.cause)),
+      ),
     formed.length > 0 && hint(t("Baselines: {values}", { values: formed.join(" · ") })),
   ];
 }

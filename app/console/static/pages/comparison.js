@@ -164,7 +164,8 @@ function targetCard(target, compared, names) {
       folded(
         t("Sample by sample"),
         table(listed, samples.slice(0, MOST_SAMPLES)),
-        samples.length > MOST_SAMPLES && hint(t("and {more} more", { more: samples.length - MOST_SAMPLES })),
+        samples.length > MOST_SAMPLES &&
+          hint(t("and {more} more", { more: samples.length - MOST_SAMPLES })),
       ),
   );
 }

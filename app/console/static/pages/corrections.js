@@ -32,7 +32,9 @@ export async function correctionsPage(query) {
   const { instruments, unknown_instruments: unknown } = corrections;
   const nothing = empty(
     t("No scan has named an instrument yet."),
-    t("Every instrument is taken as it is. An admin can correct one that has drifted, or add another."),
+    t(
+      "Every instrument is taken as it is. An admin can correct one that has drifted, or add another.",
+    ),
   );
   const tile = ([title, about, open]) =>
     card(null, html.p(about), actions(action(title, () => open(corrections, title))));
@@ -61,7 +63,8 @@ function listed(corrections) {
   }
   const controls = ({ instrument_id, state }) =>
     actions(
-      state !== "retired" && buttonLink(pageAddress("advice", { task, instrument_id }), t("Advice")),
+      state !== "retired" &&
+        buttonLink(pageAddress("advice", { task, instrument_id }), t("Advice")),
       may("administer") && [
         state !== "retired" && action(t("Retire"), () => retire(corrections, instrument_id)),
         state !== "undecided" && action(t("Withdraw"), () => withdraw(corrections, instrument_id)),

@@ -30,8 +30,14 @@ export async function driftPage(query) {
     ),
     warnings,
     drift.watched
-      ? hint(t("Each instrument's latest samples are watched together, and a drift raises an alarm."))
-      : caution(t("A slight drift raises no alarm under this version."), " ", drift.note && said(drift.note)),
+      ? hint(
+          t("Each instrument's latest samples are watched together, and a drift raises an alarm."),
+        )
+      : caution(
+          t("A slight drift raises no alarm under this version."),
+          " ",
+          drift.note && said(drift.note),
+        ),
     drift.instruments.length
       ? [
           columns(drift.instruments.sort(worstFirst).map((each) => instrumentCard(each, drift))),
@@ -64,7 +70,8 @@ function instrumentCard(instrument, { task, limits }) {
   const checks = checks_at_fault.map((check) => term(CHECKS, check)).join(", ");
   return card(
     [instrumentName(instrument_id), badge(CHART_STATES[state])],
-    alarm != null && notice(["bad", "warning"], t("The spectra have drifted"), " · ", alarmLink(alarm)),
+    alarm != null &&
+      notice(["bad", "warning"], t("The spectra have drifted"), " · ", alarmLink(alarm)),
     days.length > 0 && driftChart(instrument, limits),
     checks !== "" && caution(t("Rising or past the limit: {checks}", { checks })),
     hint(

@@ -45,20 +45,32 @@ export async function keysPage() {
   ];
   const nothing = empty(
     t("No keys yet."),
-    t("Until there is one, the service answers only the person who started it, on its own machine."),
+    t(
+      "Until there is one, the service answers only the person who started it, on its own machine.",
+    ),
   );
   const open = () => (items.length ? create(instruments) : createFirst());
   return [
     tabbedHeading("keys", action(t("Create a key"), open, "primary")),
-    card(null, items.length ? table(listed, [...inUse, ...items.filter((each) => each.revoked_at)]) : nothing),
+    card(
+      null,
+      items.length
+        ? table(listed, [...inUse, ...items.filter((each) => each.revoked_at)])
+        : nothing,
+    ),
     card(t("Roles"), facts(choices(ROLES).map(([role, words]) => [words, MAY[role]]))),
   ];
 }
 
 const nameField = () =>
-  field(t("Name"), textInput("name", { required: true }), t("History and the audit trail show it."));
+  field(
+    t("Name"),
+    textInput("name", { required: true }),
+    t("History and the audit trail show it."),
+  );
 
-const show = ({ name, key }, ...more) => showSecret(t("The key of {name}", { name }), t("Key"), key, more);
+const show = ({ name, key }, ...more) =>
+  showSecret(t("The key of {name}", { name }), t("Key"), key, more);
 
 const create = (instruments) =>
   askForChange({
@@ -104,7 +116,11 @@ const createFirst = () =>
     then: (created) =>
       show(
         created,
-        hint(t("You need it to sign in once this browser is closed. If it is lost, run this on the server:")),
+        hint(
+          t(
+            "You need it to sign in once this browser is closed. If it is lost, run this on the server:",
+          ),
+        ),
         html.code("overtone keys create NAME --role admin"),
       ).addEventListener("close", () => location.reload()),
   });
@@ -114,7 +130,8 @@ const revoke = ({ name }) =>
     title: t("Revoke the key of {name}", { name }),
     content: [
       html.p(t("It stops working at once, and cannot be brought back.")),
-      name === session.name && caution(t("You are signed in with this key, so you will be signed out.")),
+      name === session.name &&
+        caution(t("You are signed in with this key, so you will be signed out.")),
     ],
     confirm: t("Revoke"),
     done: t("The key is revoked."),

@@ -33,7 +33,8 @@ export async function modelPage({ task = "-", version }) {
     library && serving
       ? await Promise.all([get(taskPath(task, "/routing")), get("tasks")])
       : [null, { tasks: [] }];
-  const calculates = calculated.values.length > 0 || model.targets.some((each) => each.kind === "value");
+  const calculates =
+    calculated.values.length > 0 || model.targets.some((each) => each.kind === "value");
   const report = address(taskPath(task, "/report"), { version: model.version, lang: language });
   return [
     back,
@@ -81,8 +82,13 @@ const aboutCard = (model) =>
   );
 
 function fitnessBadge(model, target) {
-  if (!(target.fit_for_use ?? model.fit_for_use)) return badge([t("Not fit for use"), "bad", "barred"]);
-  return badge(isSimulated(model) ? [t("Simulated"), "simulated", "flask"] : [t("Fit for use"), "good", "tick"]);
+  if (!(target.fit_for_use ?? model.fit_for_use))
+    return badge([t("Not fit for use"), "bad", "barred"]);
+  return badge(
+    isSimulated(model)
+      ? [t("Simulated"), "simulated", "flask"]
+      : [t("Fit for use"), "good", "tick"],
+  );
 }
 
 function validationCard(model) {
@@ -124,11 +130,15 @@ function validationCard(model) {
   return card(
     t("Validation"),
     tables,
-    model.fit_for_use &&
+    targets.length > 1 &&
       targets
         .filter((each) => each.fit_for_use === false)
         .map((each) =>
-          caution(html.strong(t("{name} passes and fails nothing.", each)), " ", each.fitness && said(each.fitness)),
+          caution(
+            html.strong(t("{name} passes and fails nothing.", each)),
+            " ",
+            each.fitness && said(each.fitness),
+          ),
         ),
     hint(t("On training samples that were held out of the fit, unless the test set is named.")),
   );

@@ -24,7 +24,9 @@ export async function modelsPage() {
         link(
           "model",
           { task },
-          names.includes(task) ? t("{task} has a problem.", { task }) : t("{task} is not serving.", { task }),
+          names.includes(task)
+            ? t("{task} has a problem.", { task })
+            : t("{task} is not serving.", { task }),
         ),
         " ",
         said(cause),
@@ -51,7 +53,8 @@ function tile(model) {
   const score = (target) => [
     named(target.name, target.unit),
     SCORES[target.kind](target),
-    model.fit_for_use && target.fit_for_use === false && [" ", badge([t("Not fit for use"), "bad", "barred"])],
+    model.targets.length > 1 &&
+      target.fit_for_use === false && [" ", badge([t("Not fit for use"), "bad", "barred"])],
   ];
   const more = model.targets.length - MOST_TARGETS;
   const shown = card(

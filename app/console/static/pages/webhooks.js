@@ -21,15 +21,29 @@ const NEW = { events: ["fail", "rejected", "alarm"], version: 0 };
 const pathOf = (name) => `webhooks/${encodeURIComponent(name)}`;
 
 export async function webhooksPage() {
-  const [{ items }, { tasks }, { products }] = await Promise.all([get("webhooks"), get("tasks"), knownNames()]);
-  const known = { webhooks: items, tasks, products, materials: [...new Set(tasks.flatMap(materialsOf))] };
+  const [{ items }, { tasks }, { products }] = await Promise.all([
+    get("webhooks"),
+    get("tasks"),
+    knownNames(),
+  ]);
+  const known = {
+    webhooks: items,
+    tasks,
+    products,
+    materials: [...new Set(tasks.flatMap(materialsOf))],
+  };
   return [
-    tabbedHeading("webhooks", action(t("Add a webhook"), () => edit(NEW, known), "primary")),
+    tabbedHeading(
+      "webhooks",
+      action(t("Add a webhook"), () => edit(NEW, known), "primary"),
+    ),
     items.length
       ? columns(items.map((each) => webhookCard(each, known)))
       : empty(
           t("No webhooks."),
-          t("A webhook tells another system, such as an MES, of failures and alarms as they happen."),
+          t(
+            "A webhook tells another system, such as an MES, of failures and alarms as they happen.",
+          ),
         ),
   ];
 }
@@ -44,7 +58,11 @@ const webhookCard = (webhook, known) =>
   card(
     [webhook.name, badge(state(webhook))],
     webhook.disabled &&
-      caution(t("The receiver answered that it is gone. Messages wait until this webhook is saved again.")),
+      caution(
+        t(
+          "The receiver answered that it is gone. Messages wait until this webhook is saved again.",
+        ),
+      ),
     facts([
       ...webhookLines({ ...webhook, disabled: false }),
       webhook.waiting > 0 && [t("Messages waiting"), count(webhook.waiting)],
@@ -57,7 +75,8 @@ const webhookCard = (webhook, known) =>
   );
 
 function fields({ url, events, task, product, claimed, ca_certificate }, known) {
-  const event = ([value, words]) => tick(words, { name: "events", value, checked: events.includes(value) });
+  const event = ([value, words]) =>
+    tick(words, { name: "events", value, checked: events.includes(value) });
   const more = folded(
     t("Filters and certificate"),
     html.div(
@@ -75,7 +94,11 @@ function fields({ url, events, task, product, claimed, ca_certificate }, known) 
   );
   more.open = Boolean(product || claimed || ca_certificate);
   return [
-    field(t("Receiver"), textInput("url", { type: "url", required: true, value: url }), t("An http or https address.")),
+    field(
+      t("Receiver"),
+      textInput("url", { type: "url", required: true, value: url }),
+      t("An http or https address."),
+    ),
     html.fieldset(html.legend(t("Events")), choices(EVENTS).map(event)),
     field(t("Only the task"), menu("task", taskChoices(known.tasks, task), task)),
     more,
@@ -92,9 +115,18 @@ function edit(webhook, known) {
       throw new Problem({ cause, fix: t("Edit that one."), field: "name" });
     }
     if (!data.has("events")) throw new Problem({ cause: t("Tick at least one event.") });
-    const optional = ["task", "product", "claimed", "ca_certificate"].map((key) => [key, values[key].trim() || null]);
+    const optional = ["task", "product", "claimed", "ca_certificate"].map((key) => [
+      key,
+      values[key].trim() || null,
+    ]);
     const { url, reason } = values;
-    const body = { ...Object.fromEntries(optional), url, events: data.getAll("events"), reason, based_on: version };
+    const body = {
+      ...Object.fromEntries(optional),
+      url,
+      events: data.getAll("events"),
+      reason,
+      based_on: version,
+    };
     return send("PUT", pathOf(name), { body });
   }
   changeSetting({
@@ -102,16 +134,20 @@ function edit(webhook, known) {
     confirm: t("Save"),
     done: t("The webhook is saved."),
     current: webhook,
-    read: async (values) => (await get("webhooks")).items.find((each) => each.name === nameOf(values)) ?? NEW,
+    read: async (values) =>
+      (await get("webhooks")).items.find((each) => each.name === nameOf(values)) ?? NEW,
     lines: (each) => (each === NEW ? [] : webhookLines(each)),
     fields: (current) => [
-      isNew && field(t("Name"), textInput("name", { required: true }), t("Latin letters and digits.")),
+      isNew &&
+        field(t("Name"), textInput("name", { required: true }), t("Latin letters and digits.")),
       fields(current, known),
     ],
     save,
     then({ name, secret }) {
       if (!secret) return redraw();
-      const use = hint(t("The receiver checks each message with it, as Standard Webhooks describes."));
+      const use = hint(
+        t("The receiver checks each message with it, as Standard Webhooks describes."),
+      );
       showSecret(name, t("Signing secret"), secret, use).addEventListener("close", redraw);
     },
   });

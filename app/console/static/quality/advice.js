@@ -44,7 +44,10 @@ const extendLink = (task, about) =>
   buttonLink(pageAddress("calibrate", { task, extend: 1, ...about }), REMEDIES.extend);
 
 const notYet = (error, task, about) => [
-  caution(html.strong(t("There is no advice yet.")), html.p(said(error.message), " ", said(error.fix))),
+  caution(
+    html.strong(t("There is no advice yet.")),
+    html.p(said(error.message), " ", said(error.fix)),
+  ),
   actions(
     buttonLink(pageAddress("lab-values", { task }), t("Lab values")),
     error.code === "no_value_target" && extendLink(task, about),
@@ -81,7 +84,11 @@ function adviceView(advice, corrections, about) {
       html.p(said(why)),
     ),
     table(listed, Object.entries(targets)),
-    hint(t("Each figure is the error to expect (RMSEP). Lower is better."), " ", notes.map(said).join(" ")),
+    hint(
+      t("Each figure is the error to expect (RMSEP). Lower is better."),
+      " ",
+      notes.map(said).join(" "),
+    ),
     leftOutList(left_out),
     actions(
       recommended === "extend" && extendLink(task, about),

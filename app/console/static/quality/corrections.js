@@ -20,7 +20,10 @@ export function leftOutList(samples) {
   if (!samples.length) return null;
   const item = ({ sample_id, target, cause }) =>
     html.li(html.strong([sample_id, target].filter(Boolean).join(" · ")), " ", said(cause));
-  const list = folded(t("Left out: {count}", { count: samples.length }), html.ul(samples.map(item)));
+  const list = folded(
+    t("Left out: {count}", { count: samples.length }),
+    html.ul(samples.map(item)),
+  );
   list.open = samples.length <= MOST_SHOWN;
   return list;
 }
@@ -74,7 +77,9 @@ function lossWarning({ items }, id) {
   return (
     lost?.state === "corrected" &&
     caution(
-      html.strong(t("{instrument} will lose its present correction:", { instrument: instrumentName(id) })),
+      html.strong(
+        t("{instrument} will lose its present correction:", { instrument: instrumentName(id) }),
+      ),
       facts(correctionLines(lost)),
     )
   );
@@ -88,7 +93,9 @@ const othersWarning = ({ instruments }) =>
     ),
   );
 
-const ABOUT_LINE = t("For an instrument that reads high or low. It is fitted to the latest lab values.");
+const ABOUT_LINE = t(
+  "For an instrument that reads high or low. It is fitted to the latest lab values.",
+);
 const ABOUT_TRANSFER = t(
   "Scan the same 10 to 20 samples on both instruments, under the same names and one lot.",
 );
@@ -153,7 +160,12 @@ function register(corrections, title) {
     fields(current) {
       const picker = pickerField(t("Instrument"), "instrument_id", names, {}, help);
       const [whole, place] = watched(picker, warning(current));
-      return [hint(ABOUT_REGISTERING), othersWarning(current), whole, fill(place, lossWarning(current, ""))];
+      return [
+        hint(ABOUT_REGISTERING),
+        othersWarning(current),
+        whole,
+        fill(place, lossWarning(current, "")),
+      ];
     },
     body: ({ instrument_id }) => ({ instrument_id }),
   });
@@ -187,7 +199,11 @@ export const retire = (corrections, instrument_id) =>
     confirm: t("Retire"),
     done: t("The instrument is retired."),
     fields: (current) => [
-      html.p(t("Any further result from it will be suspect at best, and nobody is told when it is silent.")),
+      html.p(
+        t(
+          "Any further result from it will be suspect at best, and nobody is told when it is silent.",
+        ),
+      ),
       lossWarning(current, instrument_id),
     ],
     body: () => ({ instrument_id }),
@@ -195,12 +211,16 @@ export const retire = (corrections, instrument_id) =>
 
 export const withdraw = (corrections, instrument_id) =>
   decide(corrections, "withdraw", {
-    title: t("Withdraw the decision on {instrument}", { instrument: instrumentName(instrument_id) }),
+    title: t("Withdraw the decision on {instrument}", {
+      instrument: instrumentName(instrument_id),
+    }),
     confirm: t("Withdraw"),
     done: t("The decision is withdrawn."),
     fields: (current) => [
       html.p(
-        t("While another instrument is corrected or registered, this one's results will be suspect at best."),
+        t(
+          "While another instrument is corrected or registered, this one's results will be suspect at best.",
+        ),
       ),
       lossWarning(current, instrument_id),
     ],

@@ -32,7 +32,9 @@ export async function chooseVersion({ task, version }) {
     warnings: [
       modelWarning(model),
       isOther &&
-        caution(t("This version is not serving. Version {serving} is.", { serving: serving.version })),
+        caution(
+          t("This version is not serving. Version {serving} is.", { serving: serving.version }),
+        ),
     ],
   };
 }

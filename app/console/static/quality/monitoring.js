@@ -105,9 +105,12 @@ export const renewMaterial = (model, monitoring, sample_id) =>
         field(
           t("In use since"),
           textInput("since", { type: "datetime-local" }),
-          t("Leave it empty for now. Earlier scans leave the chart, and the baselines start again."),
+          t(
+            "Leave it empty for now. Earlier scans leave the chart, and the baselines start again.",
+          ),
         ),
-        values && caution(t("The old material's certified values will not be kept: {values}", { values })),
+        values &&
+          caution(t("The old material's certified values will not be kept: {values}", { values })),
         certifiedFields(model),
         values && tick(t("The new material has no other certified values"), { name: "none" }),
       ];
