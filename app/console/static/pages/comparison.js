@@ -5,7 +5,7 @@ import { count, named, number, percent } from "../format.js";
 import { said, t } from "../language.js";
 import { carriedList, promote } from "../models/versions.js";
 import { pageAddress } from "../navigation.js";
-import { badge, modelBadges, modelWarning } from "../parts/badges.js";
+import { badge, modelBadges, modelWarning, tallies } from "../parts/badges.js";
 import { action } from "../parts/forms.js";
 import {
   actions,
@@ -20,7 +20,6 @@ import {
 } from "../parts/layout.js";
 import { caution, empty } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
-import { tallies } from "../results/batch.js";
 import { may } from "../session.js";
 import { STATUSES, VERDICTS } from "../terms.js";
 
