@@ -69,6 +69,15 @@ def test_settings_are_saved_as_typed_and_follow_a_package_into_another_unit(stor
         user.button("Close").click()
         user.open("audit").sees("≤ 10.5 % → 9 to 10.5 %", "Unit changed", "Version added")
 
+        user.open("model?task=grain").button("Set a specification").click()
+        user.field("rye").check()
+        user.dialog.get_by_text("Limits on a cube's shares").click()
+        user.dialog.get_by_role("group", name="oats (%)").get_by_label("At most").fill("0,7")
+        user.confirm("Purity")
+        user.sees("Share of oats", "≤ 0.7 %")
+        rules = server.client.get(path.replace("moisture", "grain")).json()["specification"]
+        assert (rules["classes"], rules["shares"]["oats"]["high"]) == ({"kind": ["rye"]}, 0.007)
+
 
 def test_a_library_is_routed_and_the_first_key_locks_nobody_out(store, tmp_path, visit):
     library = write_library(tmp_path / "library.csv", {"Lactose": 1, "Starch": 2, "Talc": 3})

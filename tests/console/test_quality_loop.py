@@ -105,6 +105,27 @@ def test_an_alarm_reaches_a_webhook_and_is_mended_as_advised(store, tmp_path, vi
         assert "{" not in user.main.inner_text()
 
 
+def test_a_transfer_names_the_pair_that_it_left_out(plant, visit):
+    scans = []
+    for n, level in enumerate(np.linspace(9, 15, 14)):
+        first = scan(level, seed=n, kind="rye" if n == 5 else None)
+        second = 1.03 * scan(level, seed=n) + 0.004 * band(1400, 80)
+        scans += [
+            {"values": each.tolist(), "sample_id": f"T-{n}", "lot": "T", "instrument_id": name}
+            for name, each in {"line-1": first, "line-2": second}.items()
+        ]
+    plant.predict("moisture", {"spectra": scans}).raise_for_status()
+    user = visit(plant, "corrections?task=moisture")
+    user.button("Transfer to another instrument").click()
+    user.field("Instrument").select_option(label="line-2")
+    user.field("Reference instrument").select_option(label="line-1")
+    user.confirm("A second line", {"Lot": "T"})
+    user.sees("To line-1, from 13 samples", "Left out: 1", "T-5", "Taken as it is")
+    user.page.get_by_role("row", name="To line-1").get_by_role("button", name="Withdraw").click()
+    user.confirm("The wrong lot")
+    user.sees("Suspect under this version")
+
+
 def test_a_check_sample_is_never_green_without_something_to_judge_by(plant, visit):
     def saved():
         return api(plant, "GET", "tasks/moisture/monitoring")["check_samples"][0]["values"]

@@ -1,11 +1,12 @@
 // The audit trail's entries in people's words.
 
 import { count, instrumentName, localTime, number, percent } from "../format.js";
+import { LAB_STATES } from "../history/terms.js";
 import { t } from "../language.js";
 import { link, recordLink } from "../parts/layout.js";
 import { alarmLink } from "../quality/alarms.js";
 import { ALARM_STATES, CLOSED_WITH, INSTRUMENT_STATES, stateWords } from "../quality/terms.js";
-import { LAB_STATES, ROLES, term, VERDICTS } from "../terms.js";
+import { ROLES, term, VERDICTS } from "../terms.js";
 import { sideBySide } from "./differences.js";
 import {
   calculatedLines,

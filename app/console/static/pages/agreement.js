@@ -26,8 +26,10 @@ import { controlCard } from "../quality/control.js";
 import { chooseVersion, nameFilter } from "../quality/filters.js";
 import { setStandardErrors } from "../quality/monitoring.js";
 import { may } from "../session.js";
+import { term } from "../terms.js";
 
 const MOST_CLASSES = 12;
+const LABELS = { "(not identified)": t("Not identified") };
 const CORRECTIONS = [
   ["", t("The one in force")],
   ["all", t("Earlier ones too")],
@@ -145,11 +147,14 @@ function confusionCard({ confusion }, known) {
   };
   const listed = [
     [t("Lab ↓ Predicted →"), (lab) => lab],
-    ...classes.map((each) => [each, cell(each), "centred"]),
+    ...classes.map((each) => [term(LABELS, each), cell(each), "centred"]),
   ];
   return card(
     t("Confusion matrix"),
-    table(listed, classes),
+    table(
+      listed,
+      classes.filter((each) => !Object.hasOwn(LABELS, each)),
+    ),
     hint(t("The model agrees with the lab on the diagonal.")),
   );
 }

@@ -104,7 +104,10 @@ const aboutCard = (alarm) =>
 
 function driftCard({ bands, offsets }, model) {
   const unit = (name) => model?.targets.find((each) => each.name === name)?.unit;
-  const ranges = bands.map((band) => span(...band.map((end) => number(end, 4)))).join(", ");
+  const ranges = bands
+    .map((band) => band.map((end) => number(end, 4)))
+    .map(([low, high]) => (low === high ? low : span(low, high)))
+    .join(", ");
   return card(
     t("What has moved"),
     facts([
@@ -114,6 +117,12 @@ function driftCard({ bands, offsets }, model) {
         t("May be off by {size}", { size: withUnit(number(offset, 2), unit(name)) }),
       ]),
     ]),
+    Object.keys(offsets).length > 0 &&
+      hint(
+        t(
+          "The true error can be larger: a drift that looks like a change in the product shows only in lab values.",
+        ),
+      ),
     model && spectrumChart(model, null, bands),
   );
 }

@@ -2,7 +2,6 @@
 
 import { get } from "../api.js";
 import { html } from "../dom.js";
-import { NONE } from "../format.js";
 import { t } from "../language.js";
 import { ACTIONS, describeChange } from "../models/changes.js";
 import { differencesTable, reasonText } from "../models/differences.js";
@@ -17,11 +16,11 @@ import { choices } from "../terms.js";
 const MOST_LINES = 3;
 
 /** The first few lines that differ, and the way to all of them. */
-function fromAndTo({ title, rows, before, after }) {
+function fromAndTo({ title, rows }) {
   if (!rows.length) return null;
   const text = (from, to) => {
-    if (before == null) return to;
-    return after == null ? html.del(from) : `${from ?? NONE} → ${to ?? NONE}`;
+    if (from == null) return to;
+    return to == null ? html.del(from) : `${from} → ${to}`;
   };
   const shown = rows.filter(([, from, to]) => from !== to).slice(0, MOST_LINES);
   return html.div(
