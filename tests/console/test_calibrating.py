@@ -48,12 +48,13 @@ def test_from_published_files_to_a_promoted_model_and_a_result(visit, public_dat
         read(chemist)
         chemist.field("Colour by").select_option("ADF")
         spectra = chemist.main.locator(".linked .u-over").first
-        spectra.hover()
+        among_them = {"x": 300, "y": 0.85 * spectra.bounding_box()["height"]}
+        spectra.hover(position=among_them)
         tags = chemist.main.locator(".pointed")
         expect(tags.first).to_contain_text(" · ADF ")
         expect(tags).to_have_text([tags.first.inner_text()] * 3)
         sample = tags.first.inner_text().partition(" ")[0]
-        spectra.click()
+        spectra.click(position=among_them)
         expect(chemist.dialog).to_contain_text(f"Exclude {sample}")
         chemist.confirm("The cup was half empty.")
         expect(chemist.button("Put back")).to_be_visible()
