@@ -124,6 +124,7 @@ export async function submit(drop) {
     for (const result of results.filter(({ id }) => listed.has(id)))
       replies.set(result.id, { ...result, model: reply.model });
     uploads.delete(drop);
+    delete drop.signature;
   } catch (problem) {
     drop.problem = problem;
     const { given, own } = problem.parameters ?? {};
