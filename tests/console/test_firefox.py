@@ -1,5 +1,6 @@
 """One short run in Firefox, through Marionette: Playwright drives only its own build of it."""
 
+import gc
 import shutil
 import warnings
 
@@ -36,8 +37,11 @@ def firefox(tmp_path):
         yield browser
     finally:
         browser.cleanup()
+        gc.collect()
 
 
+# Marionette leaves a socket to the garbage collector while it waits for Firefox.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_signing_in_measuring_and_reading_history(firefox, trained_store, tmp_path):
     def find(selector):
         return firefox.find_element(By.CSS_SELECTOR, selector)

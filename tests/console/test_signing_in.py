@@ -55,12 +55,17 @@ def test_each_role_is_offered_only_what_it_may_do(office, visit):
     publish(office.store, "moisture", seed=2)
     keys = {role: office.key(role) for role in ("instrument", "viewer", "lab", "admin")}
     (result,) = office.predict("moisture", body(), headers=keys["lab"]).json()["results"]
-    everything = ["Measure", "History", "Quality", "Models"]
-    sections = {"instrument": ["Measure", "Models"], "viewer": everything[1:]}
+    everything = ["Today", "Measure", "History", "Quality", "Models", "Calibrate"]
+    sections = {
+        "instrument": ["Measure", "Models"],
+        "viewer": ["Today", "History", "Quality", "Models"],
+        "lab": everything[:-1],
+    }
 
     for role, key in keys.items():
         user = visit(office).sign_in(key)
         expect(user.page.locator(".masthead nav a")).to_have_text(sections.get(role, everything))
+        expect(user.page.locator("h1")).to_have_text("Today" if role == "viewer" else "Measure")
         if role == "instrument":
             user.button("Try the example").click()
             expect(user.page.locator(".plot canvas")).to_be_visible()
@@ -121,11 +126,13 @@ def test_signing_in_behind_nginx_with_tls(office, visit, tmp_path):
         user.sees_verdict("Measured")
         user.button("Sign out").click()
         expect(user.field("Key")).to_be_visible()
+        user.page.close()
     assert [each["caller"] for each in office.records(key)] == ["lab"]
 
 
 def test_a_packages_report_runs_no_script_and_sends_nothing(office, visit, tmp_path):
-    folder = shutil.copytree(office.store / "moisture/1", tmp_path / "elsewhere/moisture/1")
+    publish(tmp_path / "elsewhere", "moisture", seed=2)
+    folder = tmp_path / "elsewhere/moisture/1"
     (folder / "report.html").write_text(
         "<h1>Unchanged</h1><script>document.querySelector('h1').textContent = 'Ran'</script>"
         "<img src='/health/live?image' onerror='document.title = 1'>"
@@ -139,7 +146,7 @@ def test_a_packages_report_runs_no_script_and_sends_nothing(office, visit, tmp_p
 
     report, answered = visit(office).sign_in(key).page.context.new_page(), []
     report.on("response", lambda response: answered.append(response.url))
-    report.goto(address := f"{office.url}/api/v1/tasks/moisture/report?version=2")
+    assert report.goto(address := f"{office.url}/api/v1/tasks/moisture/report?version=2").ok
     report.get_by_role("button").click()
     assert (report.inner_text("h1"), report.title()) == ("Unchanged", "")
     assert (report.evaluate("origin"), report.url, answered) == ("null", address, [address])

@@ -22,26 +22,12 @@ export const FINDINGS = {
   inconclusive: [t("Inconclusive"), "doubt", "query"],
 };
 
-export const CHART_STATES = {
-  no_data: [t("Too little data"), "plain", "dash"],
-  in_control: [t("In control"), "good", "tick"],
-  warning: [t("Warning"), "doubt", "warning"],
-  action: [t("Action needed"), "bad", "cross"],
-};
-
 export const LAB_STATES = {
   matched: [t("Matched"), "good", "tick"],
   unmatched: [t("Waiting for a scan"), "plain", "dash"],
   ambiguous: [t("Ambiguous"), "doubt", "query"],
   repeat: [t("Repeat"), "plain", "dash"],
   withdrawn: [t("Withdrawn"), "plain", "barred"],
-};
-
-export const RULES = {
-  beyond_action_limit: t("Beyond the action limit"),
-  two_of_three_beyond_warning: t("Two of three beyond a warning limit"),
-  nine_on_one_side: t("Nine in a row on one side"),
-  rejected: t("The scan was rejected"),
 };
 
 export const CHECKS = {
@@ -82,33 +68,6 @@ export const ROLES = {
   viewer: t("viewer"),
   lab: t("lab"),
   admin: t("admin"),
-};
-
-export const CARRIED = {
-  kept: t("keeps its correction"),
-  refitted: t("has its correction refitted"),
-  dropped: t("loses its correction"),
-  needs_none: t("needs no correction"),
-  unknown: t("is suspect until it is corrected"),
-};
-
-export const ACTIONS = {
-  "model.promote": t("Model promoted"),
-  "model.rollback": t("Model rolled back"),
-  "specification.set": t("Specification set"),
-  "specification.withdraw": t("Specification withdrawn"),
-  "correction.set": t("Correction set"),
-  "correction.withdraw": t("Correction withdrawn"),
-  "monitoring.set": t("Monitoring set"),
-  "lab_value.enter": t("Lab values entered"),
-  "lab_value.settle": t("Lab value settled"),
-  "lab_value.amend": t("Lab value amended"),
-  "lab_value.withdraw": t("Lab value withdrawn"),
-  "key.create": t("Key created"),
-  "key.revoke": t("Key revoked"),
-  "webhook.set": t("Webhook set"),
-  "webhook.withdraw": t("Webhook withdrawn"),
-  "history.archive": t("History archived"),
 };
 
 /** A code that is newer than this table stands for itself. */

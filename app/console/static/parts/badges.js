@@ -23,9 +23,14 @@ export const isSimulated = (model) => model.trained_on === "simulated";
 export const simulatedBadge = (model) =>
   isSimulated(model) && badge([t("Simulated"), "simulated", "flask"]);
 
+export const isPartlyFit = ({ targets }) => targets?.some((each) => each.fit_for_use);
+
 export const modelBadges = (model) => [
   simulatedBadge(model) || badge([t("Measured data"), "plain", "wave"]),
-  !model.fit_for_use && badge([t("Not fit for use"), "bad", "barred"]),
+  !model.fit_for_use &&
+    (isPartlyFit(model)
+      ? badge([t("Partly fit for use"), "doubt", "warning"])
+      : badge([t("Not fit for use"), "bad", "barred"])),
 ];
 
 /** Goes above anything that a model has said, where that model cannot be relied on. */
@@ -42,5 +47,6 @@ export function modelWarning(model) {
       html.code(`overtone train YOUR_DATA.csv --task ${model.task}`),
     );
   }
-  return model.fit_for_use === false && notice(["bad", "barred"], said(model.fitness));
+  const look = isPartlyFit(model) ? ["doubt", "warning"] : ["bad", "barred"];
+  return model.fit_for_use === false && notice(look, said(model.fitness));
 }

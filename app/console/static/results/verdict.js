@@ -3,7 +3,7 @@
 import { html } from "../dom.js";
 import { localTime, NONE } from "../format.js";
 import { said, t } from "../language.js";
-import { badge, isSimulated, simulatedBadge } from "../parts/badges.js";
+import { badge, isPartlyFit, isSimulated, simulatedBadge } from "../parts/badges.js";
 import { icon } from "../parts/icons.js";
 import { FINDINGS, STATUSES, VERDICTS, VOID } from "../terms.js";
 import { findingBadge } from "./predictions.js";
@@ -70,7 +70,7 @@ function unjudged({ stream }, identity) {
 function whyReview(result, model) {
   if (isSimulated(model)) return t("A simulated model gives no pass or fail.");
   if (reasonsOf(result).length) return t("The result can neither pass nor fail:");
-  if (model.fit_for_use === false)
+  if (model.fit_for_use === false && !isPartlyFit(model))
     return t("A model that is not fit for use gives no pass or fail.");
   return t("The result is too uncertain to pass or fail. Send the sample to the lab.");
 }

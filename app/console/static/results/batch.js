@@ -1,1 +1,0 @@
-export { tallies } from "../parts/badges.js";
