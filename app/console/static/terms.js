@@ -22,14 +22,6 @@ export const FINDINGS = {
   inconclusive: [t("Inconclusive"), "doubt", "query"],
 };
 
-export const LAB_STATES = {
-  matched: [t("Matched"), "good", "tick"],
-  unmatched: [t("Waiting for a scan"), "plain", "dash"],
-  ambiguous: [t("Ambiguous"), "doubt", "query"],
-  repeat: [t("Repeat"), "plain", "dash"],
-  withdrawn: [t("Withdrawn"), "plain", "barred"],
-};
-
 export const CHECKS = {
   mahalanobis: t("Mahalanobis distance"),
   residual: t("Spectral residual"),
