@@ -32,7 +32,7 @@ def firefox(tmp_path):
         gecko_log=str(tmp_path / "firefox.log"),
     )
     try:
-        browser.start_session()
+        browser.start_session({"strictFileInteractability": False})  # The chooser is hidden.
         browser.timeout.implicit = 30
         yield browser
     finally:
