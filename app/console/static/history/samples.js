@@ -5,6 +5,7 @@ import { NONE, predictionText, withUnit } from "../format.js";
 import { t } from "../language.js";
 import { badge } from "../parts/badges.js";
 import { link } from "../parts/layout.js";
+import { alarmLink } from "../quality/alarms.js";
 
 const { div, small, span } = html;
 const FROM_LAB = [t("Lab"), "info", "flask"];
@@ -13,7 +14,7 @@ export const labValueLink = (id) => link("lab-value", { id }, t("Lab value {id}"
 
 /** Links to the alarms and unsettled lab values that keep a sample or a lot from passing. */
 export const holdLinks = ({ alarms, waiting_values }) => [
-  ...alarms.map((id) => link("alarm", { id }, t("Alarm {id}", { id }))),
+  ...alarms.map(alarmLink),
   ...waiting_values.map(labValueLink),
 ];
 

@@ -11,6 +11,7 @@ import { action } from "../parts/forms.js";
 import { actions, card, figures, heading, hint, link, when } from "../parts/layout.js";
 import { notice } from "../parts/notices.js";
 import { table } from "../parts/tables.js";
+import { alarmTable } from "../quality/alarms.js";
 
 const EVERY_MS = 5000;
 // A mouse that has been left on the page must not keep news off it.
@@ -103,21 +104,13 @@ const theRest = (items, page, state) =>
   );
 
 const alarmList = (alarms) => [
-  table(ALARMS, alarms.slice(0, MOST_ROWS)),
+  alarmTable(alarms.slice(0, MOST_ROWS), { tasks: true }),
   theRest(alarms, "alarms", "open"),
 ];
 
 const lotList = (lots) => [
   lotTable(lots.slice(0, MOST_ROWS), { tasks: true, decisions: false }),
   theRest(lots, "lots", "held"),
-];
-
-const ALARMS = [
-  [t("Details"), ({ id }) => link("alarm", { id }, t("Alarm {id}", { id })), "tight"],
-  [t("Task"), (each) => each.task],
-  [t("Instrument"), (each) => instrumentName(each.instrument_id)],
-  [t("Holds results since"), (each) => when(each.onset)],
-  [t("Cause"), (each) => said(each.message), "prose"],
 ];
 
 const LAB_VALUES = [
