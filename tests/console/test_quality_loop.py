@@ -180,6 +180,13 @@ def test_every_page_keeps_names_as_text_and_fits_a_tablet(plant, visit):
     for task, value in (("moisture", 15), ("odd", "__proto__")):
         api(plant, "POST", "references", {"task": task, "sample_id": HOSTILE, "value": value})
 
+    voided = plant.records(sample_id="W" * 200)[0]["id"]
+    api(plant, "POST", f"predictions/{voided}/void", reason)
+    api(plant, "POST", "references/1/amend", {"value": 15.5, **reason})
+    api(plant, "POST", "tasks/odd/lots/decision", {"lot": HOSTILE, "decision": "reject", **reason})
+    api(plant, "PUT", "tasks/moisture/streams/settings", {"delays": {HOSTILE: 5}, **reason})
+    user.open("audit").sees("Scan voided", "15 → 15.5", "Lot rejected", "Averaged over")
+
     user.open("measure?task=odd")
     user.drop({"<b>x<b>.csv": table_of({"<b>bold": scan(kind=KINDS[0])})})
     user.sees("<b>bold", f"Specification: {HOSTILE}")
@@ -189,14 +196,15 @@ def test_every_page_keeps_names_as_text_and_fits_a_tablet(plant, visit):
         *(f"{page}?task=moisture" for page in lists),
         *(f"record?id={each['id']}" for each in plant.records(sample_id=HOSTILE)),
         *(f"lot?{urlencode({'task': task, 'lot': HOSTILE})}" for task in ("moisture", "odd")),
-        "comparison?task=moisture&version=2",
+        *("comparison?task=moisture&version=2", "alarm?id=1"),
+        f"advice?{urlencode({'task': 'moisture', 'instrument_id': HOSTILE})}",
     ):
         text = user.open(page).main.text_content()
         assert HOSTILE[:28] in text and "cannot be shown" not in text, page
         assert not any(slip in text for slip in ("undefined", "NaN", "null", "[object")), page
         assert user.main.locator("img, b").count() == 0, page
         assert user.page.evaluate("document.documentElement.scrollWidth") <= 768, page
-        unlabelled = "all => all.filter(each => !each.labels.length).length"
+        unlabelled = "all => all.filter(each => !each.labels.length && !each.ariaLabel).length"
         assert user.main.locator("input:visible, select").evaluate_all(unlabelled) == 0, page
 
 
