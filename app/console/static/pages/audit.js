@@ -38,7 +38,7 @@ function fromAndTo({ title, rows }) {
 const COLUMNS = [
   [t("When"), (each) => when(each.at)],
   [t("Who"), (each) => each.actor],
-  [t("What"), (each) => [each.title, each.subject && hint(each.subject)]],
+  [t("What"), (each) => [each.title, each.subject && hint(each.subject)], "subject"],
   [t("Task"), (each) => each.task],
   [t("From and to"), fromAndTo, "prose"],
   [t("Reason"), (each) => reasonText(each.actor, each.reason)],
