@@ -177,7 +177,7 @@ def test_one_name_is_not_given_to_several_scans_unasked(line, visit):
     expect(user.field("Sample")).to_have_value("")
     user.button("Void all").click()
     user.confirm("The wrong lot")
-    expect(user.page.locator(".sitting .badge")).to_have_text("Void 16")
+    expect(user.page.locator(".sitting .badge")).to_have_text(["Void 16"])
 
     fill(user, Sample="thrice")
     user.drop({f"{n}.csv": table_of({n: scan(seed=n)}) for n in range(3)})
