@@ -24,6 +24,11 @@ def test_a_public_table_is_trained_on_served_and_stored(
         results = server.predict(name, {"spectra": spectra}).json()["results"]
         records = [server.client.get(f"/api/v1/predictions/{r['id']}").json() for r in results]
     assert [record["request"] for record in records] == spectra
-    predicted = np.array([record["predictions"][target]["value"] for record in records])
-    errors = predicted - [float(row[target]) for row in rows]
-    assert np.sqrt(np.mean(errors**2)) <= rmsep
+    errors = [
+        record["predictions"][target]["value"] - float(row[target])
+        for record, row in zip(records, rows, strict=True)
+        if record["predictions"]
+    ]
+    # A scan whose interval would be wider than the calibrated range gets no value.
+    assert len(errors) >= 0.98 * len(rows)
+    assert np.sqrt(np.mean(np.square(errors))) <= rmsep
