@@ -58,6 +58,9 @@ def make_preview(inputs: Inputs, task: str, plan: Plan, store: ModelStore) -> tu
     preview.columns = _columns(table, data, plan)
     preview.plots, spectra = _spectra_plot(data, excluded)
     if len(kept) and sample_count(kept) >= FEWEST_SAMPLES and len(data.axis) >= FEWEST_POINTS:
+        # Each class gets limits of its own, which thousands of materials or names would not bear.
+        if preview.failure or any(target.library for target in kept.targets):
+            kept = replace(kept, targets=())
         _add_statistics(preview.plots, data, kept, excluded)
     return preview, spectra
 
