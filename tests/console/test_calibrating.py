@@ -18,7 +18,7 @@ def start(chemist, task):
 
 
 def read(chemist):
-    expect(chemist.main.locator(".reading")).to_have_text("", timeout=TRAINING_MS)
+    expect(chemist.main.locator(".reading-state")).to_have_text("", timeout=TRAINING_MS)
 
 
 def train(chemist, button, version):

@@ -47,7 +47,7 @@ function columnNames({ preview, state: { plan } }) {
 function choicesForm(work, names, refusal) {
   const { plan, serving } = work.state;
   const form = html.form(
-    { class: "choices", onsubmit: (event) => event.preventDefault() },
+    { class: "plan-form", onsubmit: (event) => event.preventDefault() },
     names.length
       ? targetsTable(work, names)
       : empty(t("No lab values yet"), t("Add a file of lab values, with a row for each sample.")),

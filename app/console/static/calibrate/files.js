@@ -29,7 +29,7 @@ export const fileSize = (bytes) =>
 
 export function filesCard(work) {
   const refusal = refusalPlace();
-  const sending = html.div({ class: "live-slot" });
+  const sending = html.div({ class: "upload-slot" });
   const upload = (files, replace) =>
     refusal.attempt(() =>
       sendFiles(work, files, replace, sending).catch((error) => {
@@ -149,7 +149,7 @@ function contents({ scans, axis_range, rows, failure }) {
 function readingState(job, again) {
   if (job?.failure) return failureNotice(job.failure, action(t("Read the files again"), again));
   const words = job?.state === "waiting" ? t("Waiting for the trainer…") : t("Reading the files…");
-  return job && html.p({ class: "hint reading", role: "status" }, isUnfinished(job) && words);
+  return job && html.p({ class: "hint reading-state", role: "status" }, isUnfinished(job) && words);
 }
 
 function whatWasRead({ failure, notes, plots }) {

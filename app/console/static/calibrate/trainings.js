@@ -75,7 +75,7 @@ function startForm(work, again, refusal) {
     event.preventDefault();
     const reason = new FormData(event.target).get("why").trim() || t("Trained in the console.");
     // What is trained is what the page shows, even a choice that is still being typed.
-    if (!(await document.querySelector(".choices").save())) return;
+    if (!(await document.querySelector(".plan-form").save())) return;
     refusal.attempt(() => work.change("POST", "/train", () => ({ body: { reason } })));
   }
   return html.form(

@@ -11,7 +11,7 @@ export const isUnfinished = (job) => ["waiting", "running", "storing"].includes(
 
 /** A part of the page that is drawn again, by `draw(value)`, only when `pick()` has changed. */
 export function live(pick, draw) {
-  const element = html.div({ class: "live" });
+  const element = html.div({ class: "redrawn" });
   let shown;
   element.update = () => {
     const value = pick();
@@ -103,7 +103,7 @@ export class Workspace {
   #show() {
     clearTimeout(this.#timer);
     if (this.signal.aborted) return;
-    for (const part of document.querySelectorAll(".live")) if (part.isConnected) part.update();
+    for (const part of document.querySelectorAll(".redrawn")) if (part.isConnected) part.update();
     const { reading, trainings, has_trainer } = this.state;
     let wait = IDLE_MS;
     if (has_trainer && isUnfinished(trainings[0])) wait = TRAINING_MS;
