@@ -39,15 +39,16 @@ function linkedFigure({ label, height, scales, axes, draw, nearest, mark }, poin
   let x, y, box;
 
   function init({ over }) {
-    const under = ({ offsetX, offsetY }) => (box ? nearest(offsetX, offsetY) : null);
+    let scan = null;
     over.append(overlay, tag);
-    over.onpointermove = (event) => {
-      const scan = under(event);
+    over.onpointermove = over.onpointerdown = ({ offsetX, offsetY }) => {
+      scan = box ? nearest(offsetX, offsetY) : null;
       over.classList.toggle("opens", scan != null);
       point(scan);
     };
     over.onpointerleave = () => point(null);
-    over.onclick = (event) => under(event) != null && choose(under(event));
+    // A click's own position is rounded, and could mean another scan than the one that is named.
+    over.onclick = () => scan != null && choose(scan);
   }
   const paint = layer((context, ...placing) => {
     [x, y, box] = placing;
