@@ -1,6 +1,6 @@
 """A chemist calibrates in the browser, from files as they were published."""
 
-import pytest
+import numpy as np
 from playwright.sync_api import expect
 
 from tests.console.visitor import table_of
@@ -81,8 +81,23 @@ def test_from_published_files_to_a_promoted_model_and_a_result(visit, public_dat
         expect(chemist.main.locator(".verdict")).to_be_visible()
         (record,) = server.records()
         assert record["model"]["version"] == "2"
-        assert record["predictions"]["CP"]["value"] == pytest.approx(7.03, abs=1.5)
         chemist.sees("±")
+
+        # A third scan of the same samples: this shows that the join was right, not the accuracy.
+        third = {"file": ("third.csv", (folder / "Micronir1700rep3.CSV").read_bytes())}
+        results = server.client.post("/api/v1/tasks/sugarcane/predict", files=third).json()[
+            "results"
+        ]
+        rows = (
+            line.split(";") for line in (folder / "References.csv").read_text().splitlines()[1:]
+        )
+        lab = {row[0].strip(): float(row[2]) for row in rows}
+        errors = [
+            each["predictions"]["CP"]["value"] - lab[each["sample_id"]]
+            for each in results
+            if each["status"] != "rejected"
+        ]
+        assert len(errors) > 50 and np.sqrt(np.mean(np.square(errors))) < 1.2
 
 
 def test_without_a_trainer_the_page_says_how_to_start_one_and_keeps_the_files(visit, tmp_path):
