@@ -81,7 +81,7 @@ def test_from_published_files_to_a_promoted_model_and_a_result(visit, public_dat
         expect(chemist.main.locator(".verdict")).to_be_visible()
         (record,) = server.records()
         assert record["model"]["version"] == "2"
-        chemist.sees("±")
+        chemist.sees("Spectrum: OK", "95% interval")
 
         # A third scan of the same samples: this shows that the join was right, not the accuracy.
         third = {"file": ("third.csv", (folder / "Micronir1700rep3.CSV").read_bytes())}
