@@ -168,6 +168,11 @@ def standing_alarms(
     return _read(connection, *wanted)
 
 
+def alarm_doubt(alarm_id: int) -> str:
+    """The reason that a result gives while the alarm holds it."""
+    return f"Alarm {alarm_id} puts this result in doubt."
+
+
 def holding_alarms(connection: Connection, task: str) -> list[Alarm]:
     """Those that hold any results: see `Alarm.holds`."""
     corrected = (columns.state == "closed") & columns.closed_by_correction.is_not(None)

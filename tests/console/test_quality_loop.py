@@ -105,6 +105,19 @@ def test_an_alarm_reaches_a_webhook_and_is_mended_as_advised(store, tmp_path, vi
         assert "{" not in user.main.inner_text()
 
 
+def test_measure_shows_no_pass_while_an_alarm_holds_the_instrument(plant, visit):
+    limits = {"limits": {"moisture": {"high": 15}}, "reason": "Contract"}
+    api(plant, "PUT", "tasks/moisture/specification", limits)
+    user = visit(plant, "measure?task=moisture")
+    user.drop({"first.csv": table_of({"A": scan(12)})})
+    user.sees_verdict("Pass")
+    send_to_lab(plant, {"A": 13.5})
+    (alarm,) = api(plant, "GET", "alarms?state=open")["items"]
+    user.drop({"second.csv": table_of({"B": scan(12, seed=2)})})
+    user.sees_verdict("Review")
+    user.sees(f"Alarm {alarm['id']} puts this result in doubt.")
+
+
 def test_a_transfer_names_the_pair_that_it_left_out(plant, visit):
     scans = []
     for n, level in enumerate(np.linspace(9, 15, 14)):

@@ -1,5 +1,6 @@
 """The console's page and files, and the little that it needs beyond the API."""
 
+from functools import cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -14,8 +15,10 @@ from app.console.assets import bundle
 from app.console.drawing import Drawing, drawing_of
 from app.console.names import KnownNames, known_names
 from app.errors import InvalidInputError, NotFoundError
+from app.history.alarms import alarm_doubt, holding_alarms
 from app.history.cube_maps import get_map
 from app.history.records import Record, get_record, records_by_id
+from app.history.scans import scans_by_id
 from app.imaging.envi import DATA_SUFFIXES
 from app.imaging.frames import DARK_NAMES, WHITE_NAMES
 from app.prediction.service import Service
@@ -88,10 +91,21 @@ def read_names(service: TheService, caller: Anyone, task: str | None = None) -> 
 def read_own_records(
     service: TheService, caller: Anyone, id: Annotated[list[str], Query(max_length=MOST_RECORDS)]
 ) -> Response:
-    """Those of these records that the caller made, without their spectra."""
+    """Those of these records that the caller made, without their spectra.
+
+    An operator acts on what Measure shows, so a pass that an alarm holds is given as `review`.
+    """
     with service.database.read() as connection:
-        records = records_by_id(connection, id, with_spectra=False).values()
-    return json_reply({each.id: each.as_json() for each in records if each.caller == caller.name})
+        found = records_by_id(connection, id, with_spectra=False).values()
+        records = {each.id: each.as_json() for each in found if each.caller == caller.name}
+        alarms_of = cache(partial(holding_alarms, connection))
+        for scan in scans_by_id(connection, records):
+            record = records[scan.id]
+            alarms = [alarm for alarm in alarms_of(scan.task) if alarm.holds(scan)]
+            if alarms and record["verdict"] == "pass":
+                record["verdict"] = "review"
+                record["reasons"] += [alarm_doubt(alarm.id) for alarm in alarms]
+    return json_reply(records)
 
 
 @router.get("/console/records/{id}/drawing")

@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from app.errors import BrokenModelError, NotFoundError
-from app.history.alarms import holding_alarms
+from app.history.alarms import alarm_doubt, holding_alarms
 from app.history.lab_values import LabValue, lab_values_of, waiting_values
 from app.history.records import find_record
 from app.history.samples import Sample, find_samples, samples_of
@@ -218,7 +218,7 @@ class SampleJudge:
         if verdict == "pass":
             alarms = sorted({number for each in runs for number in self._holding(each)})
             doubts = [x.id for x in waiting if any(self._contradicts(each, x) for each in runs)]
-            reasons += [f"Alarm {number} puts this result in doubt." for number in alarms]
+            reasons += [alarm_doubt(number) for number in alarms]
             reasons += map(waiting_reason, doubts)
         values = {
             value.id: SampleLabValue(value.id, value.target, self._converted(value, each))

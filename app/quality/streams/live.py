@@ -10,7 +10,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from app.errors import BrokenModelError, NotFoundError
-from app.history.alarms import holding_alarms
+from app.history.alarms import alarm_doubt, holding_alarms
 from app.history.ids import MICROSECOND
 from app.history.scans import Scan, find_scans, recorded_streams
 from app.history.streams import StreamSettings, stream_settings
@@ -125,7 +125,7 @@ class LiveValues:
         alarms = [
             alarm.id for alarm in self._alarms if alarm.holds(latest) or alarm.holds(scans[0])
         ]
-        result.reasons += [f"Alarm {number} puts this result in doubt." for number in alarms]
+        result.reasons += [alarm_doubt(number) for number in alarms]
         if alarms and result.verdict == "pass":
             result.verdict = "review"
         manifest = self._manifest(latest.version)
