@@ -44,4 +44,6 @@ def test_the_service_imports_nothing_of_training_and_no_pickle():
     heavy = re.compile(
         r"^\s*(?:from|import) (training|torch|sklearn|scipy|pandas|onnx|pickle)\b", re.M
     )
-    assert [path for path in APP.rglob("*.py") if heavy.search(path.read_text())] == []
+    found = [(p.name, name) for p in APP.rglob("*.py") for name in heavy.findall(p.read_text())]
+    # A package's graph is inspected in a process of its own.
+    assert found == [("package_trial.py", "onnx")]

@@ -11,7 +11,9 @@ PROBES = r"GET (/v2)?/health/(live|ready)"
 # The first pattern that a route matches says who may use it.
 POLICY = [
     (r"GET (/v2.*|/api/v1/tasks(/\{task\}(/example)?)?)", EVERYONE),
-    (r"POST .*/(predict|infer|cubes)", {"instrument", "lab", "admin"}),
+    (r"POST .*/(predict|infer|cubes|void)", {"instrument", "lab", "admin"}),
+    (r"GET .*/(specification|products|calculated|routing)", EVERYONE),
+    (r"POST .*/lots/certificate", {"viewer", "lab", "admin"}),
     (r"GET /api/v1/(webhooks|keys|calibrations).*", {"admin"}),
     (r"GET .*", {"viewer", "lab", "admin"}),
     (r"\w+ /api/v1/references.*", {"lab", "admin"}),

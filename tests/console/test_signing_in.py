@@ -38,7 +38,7 @@ def test_a_key_signs_in_until_it_is_revoked_or_signed_out(office, visit):
     with user.page.expect_popup() as report:
         user.follow("Training report")
     expect(report.value.locator("h1")).to_be_visible()
-    assert report.value.url.endswith("/report?version=1")
+    assert report.value.url.endswith("/report?version=1&lang=en")
     report.value.close()
 
     user.button("Sign out").click()

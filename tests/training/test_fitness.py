@@ -14,6 +14,7 @@ from training.data.dataset import Target
 from training.data.loading import load_dataset
 from training.recipe import Fit
 from training.train import build_calibration, train
+from training.trust.off_scale import without_off_scale
 
 FAT = ("--target", "fat", "--recipe", "pls")
 NAMES = [f"S{number}" for number in range(30)]
@@ -142,7 +143,7 @@ def test_blanks_and_weak_dilutions_are_not_taken_for_another_scale():
     data.spectra[:2] *= 0.01
     data.target.values[:2] *= 0.01
     data.spectra[2] = np.random.default_rng(0).normal(0, 1e-4, data.spectra.shape[1])
-    assert not train(data, "pls").report.left_out
+    assert not without_off_scale(data)[1]
 
 
 @pytest.mark.parametrize(("unit", "content"), [("%", True), ("°C", False)])

@@ -159,7 +159,9 @@ def test_the_source_words_no_part_of_the_report_itself():
                 first = call.args[0]
                 if isinstance(first, ast.Constant | ast.JoinedStr):
                     assert name == "Text", (file, call.lineno)
-                    assert first.value in WORDING, (file, call.lineno)
+                    parts = first.values if isinstance(first, ast.JoinedStr) else [first]
+                    key = "".join(x.value if isinstance(x, ast.Constant) else ".+" for x in parts)
+                    assert any(re.fullmatch(key, each) for each in WORDING), (file, call.lineno)
 
 
 def test_a_report_of_classes_counts_confusions_and_finds_a_wrong_label():

@@ -114,10 +114,14 @@ def test_the_time_budget_is_shared_among_the_targets(tmp_path, store, monkeypatc
     ("columns", "options", "message"),
     [
         ({"fat": [1.5, 2, 3, 4, 5]}, FAT, "Too few samples: 'fat' has 5"),
-        ({"fat": range(12), "sample_id": "aabbccddeeff"}, FAT, "has 6 in 12 scans"),
+        (
+            {"fat": range(12), "sample_id": "aabbccddeeff"},
+            FAT,
+            "has 6, .* 12 scans include repeats",
+        ),
         ({"fat": [2.5] * 12}, FAT, "'fat' is constant: it is 2.5"),
         ({"fat": "a" * 12}, FAT, "'fat' is constant: it is 'a'"),
-        ({"fat": "aaaaaabbbbbc"}, FAT, "only one sample (repeat scans count once) is of 'c'"),
+        ({"fat": "aaaaaabbbbbc"}, FAT, "only one sample .* is of 'c'"),
         ({"water": range(12)}, FAT, "no column 'fat'.*Its columns are 'water'"),
         ({"fat": range(12)}, PLS, "Name a column with --target"),
         ({"fat": range(12)}, (*FAT, "--group", "lot"), "no column 'lot'"),

@@ -25,9 +25,11 @@ def metrics_table(rows: Mapping[str, Mapping[str, float]]) -> Table:
     keys = [key for key in METRICS if any(key in each for each in rows.values())]
 
     def cell(metrics: Mapping[str, float], key: str) -> Wording:
+        if key not in metrics:
+            return None
         if key == "bias" and abs(metrics[key]) < 1e-9 * metrics["rmse"]:
             return 0  # A least-squares fit has none on its own samples.
-        return Share(metrics[key]) if key in SHARES and key in metrics else metrics.get(key)
+        return Share(metrics[key]) if key in SHARES else metrics[key]
 
     return Table(
         ["", *(Text("standard_error" if key == "sep" else key) for key in keys)],

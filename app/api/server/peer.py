@@ -6,7 +6,6 @@ Linux says so through sock_diag(7). Elsewhere it cannot be told, and the answer 
 import os
 import socket
 import struct
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
@@ -29,22 +28,20 @@ class Peer:
 
     @cached_property
     def is_own_user(self) -> bool:
-        user = _socket_user(self.client, self.server)
+        user = _socket_user(self.client, self.server, listening=False)
         return user is not None and user == os.geteuid()
 
 
 def can_tell_users_apart(host: str) -> bool:
-    """Whether a trial connection to this loopback address is found to be our own."""
+    """Whether the kernel names the owner of a trial socket on this loopback address."""
     family, *_, address = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)[0]
-    with (
-        closing(socket.create_server(address[:2], family=family)) as listener,
-        socket.create_connection(listener.getsockname()[:2]) as trial,
-    ):
-        return Peer(trial.getsockname()[:2], trial.getpeername()[:2]).is_own_user
+    with socket.create_server(address[:2], family=family) as trial:
+        local = trial.getsockname()[:2]
+        return _socket_user(local, (local[0], 0), listening=True) is not None
 
 
-def _socket_user(local: Address, remote: Address) -> int | None:
-    """The owner of the open TCP socket that connects `local` to `remote`."""
+def _socket_user(local: Address, remote: Address, *, listening: bool) -> int | None:
+    """The owner of the open TCP socket that connects `local` to `remote`, or that listens there."""
     if not hasattr(socket, "AF_NETLINK"):
         return None
     source, destination = ip_address(local[0]).packed, ip_address(remote[0]).packed
@@ -65,4 +62,4 @@ def _socket_user(local: Address, remote: Address) -> int | None:
         return None
     state, user, inode = FOUND.unpack_from(reply, HEADER.size)
     # A socket that its program has closed has no inode, and reads as root's.
-    return user if inode and state != TCP_LISTEN else None
+    return user if inode and (state == TCP_LISTEN) == listening else None

@@ -105,7 +105,8 @@ def test_a_cube_comes_with_its_white_and_dark_frames(tmp_path):
         (["starch", "--noise", "0"], "go with --cube"),
         (["starch", "--cube", "--size", "big"], "640x666"),
         (["starch", "--cube", "--adulterant", "corn"], "potato=0.2"),
-        (["starch", "--cube", "--adulterant", "corn=nan"], "from 0 to 100"),
+        (["starch", "--cube", "--adulterant", "corn=nan"], "cannot be 'corn=nan'"),
+        (["starch", "--cube", "--adulterant", "corn=101"], "from 0 to 100"),
     ],
 )
 def test_a_wrong_option_is_named(arguments, message):
