@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.context import context_of
 from app.history.ids import ID_PATTERN
 from app.prediction.service import Service
-from app.quality.upkeep import catch_up
+from app.quality.upkeep import try_to_catch_up
 from app.roles import Caller, Permission
 
 
@@ -23,7 +23,7 @@ def _caller_with(permission: Permission, *, current: bool = True) -> Any:
         context = context_of(request)
         context.caller.require(permission)
         if current:
-            await run_in_threadpool(catch_up, context.service)
+            await run_in_threadpool(try_to_catch_up, context.service)
         return context.caller
 
     return Depends(caller)

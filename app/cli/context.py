@@ -22,7 +22,7 @@ from app.history.database import Database
 from app.history.schema import open_database
 from app.models.store import ModelStore
 from app.prediction.site import LocalSite
-from app.quality.upkeep import catch_up
+from app.quality.upkeep import try_to_catch_up
 from app.text.numbers import parse_number
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -58,7 +58,7 @@ def open_site(store: Path, database_url: str, *, create: bool = True) -> Iterato
     """The models and the history, brought up to date, since no server may be running."""
     with open_history(database_url, store, create=create) as database:
         site = LocalSite(ModelStore(store), database)
-        catch_up(site)
+        try_to_catch_up(site)
         yield site
 
 

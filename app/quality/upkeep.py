@@ -32,7 +32,7 @@ _one_at_a_time = threading.Lock()
 
 def catch_up(site: Site) -> None:
     """Follow every scan that was stored before this call. Quick if there is nothing to do."""
-    with _in_turn(), suppress(UnavailableError):
+    with _in_turn():
         _take_scan_changes(site)
         watch_spectra(site)
         with site.database.read() as connection:
@@ -42,6 +42,12 @@ def catch_up(site: Site) -> None:
         judge_due_charts(site)
 
 
+def try_to_catch_up(site: Site) -> None:
+    """For callers that go on reading while the database takes no writes, as on a full disk."""
+    with suppress(UnavailableError):
+        catch_up(site)
+
+
 async def keep_up(site: Site) -> None:
     """Catch up for as long as a worker runs. Workers may overlap."""
     pause = SHORTEST_PAUSE
@@ -49,7 +55,7 @@ async def keep_up(site: Site) -> None:
         await asyncio.sleep(pause)
         started = time.monotonic()
         try:
-            await asyncio.to_thread(catch_up, site)
+            await asyncio.to_thread(try_to_catch_up, site)
         except Exception:
             log.exception("lab values or alarms could not be brought up to date")
         spent = time.monotonic() - started

@@ -25,7 +25,7 @@ from app.history.paging import Page
 from app.history.records import Record, Void, find_record
 from app.prediction.announcements import Event, announce
 from app.prediction.site import Site
-from app.quality.release.lots import MOST_SAMPLES, Lot, summarise_lot
+from app.quality.release.lots import MOST_SAMPLES, Lot, judge_lot, summarise_lot
 
 JUDGING_SECONDS = 2.0
 
@@ -142,7 +142,7 @@ def decide_lot(
 def _listing(site: Site, task: str, name: str) -> ListedLot:
     now = datetime.now(UTC)
     try:
-        lot = summarise_lot(site, task, name)
+        lot = judge_lot(site, task, name)
     except NotFoundError:  # It has only check samples, or its task has left the store.
         return ListedLot(task, name, now, 0, None, None, None, held=False)
     except TooLargeError:

@@ -31,6 +31,7 @@ from app.quality.release.samples import (
     waiting_reason,
 )
 from app.quality.task_settings import get_specification
+from app.quality.upkeep import catch_up
 from app.text.names import name_key
 
 MOST_SAMPLES = 50_000
@@ -101,7 +102,13 @@ class Lot:
 
 
 def summarise_lot(site: Site, task: str, lot: str) -> Lot:
-    """The lot as it is now. A certificate that no longer holds is marked superseded, for good."""
+    """The lot as it is now. Raises rather than answer without an alarm that is still due."""
+    catch_up(site)
+    return judge_lot(site, task, lot)
+
+
+def judge_lot(site: Site, task: str, lot: str) -> Lot:
+    """The lot by the stored facts. A certificate that no longer holds is superseded, for good."""
     site.store.versions(task)
     with site.database.snapshot() as connection:
         found = _read_lot(site, connection, task, lot)

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from app.errors import UnavailableError
 from app.quality.release.certificate import FOLDER, current_certificate, issued_certificate
 from app.quality.release.disposition import decide_lot, void_scan
-from app.quality.upkeep import catch_up
+from app.quality.release.lots import summarise_lot
 from app.spectra.spectrum import Spectrum
 from tests.quality.plant import ANN
 from tests.quality.release.steps import archive_all, lot_of, specify
@@ -18,12 +18,23 @@ from tests.support.calibrations import scan
 
 
 def certificate(plant, lot="L", language="en", task="moisture"):
-    catch_up(plant)
     return current_certificate(plant, "ann", task, lot, language)
 
 
 def words(page):
     return " ".join(unescape(re.sub("<[^>]+>", " ", page.partition("<body>")[2])).split())
+
+
+def test_no_certificate_is_issued_while_alarms_cannot_be_brought_up_to_date(plant, monkeypatch):
+    def refuse():
+        raise UnavailableError("The disk is full.")
+
+    specify(plant)
+    plant.measure(Spectrum(scan(12), sample_id="A", lot="L"))
+    with monkeypatch.context() as patch, pytest.raises(UnavailableError):
+        patch.setattr(plant.database, "write", refuse)
+        summarise_lot(plant, "moisture", "L")
+    assert "PASS" in words(certificate(plant))
 
 
 def test_a_certificate_is_kept_as_issued_until_any_change_supersedes_it(plant, tmp_path):
