@@ -20,11 +20,12 @@ def is_multipart(request: Request) -> bool:
 async def uploaded_files(request: Request) -> list[tuple[bytes, str]]:
     """The content and name of each part named `file`."""
     # The parser takes a body that breaks off for one with fewer parts.
-    if not (await request.body())[-64:].rstrip().endswith(b"--"):
+    if not (body := await request.body())[-64:].rstrip().endswith(b"--"):
         raise InvalidInputError(
             "The multipart body breaks off.", "Send it again.", code="multipart_cut", field="file"
         )
     parser = MultiPartParser(request.headers, request.stream(), max_files=MAX_FILES)
+    parser.spool_max_size = len(body)  # It is in memory already, so no part needs the disk.
     try:
         form = await parser.parse()
     except (MultiPartException, FormParserError) as error:

@@ -41,10 +41,9 @@ def test_readiness_fails_for_as_long_as_predictions_do(trained_store, disk, tmp_
         assert len(server.records()) == answered + 1
 
 
-def test_a_full_store_or_temporary_folder_is_named(trained_store, disk, tmp_path, monkeypatch):
+def test_a_full_store_is_named(trained_store, disk, tmp_path):
     package = tmp_path / "moisture.zip"
     overtone("models", "pack", "moisture", 1, "--output", package, store=trained_store)
-    monkeypatch.setenv("TMPDIR", str(disk))
     with Server(tmp_path, disk / "store") as server:
 
         def add():
@@ -54,9 +53,20 @@ def test_a_full_store_or_temporary_folder_is_named(trained_store, disk, tmp_path
             )
 
         filler = fill(disk)
-        large = {"file": ("scans.csv", bytes(2_000_000))}
         assert "No space left" in add().json()["cause"]
-        reply = server.client.post("/api/v1/tasks/wool/predict", files=large)
-        assert (reply.status_code, reply.json()["code"]) == (503, "disk_full")
         filler.unlink()
         assert add().json()["version"] == "1"
+
+
+def test_a_full_temporary_folder_is_named(trained_store, disk, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(disk))
+    with Server(tmp_path, trained_store) as server:
+
+        def send_cube():
+            parts = {"header": ("cube.hdr", b"ENVI"), "data": ("cube.raw", bytes(2_000_000))}
+            return server.client.post("/api/v1/tasks/starch/cubes", files=parts)
+
+        assert send_cube().status_code == 422  # Python settles on its temporary folder here.
+        fill(disk)
+        refused = send_cube()
+        assert (refused.status_code, refused.json()["code"]) == (503, "disk_full")
