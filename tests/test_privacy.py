@@ -11,7 +11,7 @@ from tests.support.server import Server
 APP = Path(__file__).resolve().parents[1] / "app"
 
 
-def test_the_service_connects_to_nothing_but_its_database(store, database_url, tmp_path):
+def test_the_service_connects_to_nothing_but_its_database(store, empty_database_url, tmp_path):
     trace = tmp_path / "trace"
     calls = "trace=connect,sendto,sendmsg,sendmmsg,listen"
     launcher = (
@@ -23,7 +23,7 @@ def test_the_service_connects_to_nothing_but_its_database(store, database_url, t
         "-o",
         trace,
     )
-    with Server(tmp_path, store, database_url, launcher=launcher) as server:
+    with Server(tmp_path, store, empty_database_url, launcher=launcher) as server:
         try:
             for task in server.client.get("/api/v1/tasks").json()["tasks"]:
                 example = server.client.get(f"/api/v1/tasks/{task['task']}/example").json()
@@ -36,7 +36,7 @@ def test_the_service_connects_to_nothing_but_its_database(store, database_url, t
             server.process.wait(40)
     seen = trace.read_text()
     assert "listen(" in seen
-    allowed = set(re.findall(r":(\d+)/", database_url))
+    allowed = set(re.findall(r":(\d+)/", empty_database_url))
     assert set(re.findall(r"sin6?_port=htons\((\d+)\)", seen)) == allowed
 
 

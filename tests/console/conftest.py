@@ -19,7 +19,7 @@ def visit(browser):
     visitors = []
 
     def open_console(server, page="", **options):
-        visitors.append(Visitor(browser.new_context(**options), server.url))
+        visitors.append(Visitor(browser.new_context(**options), server))
         return visitors[-1].open(page)
 
     yield open_console

@@ -118,7 +118,7 @@ def test_signing_in_behind_nginx_with_tls(office, visit, tmp_path):
     subprocess.run([need(shutil.which("openssl"), "OpenSSL"), *request.split(), *files], check=True)
     tls = f":8080 ssl; ssl_certificate {certificate}; ssl_certificate_key {secret};"
     with nginx(shipped_site(office).replace(":8080;", tls)) as port:
-        proxy = SimpleNamespace(url=f"https://127.0.0.1:{port}")
+        proxy = SimpleNamespace(url=f"https://127.0.0.1:{port}", process=office.process)
         user = visit(proxy, "measure?task=moisture", ignore_https_errors=True).sign_in(key)
         (cookie,) = user.page.context.cookies()
         assert cookie["secure"] and cookie["httpOnly"]

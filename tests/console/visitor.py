@@ -37,8 +37,9 @@ def dropped(files):
 
 
 class Visitor:
-    def __init__(self, context, url):
-        self.url = url
+    def __init__(self, context, server):
+        self.server = server
+        self.url = server.url
         self.faults = []
         self.page = page = context.new_page()
         self.main = page.locator("main")
@@ -53,6 +54,10 @@ class Visitor:
         # The browser also logs each refusal, which the pages handle.
         refusal = "responded with a status of 4" in message.text
         expected = refusal and "/static/" not in message.location["url"]
+        # A page may still be polling when the test stops its server.
+        expected |= (
+            "net::ERR_CONNECTION_" in message.text and self.server.process.poll() is not None
+        )
         if message.type in ("error", "warning") and not expected:
             self.faults.append(message.text)
 

@@ -31,10 +31,10 @@ def released_row(minute, sample_id, lot):
     }
 
 
-def test_a_released_history_gains_samples_and_lots_that_new_scans_join(database_url):
+def test_a_released_history_gains_samples_and_lots_that_new_scans_join(empty_database_url):
     scans = [(40, "s", "CASE1"), (0, "S", "case1 "), (30, "S ", "CASE1"), (5, "S", None)]
     rows = [released_row(*scan) for scan in scans]
-    with closing(connect(database_url)) as database:
+    with closing(connect(empty_database_url)) as database:
         with database.migrating() as connection:
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(MIGRATIONS))

@@ -20,17 +20,17 @@ def test_the_migrations_build_the_tables_that_the_code_expects(database):
         assert compare_metadata(MigrationContext.configure(connection), all_tables()) == []
 
 
-def test_commands_started_together_on_an_empty_database_all_succeed(database_url):
+def test_commands_started_together_on_an_empty_database_all_succeed(empty_database_url):
     commands = [
         subprocess.Popen(
             [OVERTONE, "keys", "create", name, "--role", "viewer"],
-            env=environment(database_url=database_url),
+            env=environment(database_url=empty_database_url),
             stdout=subprocess.DEVNULL,
         )
         for name in "abc"
     ]
     assert [command.wait() for command in commands] == [0, 0, 0]
-    with open_database(database_url) as database, database.read() as connection:
+    with open_database(empty_database_url) as database, database.read() as connection:
         assert sorted(key.name for key in list_keys(connection)) == ["a", "b", "c"]
 
 

@@ -185,10 +185,10 @@ def test_the_archive_is_the_one_that_the_audit_trail_names(upgraded, frozen):
         assert again["predictions"]["moisture"]["value"] == pytest.approx(value, abs=1e-3)
 
 
-def test_the_backup_restores_into_either_database(database_url, tmp_path):
+def test_the_backup_restores_into_either_database(empty_database_url, tmp_path):
     frozen = thaw(tmp_path)
-    frozen.run("restore", "backup", "--store", "restored", "--database-url", database_url)
-    with open_database(database_url) as database, database.read() as connection:
+    frozen.run("restore", "backup", "--store", "restored", "--database-url", empty_database_url)
+    with open_database(empty_database_url) as database, database.read() as connection:
         records = list_records(connection, RecordFilter(), limit=1000, with_spectra=True).items
     now = json.loads(encode_json([record.as_json() for record in records]))
     assert within(now, frozen.facts["records"]) == frozen.facts["records"]

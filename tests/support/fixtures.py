@@ -41,17 +41,40 @@ def public_formats():
 @pytest.fixture(scope="session")
 def postgres():
     need(find_programs(), "Postgres")
-    server = Postgres()
+    server = Postgres(fsync=False)
     yield server
     server.remove()
 
 
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "history.db"
+    with open_database(f"sqlite:///{path}"):
+        return path
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    url = postgres.new_database()
+    with open_database(url):
+        return url.rpartition("/")[2]
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
-def database_url(request, tmp_path):
-    """An empty database of each kind."""
+def empty_database_url(request, tmp_path):
+    """A database of each kind, without tables."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'history.db'}"
     return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    """A history of each kind, without records. Copying one is quicker than migrating."""
+    template = request.getfixturevalue(f"{request.param}_template")
+    if request.param == "sqlite":
+        return f"sqlite:///{shutil.copy(template, tmp_path)}"
+    return request.getfixturevalue("postgres").new_database(template)
 
 
 @pytest.fixture

@@ -26,7 +26,10 @@ def find_programs():
 
 
 class Postgres:
-    def __init__(self, launcher=()):
+    """Without `fsync`, it still loses nothing when it is killed: only if the machine stops."""
+
+    def __init__(self, launcher=(), *, fsync=True):
+        self._fsync = fsync
         self._launcher = launcher
         self.programs = find_programs()
         self.folder = Path(tempfile.mkdtemp(prefix="overtone-postgres-"))
@@ -44,6 +47,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += f" -c fsync={self._fsync}"
         self._run("pg_ctl", "--wait", "--log", self.folder / "log", "-o", options, "start")
 
     def stop(self):
@@ -57,8 +61,8 @@ class Postgres:
     def url(self, database):
         return f"postgresql://overtone@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)

@@ -193,12 +193,12 @@ def released_history(url, models, acts):
     database.close()
 
 
-def test_a_released_historys_corrections_become_decisions(store, database_url):
+def test_a_released_historys_corrections_become_decisions(store, empty_database_url):
     models = ModelStore(store)
     models.point("moisture", Pointer(publish(store, "moisture", seed=2), (1,)))
     names = ["kept", "registered", "withdrawn"]
     released_history(
-        database_url,
+        empty_database_url,
         models,
         [
             *((name, 1, 1.0, None) for name in names),
@@ -208,7 +208,7 @@ def test_a_released_historys_corrections_become_decisions(store, database_url):
             ("withdrawn", 2, None, None),
         ],
     )
-    with open_database(database_url) as database:
+    with open_database(empty_database_url) as database:
         plant = Plant(store, database)
         states = {each.instrument_id: each.state for each in listed(plant).instruments}
         assert states == {"kept": "corrected", "registered": "as_is"}
