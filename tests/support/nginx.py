@@ -35,6 +35,7 @@ def nginx(site, user=None):
         scratch = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
         (folder / "nginx.conf").write_text(
             f"daemon off; master_process off; pid {folder}/nginx.pid; error_log stderr; events {{}}"
+            "user root;"  # Unused without a master, but some builds' default names no group here.
             f"http {{ access_log off; {scratch}\n{site.replace(':8080', f':{port}')}}}"
         )
         command = [program, "-c", folder / "nginx.conf", "-e", "stderr"]
