@@ -20,7 +20,8 @@ from app.errors import InvalidInputError, UnavailableError
 from app.history.database import WAIT_SECONDS, Database, Row, driver_of
 
 OLDEST_SQLITE = (3, 32)  # Before it, a statement takes only 999 values.
-CHECKPOINT_BYTES = 32 * 2**20
+# Writers wait for a checkpoint, so a larger one would save a little work but lengthen that pause.
+CHECKPOINT_BYTES = 4 * 2**20
 ROWS_A_STATEMENT = 64
 STATEMENTS_KEPT = 128  # As many as the driver keeps prepared.
 
@@ -56,11 +57,14 @@ class Sqlite(Database):
         event.listen(self.engine, "connect", _configure)
         # Always the same connection, whose cache of pages another's writes would empty.
         self._writer: Connection | None = None
+        self._checkpointing: threading.Thread | None = None
 
     def is_absent(self) -> bool:
         return not self.path.exists()
 
     def close(self) -> None:
+        if self._checkpointing is not None:
+            self._checkpointing.join()
         if self._writer is not None:
             self._writer.close()
         super().close()
@@ -109,12 +113,19 @@ class Sqlite(Database):
     def _transaction(self) -> Iterator[Connection]:
         if not self._turn.acquire(timeout=WAIT_SECONDS):
             raise sqlite3.OperationalError("database is locked")
+        is_due = False
         try:
             with self._holding_write_lock() as connection:
                 yield connection
-            self._checkpoint_if_due()
+            with suppress(OSError):
+                is_due = self._log.stat().st_size > CHECKPOINT_BYTES
         finally:
-            self._turn.release()
+            if is_due:  # It takes over the turn, so that the caller's answer need not wait.
+                checkpointing = threading.Thread(target=self._checkpoint, name="checkpoint")
+                checkpointing.start()
+                self._checkpointing = checkpointing
+            else:
+                self._turn.release()
 
     @contextmanager
     def _holding_write_lock(self) -> Iterator[Connection]:
@@ -123,12 +134,17 @@ class Sqlite(Database):
             driver_of(connection).execute("BEGIN IMMEDIATE")
             yield connection
 
-    def _checkpoint_if_due(self) -> None:
-        # The commit is already durable, so a failure here is only a reason to try again later.
-        with suppress(OSError, sqlite3.Error, exc.DBAPIError):
-            if self._log.stat().st_size > CHECKPOINT_BYTES:
-                with self._holding_write_lock(), self.engine.connect() as other:
-                    other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+    def _checkpoint(self) -> None:
+        # The commits are already durable, so a failure here is only a reason to try again later.
+        try:
+            with (
+                suppress(sqlite3.Error, exc.DBAPIError),
+                self._holding_write_lock(),
+                self.engine.connect() as other,
+            ):
+                other.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+        finally:
+            self._turn.release()
 
 
 def sqlite_url(path: Path) -> str:

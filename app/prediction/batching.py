@@ -39,7 +39,8 @@ class Batcher(Generic[Item, Outcome]):
                 "Try again shortly.",
                 code="service_full",
             )
-        loop = asyncio.get_running_loop()
+        # Asking asyncio for the loop costs a system call.
+        loop = self._draining.get_loop() if self._draining else asyncio.get_running_loop()
         future: asyncio.Future[Outcome] = loop.create_future()
         self._items.append(item)
         self._futures.append(future)

@@ -44,6 +44,9 @@ def test_clients_that_stall_or_send_endless_headers_are_hung_up_on(trained_store
         assert [each.recv(12) for each in connections] == [b"HTTP/1.1 408"] * 3
         with opened(server, HEAD + b"X: " + b"x" * 66_000) as endless:
             assert endless.recv(12) == b"HTTP/1.1 431"
+        with opened(server, b"GET /health/live HTTP/1.1\r\nHost: a\r\n\r\n") as idle:
+            answers = b"".join(iter(lambda: idle.recv(4096), b""))  # Until it is closed.
+        assert answers.startswith(b"HTTP/1.1 200") and answers.count(b"HTTP/1.1") == 1
         assert server.predict("moisture", body()).status_code == 200
 
 

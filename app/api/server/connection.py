@@ -53,7 +53,7 @@ class GuardedConnection(HttpToolsProtocol):
         self._peer = Peer(cast(Address, self.client), cast(Address, self.server))
         self._in_head = self._incomplete = True
         self._head_bytes = self._received = self._requests = 0
-        self._last_tick = self._progress()
+        self._last_tick, self._idle_since = self._progress(), self.loop.time()
         self._watchdog = self.loop.call_later(self.timeout, self._tick)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -63,7 +63,6 @@ class GuardedConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
         self._incomplete = True
-        self._unset_keepalive_if_required()
         self._parse(data)
         if self._in_head and self._incomplete:
             self._head_bytes += len(data)
@@ -111,6 +110,13 @@ class GuardedConnection(HttpToolsProtocol):
         self._requests += 1
         super().on_message_complete()
 
+    def on_response_complete(self) -> None:
+        """As uvicorn's, without a timer for each request: the ticks find an idle connection."""
+        self._idle_since = self.loop.time()
+        self.flow.resume_reading()
+        if self.pipeline and not self.transport.is_closing():
+            self._start_asgi_task(*self.pipeline.pop())
+
     def _progress(self) -> tuple[int | None, int, int]:
         """The request that is being waited for, the bytes received, and those still to send."""
         waiting = self._incomplete and not self.flow.read_paused
@@ -126,7 +132,12 @@ class GuardedConnection(HttpToolsProtocol):
         elif awaited is not None and awaited == was_awaited and (self._in_head or too_few):
             cause = "The request stopped arriving before it was complete."
             self._hang_up(408, TooSlowError(cause, code="request_stalled"))
+        elif self._is_idle() and self.loop.time() - self._idle_since > self.timeout_keep_alive:
+            self.transport.close()
         self._watchdog = self.loop.call_later(self.timeout, self._tick)
+
+    def _is_idle(self) -> bool:
+        return not self._incomplete and (self.cycle is None or self.cycle.response_complete)
 
     def _hang_up(self, status: int, error: OvertoneError) -> None:
         cycle = self.cycle

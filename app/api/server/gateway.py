@@ -64,6 +64,21 @@ def direct(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
+class _DirectRequest(Request):
+    async def body(self) -> bytes:
+        """As Starlette's, without the asynchronous generator that costs most of its time."""
+        if not hasattr(self, "_body"):
+            parts, more = [], True
+            while more:
+                message = await self._receive()
+                if message["type"] == "http.disconnect":
+                    raise ClientDisconnect
+                parts.append(message.get("body", b""))
+                more = message.get("more_body", False)
+            self._body = b"".join(parts)
+        return self._body
+
+
 class Gateway:
     def __init__(
         self, api: FastAPI, routes: Sequence[APIRoute], service: Service, settings: Settings
@@ -102,7 +117,7 @@ class Gateway:
                     await self._api(scope, limited.receive, send_guarded)
                 else:
                     scope["route"], scope["path_params"] = match
-                    response = await self._measure(Request(scope, limited.receive), context)
+                    response = await self._measure(_DirectRequest(scope, limited.receive), context)
                     status = response.status_code
                     await response(scope, receive, send)
         except ClientDisconnect:

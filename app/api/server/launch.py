@@ -1,5 +1,6 @@
 """Runs the application under uvicorn."""
 
+import math
 import os
 import secrets
 import tempfile
@@ -46,8 +47,8 @@ def run_server(settings: Settings) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            # Longer than a proxy's usual minute, so that it never reuses a closing connection.
-            timeout_keep_alive=75,
+            # By default past a proxy's usual minute, so that it reuses no closing connection.
+            timeout_keep_alive=math.ceil(5 * settings.client_timeout),
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
 
