@@ -111,7 +111,8 @@ def matching_ids(
     given |= _bounds(connection, wanted, by, cursor) | {"limit": limit, "few": FEW_NAMES}
     shape = _Shape(frozenset(given), by, oldest_first)
     named = given.keys() & {"sample_key", "lot_key"}
-    if by == "received" and not named and not oldest_first:
+    is_narrow = named or wanted.instrument_id or wanted.stream  # These have few contexts.
+    if by == "received" and not is_narrow and not oldest_first:
         tried = given | {"tried": 2 * limit + NEWEST_TRIED}
         if len(ids := list(connection.scalars(_among_newest(shape), tried))) == limit:
             return ids

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, Executable, bindparam, func, select, true
 
 from app.errors import ConflictError
 from app.history.audit import Author, advance_revision, record_change
@@ -88,21 +89,27 @@ def current_settings(
     connection: Connection, at: datetime | None = None, **filters: str
 ) -> list[Setting]:
     """The settings in force now or `at` a time, filtered by any of kind, task, name and model."""
+    query = _in_force(frozenset(filters), is_past=at is not None)
+    return [Setting(**row) for row in connection.execute(query, {"at": at, **filters}).mappings()]
+
+
+@cache
+def _in_force(filters: frozenset[str], *, is_past: bool) -> Executable:
+    """Kept, since building it costs ten times as much as running it."""
     slot = (settings.c.kind, settings.c.task, settings.c.name, settings.c.model)
     latest = (
         select(settings.c.kind, settings.c.task, func.max(settings.c.version).label("version"))
-        .filter_by(**filters)
-        .where(true() if at is None else settings.c.created_at <= at)
+        .where(*(settings.c[name] == bindparam(name) for name in sorted(filters)))
+        .where(settings.c.created_at <= bindparam("at") if is_past else true())
         .group_by(*slot)
         .subquery()
     )
-    query = (
+    return (
         select(settings)
         .where(*(settings.c[name] == latest.c[name] for name in ("kind", "task", "version")))
         .where(settings.c.body.is_not(None))
         .order_by(*slot)
     )
-    return [Setting(**row) for row in connection.execute(query).mappings()]
 
 
 def current_setting(connection: Connection, slot: Slot) -> Setting | None:

@@ -20,6 +20,8 @@ from app.quality.streams.live import LiveValue
 
 RETRY_SECONDS = 0.25
 PAGE = 500
+# After a page, records gather for this long, so that a busy line is not read one by one.
+GATHER_SECONDS = 0.03
 CHANNELS_A_REQUEST = 20
 # An alarm changes a value's quality without a new record, so idle channels are asked for too.
 REFRESH_SECONDS = 5
@@ -137,6 +139,7 @@ async def follow(api: ServiceApi, board: Board) -> None:
             cursor = page.next
             board.confirm()
             trouble.clear()
+            await asyncio.sleep(GATHER_SECONDS)
 
 
 async def _refresh(

@@ -15,7 +15,13 @@ from app.durable import replacing
 from app.errors import ConflictError, InvalidInputError, UnavailableError
 from app.integrations.bridge.board import Board, Shown
 from app.integrations.bridge.config import Channel, Mqtt
-from app.integrations.bridge.following import RETRY_SECONDS, ServiceApi, Trouble, decode_item
+from app.integrations.bridge.following import (
+    GATHER_SECONDS,
+    RETRY_SECONDS,
+    ServiceApi,
+    Trouble,
+    decode_item,
+)
 from app.integrations.tls import read_authority, trusting
 
 # The broker publishes the last will after one and a half times this without a word.
@@ -137,6 +143,8 @@ class Publisher:
             if bookmark.cursor != saved and time.monotonic() > next_save:
                 saved, next_save = bookmark.cursor, time.monotonic() + SAVE_SECONDS
                 await asyncio.to_thread(self._save, bookmark)
+            if not page.more:
+                await asyncio.sleep(GATHER_SECONDS)
 
     async def _publish_channels(self, client: aiomqtt.Client) -> None:
         """Not retained: a broker would go on offering a good value after the bridge has gone."""

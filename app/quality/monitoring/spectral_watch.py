@@ -4,7 +4,7 @@ This reads what has been stored, away from any request. An alarm takes effect as
 every worker widens the same results, and replay gives the stored answer.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -28,6 +28,7 @@ from app.history.audit import Author
 from app.history.contexts import recorded_tasks
 from app.history.drift_watch import (
     EVERYTHING,
+    Instrument,
     Watched,
     advance_watch,
     unwatched_record,
@@ -203,11 +204,8 @@ def watch_spectra(site: Site) -> None:
             return
         watched, reached, found = watched_instruments(connection), {EVERYTHING: newest}, []
         for task in recorded_tasks(connection):
-            for name, latest in latest_scan_ids(connection, task).items():
-                last = watched.get(place := (task, name_key(name)))
-                if last and last.record_id >= latest:
-                    continue
-                reached[place] = latest
+            for name, latest, last in _with_new_samples(connection, task, watched):
+                reached[task, name_key(name)] = latest
                 if (model := _model(site, task)) and model.manifest.drift:
                     watcher = _Watcher(site, connection, model, name)
                     if findings := watcher.new_findings(last):
@@ -220,6 +218,23 @@ def watch_spectra(site: Site) -> None:
             if (now.correction, _closed(now)) == (before.correction, _closed(before)):
                 _act_on(connection, now, findings)
         advance_watch(connection, reached)
+
+
+def _with_new_samples(
+    connection: Connection, task: str, watched: Mapping[Instrument, Watched]
+) -> Iterator[tuple[str, str, Watched | None]]:
+    """Each instrument that is due: its name, its newest record, and how far it has been watched."""
+    due = [
+        (name, latest, last)
+        for name, latest in latest_scan_ids(connection, task).items()
+        if (last := watched.get((task, name_key(name)))) is None or last.record_id < latest
+    ]
+    ends = [each for _, latest, last in due if last for each in (latest, last.record_id)]
+    window = {scan.id: scan.sample for scan in scans_by_id(connection, ends) if scan.stream}
+    for name, latest, last in due:
+        # A stream's window is one sample, however many scans it gains.
+        if not (last and latest in window and window[latest] == window.get(last.record_id)):
+            yield name, latest, last
 
 
 def retract_voided(site: Site, connection: Connection, changes: Sequence[ScanChange]) -> None:
