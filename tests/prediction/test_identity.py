@@ -13,9 +13,10 @@ from app.prediction.replay import replay
 from app.quality.material_routes import set_routing
 from app.spectra.spectrum import Spectrum
 from tests.api.test_open_inference import outputs, tensor
+from tests.integrations.receiver import receiving
 from tests.prediction.mill import ANN, Mill
 from tests.support import calibrations
-from tests.support.server import Server
+from tests.support.server import Server, eventually
 from training.data.dataset import Target
 from training.train import train
 
@@ -125,13 +126,17 @@ def test_an_identified_material_is_quantified_in_a_linked_record(gate):
             set_routing(gate, ANN, "intake", routes)
 
 
-def test_claims_and_routes_work_through_files_open_inference_and_lots(intake_store, tmp_path):
+def test_claims_and_routes_work_through_files_open_inference_lots_and_webhooks(
+    intake_store, tmp_path
+):
     rows = [("D-1", "flour", values(None)), ("D-2", "flour", values("barley"))]
     table = tmp_path / "drums.csv"
     lines = [["sample_id", "Claimed", *AXIS], *([*names, *scan] for *names, scan in rows)]
     table.write_text("\n".join(",".join(map(str, line)) for line in lines))
-    with Server(tmp_path, intake_store) as server:
+    with Server(tmp_path, intake_store) as server, receiving() as receiver:
         client, route = server.client, "/api/v1/tasks/intake"
+        hook = {"url": receiver.url, "events": ["fail"], "claimed": "FLOUR", "reason": "A test."}
+        client.put("/api/v1/webhooks/gate", json=hook).raise_for_status()
         server.run("routing", "set", "intake", "flour=moisture", "--reason", "A test.")
         options = {"content": table.read_bytes(), "headers": {"Idempotency-Key": "drums"}}
         first, again = (client.post(f"{route}/predict?lot=L-1", **options) for _ in "12")
@@ -141,6 +146,9 @@ def test_claims_and_routes_work_through_files_open_inference_and_lots(intake_sto
         assert client.get(f"{route}/lots/summary?lot=L-1").json()["verdict"] == "fail"
         assert "barley" in client.get(f"{route}/lots/certificate?lot=L-1").text
         assert "barley" in client.get("/api/v1/export").text
+        eventually(lambda: receiver.heard)
+        (told,) = (json.loads(content)["data"] for *_, content in receiver.heard)
+        assert told["result"] == first.json()["results"][1]
 
         inputs = [
             tensor("spectra", [scan.tolist() for *_, scan in rows]),

@@ -44,6 +44,22 @@ def send_to_lab(plant, alarm, results, offset=0.0):
     return plant.lab(*({"prediction_id": i, "value": predicted[i] + offset} for i in ids)).items
 
 
+def test_a_stream_is_watched_by_its_windows(plant):
+    def send(hour, like):
+        """Three scans of one window, each looked at as it arrives."""
+        moisture, names = 9 + hour * 2.3 % 6, {"stream": "belt", "instrument_id": "probe"}
+        for _ in range(3):
+            plant.scan(moisture, hour=hour, like=like, **names)
+            catch_up(plant)
+
+    for hour in range(10):
+        send(hour, scan)
+    assert plant.alarms() == []
+    for hour in range(10, 22):
+        send(hour, new_lamp)
+    assert [alarm.instrument_id for alarm in drift_alarms(plant)] == ["probe"]
+
+
 def test_a_drift_widens_that_instruments_results_and_replay_stays_true(plant):
     steady = run(plant, 15)
     assert plant.alarms() == []
