@@ -10,11 +10,15 @@ from app.errors import InvalidInputError, excerpt
 MAX_NAME_LENGTH = 200
 # Postgres stores no NUL, and UTF-8 has no form for half of a surrogate pair.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Soft hyphens, zero-width spaces and joiners, direction marks and byte-order marks come with
+# pasted text, and would split a lot in two that look the same.
+INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 
 
 def name_key(name: str) -> str:
-    """What names are compared by: Unicode NFKC, white space trimmed and collapsed, case folded."""
+    """A name's visible characters in Unicode NFKC, case folded, with white space collapsed."""
     if not name.isascii():
+        name = INVISIBLE.sub("", name)
         # Case folding can undo the normal form, so it is applied on both sides.
         name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
     return " ".join(name.lower().split())

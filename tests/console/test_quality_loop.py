@@ -116,6 +116,9 @@ def test_measure_shows_no_pass_while_an_alarm_holds_the_instrument(plant, visit)
     user.drop({"second.csv": table_of({"B": scan(12, seed=2)})})
     user.sees_verdict("Review")
     user.sees(f"Alarm {alarm['id']} puts this result in doubt.")
+    send_to_lab(plant, {"B": 12})
+    assert api(plant, "GET", "tasks/moisture/chart")["state"] == "in_control"
+    user.open("quality?task=moisture").sees("Unnamed instrument: Action needed")
 
 
 def test_a_transfer_names_the_pair_that_it_left_out(plant, visit):

@@ -12,7 +12,10 @@ from app.text.numbers import parse_number
 from app.text.times import parse_time, read_times
 
 
-@pytest.mark.parametrize("spelling", ["wheat a", " WHEAT  A ", "Wheat\xa0A", "Ｗｈｅａｔ　Ａ"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["wheat a", " WHEAT  A ", "Wheat\xa0A", "Ｗｈｅａｔ　Ａ", "\ufeffWheat\u200b A\u200e"],
+)
 def test_a_name_is_found_in_any_case_width_or_spacing(spelling):
     assert find_name(spelling, ["Wheat A", "Wheat-A", "Wheat B"]) == "Wheat A"
 

@@ -58,7 +58,10 @@ export const utcTime = (local) => (local ? new Date(local).toISOString() : null)
 export const axisRange = ({ axis_range, axis_unit }) =>
   `${span(...axis_range.map((end) => number(end, 4)))} ${axisUnit(axis_unit)}`;
 
-const nameKey = (name) => (name ?? "").normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
+const INVISIBLE = /[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
 
-/** As the service compares names. */
+/** What the service compares names by. */
+export const nameKey = (name) =>
+  (name ?? "").replace(INVISIBLE, "").normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
+
 export const sameName = (one, other) => nameKey(one) === nameKey(other);

@@ -178,13 +178,14 @@ def _charts(
     charts = []
     for target in series.targets(version):
         points = series.points(readings, target)
-        judge_points(points, (a for a in alarms if a.target == target.name), dead_band=DEAD_BAND)
+        own = [alarm for alarm in alarms if alarm.target == target.name]
+        judge_points(points, own, dead_band=DEAD_BAND)
         error = series.errors(version).get(
             target.name, points[-1].standard_error if points else None
         )
         charts.append(
             CheckChart(
-                **vars(draw_chart(target.name, target.unit, error, points)),
+                **vars(draw_chart(target.name, target.unit, error, points, own)),
                 sample_id=name,
                 version=model.identity.version,
                 certified=series.certified(target),

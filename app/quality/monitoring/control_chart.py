@@ -56,6 +56,7 @@ class ChartPoint:
 class Chart:
     """`instruments` has the state of each one's latest point, and `state` the worst of those.
 
+    `alarmed` are those with an open alarm on this chart, whatever their latest point.
     The limits are for an instrument without a correction. A class has none.
     """
 
@@ -66,6 +67,7 @@ class Chart:
     action_limit: float | None
     state: ChartState
     instruments: dict[str, ChartState]
+    alarmed: list[str]
     points: list[ChartPoint]
 
 
@@ -78,12 +80,17 @@ class Stretch:
 
 
 def draw_chart(
-    target: str, unit: str | None, standard_error: float | None, points: Sequence[ChartPoint]
+    target: str,
+    unit: str | None,
+    standard_error: float | None,
+    points: Sequence[ChartPoint],
+    alarms: Sequence[Alarm],
 ) -> Chart:
     """The chart of points that `judge_points` has judged."""
     keys = _instrument_keys(points)
     latest = {keys[point.instrument_id]: point for point in points}
     instruments = {point.instrument_id or "": point.state for point in latest.values()}
+    alarmed = {alarm.series.instrument_key for alarm in alarms if alarm.state == "open"}
     return Chart(
         target,
         unit,
@@ -92,6 +99,7 @@ def draw_chart(
         action_limit=standard_error and ACTION_LIMIT * standard_error,
         state=worst_state(instruments.values()),
         instruments=instruments,
+        alarmed=[point.instrument_id or "" for key, point in latest.items() if key in alarmed],
         points=list(points),
     )
 

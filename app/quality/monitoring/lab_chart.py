@@ -47,10 +47,11 @@ def lab_chart(
     chosen = chosen_error(connection, task, monitoring, target)
     points = lab_points(counted, chosen)
     alarms = standing_alarms(connection, task, charts=["lab"])
-    judge_points(points, (a for a in alarms if (a.version, a.target) == (version, target.name)))
+    alarms = [each for each in alarms if (each.version, each.target) == (version, target.name)]
+    judge_points(points, alarms)
     error = chosen or target.validated_error or (points[-1].standard_error if points else None)
     return LabChart(
-        **vars(draw_chart(target.name, target.unit, error, points)),
+        **vars(draw_chart(target.name, target.unit, error, points, alarms)),
         task=task,
         version=model.identity.version,
         left_out=left_out,

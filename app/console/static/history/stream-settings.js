@@ -1,7 +1,7 @@
 // How a task's streams are averaged, matched to grab samples and kept.
 
 import { Problem, send, taskPath } from "../api.js";
-import { number } from "../format.js";
+import { nameKey, number } from "../format.js";
 import { t } from "../language.js";
 import { askForChange } from "../parts/dialog.js";
 import { action, field, fieldRow, numberInput, typedNumber } from "../parts/forms.js";
@@ -34,9 +34,6 @@ export function settingsCard(settings, streams) {
     ]),
   );
 }
-
-// The service compares names in this way, and refuses two delays for one stream.
-const nameKey = (name) => name.normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
 
 function edit(settings, streams) {
   const own = Object.keys(settings.delays);

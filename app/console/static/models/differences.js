@@ -7,7 +7,8 @@ import { table } from "../parts/tables.js";
 const SERVICE = "overtone";
 
 /** A person's reason stays as it was typed. Only the service's own are translated. */
-export const reasonText = (actor, reason) => (actor === SERVICE ? said(reason) : reason);
+export const reasonText = (actor, reason) =>
+  actor === SERVICE || reason === "Sent by the lab." ? said(reason) : reason;
 
 /** Rows of [name, from, to], for two lists of [name, text]. A side that lacks it is undefined. */
 export function sideBySide(before, after) {

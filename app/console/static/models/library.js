@@ -2,7 +2,7 @@
 
 import { get, send, taskPath } from "../api.js";
 import { fill, html } from "../dom.js";
-import { count, percent } from "../format.js";
+import { count, nameKey, percent } from "../format.js";
 import { t } from "../language.js";
 import { action, field, menu, textInput } from "../parts/forms.js";
 import { card, hint, link } from "../parts/layout.js";
@@ -37,8 +37,8 @@ export function libraryCard({ materials, false_rejection }, routing, tasks) {
   ];
   const results = html.div({ class: "stack", "aria-live": "polite" });
   function search(text) {
-    const wanted = text.normalize("NFKC").trim().toLowerCase();
-    const found = materials.filter((each) => each.name.toLowerCase().includes(wanted));
+    const wanted = nameKey(text);
+    const found = materials.filter((each) => nameKey(each.name).includes(wanted));
     const shown = found.slice(0, MOST_SHOWN);
     fill(
       results,

@@ -27,7 +27,7 @@ const COLUMNS = [
 
 export function controlCard(title, chart, ...notes) {
   const states = Object.entries(chart.instruments).map(([id, state]) => {
-    const [words, ...look] = CHART_STATES[state];
+    const [words, ...look] = CHART_STATES[chart.alarmed.includes(id) ? "action" : state];
     return badge([`${instrumentName(id)}: ${words}`, ...look]);
   });
   const size = (name) => withUnit(number(chart[name], 2), chart.unit);
