@@ -26,7 +26,7 @@ LAST_ID = "g"  # Sorts above every record's id.
 NEWEST_TRIED = 500
 
 # Up to this many records that start alike are quicker to sort than to find by other filters.
-FEW_NAMES = 10_000
+FEW_NAMES = 100_000
 
 columns = predictions.c
 BEYOND_FEW_NAMES = (

@@ -35,6 +35,8 @@ MOST_COLUMNS = 200
 COMPONENTS = 4
 LONGEST_NOTE = 2000
 ABOUT_A_SCAN = ("instrument_id", "lot", "product", "stream")
+# A training table has these, and nobody predicts them or colours by them.
+BOOKKEEPING = set(map(header_key, ("record_id", "quantity", "axis_unit")))
 
 
 def make_preview(inputs: Inputs, task: str, plan: Plan, store: ModelStore) -> tuple[Preview, bytes]:
@@ -102,7 +104,8 @@ def _columns(table: Table, data: Dataset, plan: Plan) -> list[PreviewColumn]:
         except InvalidInputError:
             target = read_target(name, own, data.sample_ids, "class", None)[0]
         # Samples may be named after their material, but their numbers measure nothing.
-        if target.classes or column.cells != list(table.scans):
+        is_telling = target.classes or column.cells != list(table.scans)
+        if is_telling and header_key(name) not in BOOKKEEPING:
             columns[header_key(name)] = _shown(target)
     if data.added is not None:
         origin = Target("samples", data.added.astype(float), ("kept", "added"))

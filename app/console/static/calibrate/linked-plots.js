@@ -153,7 +153,8 @@ function influenceView(shared) {
   const floored = (values) => values.map((each) => Math.max(each, SMALLEST_SCORE));
   const [across, up] = [shared.plots.t2, shared.plots.q].map(floored);
   const logs = (values) => [0.2, ...shared.scaled.map((scan) => Math.log10(values[scan]))];
-  const scale = (values) => ({ distr: 3, range: extent(logs(values)).map((each) => 10 ** each) });
+  const end = (log) => Number((10 ** log).toPrecision(2)); // It may be labelled.
+  const scale = (values) => ({ distr: 3, range: extent(logs(values)).map(end) });
   const dots = scatter(shared, across, up);
   const limit = { stroke: colour("bad"), dash: [5, 4] };
   return {
