@@ -6,6 +6,7 @@ any route or command that reads quality records first does what is left.
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -25,16 +26,18 @@ from app.quality.references.matching import match_due, note_scan_changes
 # The pause between rounds grows with their cost, so that predictions keep most of the processor.
 SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_PER_SECOND = 0.25, 0.7, 40
 TURN_SECONDS = 1
+# What a round between requests may spend on streams, whose live values must not wait.
+STREAM_SECONDS = 0.06
 
 log = logging.getLogger(__name__)
 _one_at_a_time = threading.Lock()
 
 
-def catch_up(site: Site) -> None:
+def catch_up(site: Site, stream_seconds: float = math.inf) -> None:
     """Follow every scan that was stored before this call. Quick if there is nothing to do."""
     with _in_turn():
         _take_scan_changes(site)
-        watch_spectra(site)
+        watch_spectra(site, stream_seconds)
         with site.database.read() as connection:
             is_due = bool(due_values(connection, 1))
         if is_due:
@@ -42,10 +45,10 @@ def catch_up(site: Site) -> None:
         judge_due_charts(site)
 
 
-def try_to_catch_up(site: Site) -> None:
+def try_to_catch_up(site: Site, stream_seconds: float = math.inf) -> None:
     """For callers that go on reading while the database takes no writes, as on a full disk."""
     with suppress(UnavailableError):
-        catch_up(site)
+        catch_up(site, stream_seconds)
 
 
 async def keep_up(site: Site) -> None:
@@ -55,7 +58,7 @@ async def keep_up(site: Site) -> None:
         await asyncio.sleep(pause)
         started = time.monotonic()
         try:
-            await asyncio.to_thread(try_to_catch_up, site)
+            await asyncio.to_thread(try_to_catch_up, site, STREAM_SECONDS)
         except Exception:
             log.exception("lab values or alarms could not be brought up to date")
         spent = time.monotonic() - started

@@ -4,11 +4,13 @@ This reads what has been stored, away from any request. An alarm takes effect as
 every worker widens the same results, and replay gives the stored answer.
 """
 
+import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from sqlalchemy import Connection
@@ -35,6 +37,8 @@ from app.history.drift_watch import (
     watched_instruments,
 )
 from app.history.due_charts import Series
+from app.history.filters import Period
+from app.history.grouping import window_of
 from app.history.ids import MICROSECOND, time_of
 from app.history.lab_checks import LabCheck, Window, latest_checks
 from app.history.lab_values import lock_lab_values, scans_of
@@ -91,6 +95,13 @@ class _Watcher:
         self.correction = found.version if found else None
         self._rule = found.rule if found else None
         self._monitoring = get_monitoring(connection, self.task)
+        self._find = partial(
+            find_scans,
+            connection,
+            self.task,
+            instrument_id=instrument_id,
+            version=version_of(model),
+        )
         every = standing_alarms(
             connection, self.task, instrument_id=instrument_id, charts=["spectra"]
         )
@@ -114,14 +125,7 @@ class _Watcher:
         since = max((alarm.closed_at for alarm in self.alarms if alarm.closed_at), default=None)
         limit = 2 * RUN_SAMPLES
         while True:
-            scans = find_scans(
-                self._connection,
-                self.task,
-                instrument_id=self.instrument_id,
-                version=version_of(self.model),
-                received=(since, until),
-                limit=limit,
-            )
+            scans = self._find(received=(since, until), limit=limit)
             samples = _in_order([scan for scan in scans if self._counts(scan)])
             old = sum(max(scan.id for scan in each) <= after for each in samples)
             # One more than a run, since the oldest may lack some of its scans.
@@ -130,7 +134,25 @@ class _Watcher:
             is_idle = len(samples) < 2 or (bool(after) and old == len(samples))
             if enough or is_idle or len(scans) < limit or limit >= MOST_SCANS:
                 return samples[-(most + RUN_SAMPLES) :]
+            if all(scan.stream for scan in scans):
+                return self._windows(after, most, (since, until))
             limit = min(4 * limit, MOST_SCANS)
+
+    def _windows(self, after: str, most: int, received: Period) -> Run:
+        """As `samples`, for a stream: a few scans of each window, without reading the others."""
+        (since, until), before, old = received, None, 0
+        scans: list[Scan] = []
+        for _ in range(most + RUN_SAMPLES):
+            found = self._find(
+                by="measured", received=(None, until), measured=(None, before), limit=SCANS_A_SAMPLE
+            )
+            found = [scan for scan in found if since is None or scan.received_at >= since]
+            if not found or old >= RUN_SAMPLES:
+                break
+            scans += filter(self._counts, found)
+            old += found[0].id <= after
+            before = (window_of(found[-1].sample) or [found[-1].measured_at])[0]
+        return _in_order(scans)
 
     def judge(self, runs: Sequence[Run]) -> list[Finding]:
         if not runs:
@@ -197,14 +219,21 @@ def _run_judge(model: Model) -> RunJudge:
     return RunJudge(model.manifest.drift)
 
 
-def watch_spectra(site: Site) -> None:
-    """Judge every instrument's new samples. Quick if there are none."""
+def watch_spectra(site: Site, stream_seconds: float = math.inf) -> None:
+    """Judge every instrument's new samples. Quick if there are none.
+
+    All streams' windows turn at once, so those that do not fit in `stream_seconds` are left due.
+    """
+    deadline = time.monotonic() + stream_seconds
     with site.database.read() as connection:
         if (newest := unwatched_record(connection)) is None:
             return
         watched, reached, found = watched_instruments(connection), {EVERYTHING: newest}, []
         for task in recorded_tasks(connection):
-            for name, latest, last in _with_new_samples(connection, task, watched):
+            for name, latest, last, is_stream in _with_new_samples(connection, task, watched):
+                if is_stream and time.monotonic() > deadline:
+                    reached.pop(EVERYTHING, None)
+                    continue
                 reached[task, name_key(name)] = latest
                 if (model := _model(site, task)) and model.manifest.drift:
                     watcher = _Watcher(site, connection, model, name)
@@ -222,8 +251,8 @@ def watch_spectra(site: Site) -> None:
 
 def _with_new_samples(
     connection: Connection, task: str, watched: Mapping[Instrument, Watched]
-) -> Iterator[tuple[str, str, Watched | None]]:
-    """Each instrument that is due: its name, its newest record, and how far it has been watched."""
+) -> Iterator[tuple[str, str, Watched | None, bool]]:
+    """Each instrument that is due: (name, newest record, how far it was watched, is a stream)."""
     due = [
         (name, latest, last)
         for name, latest in latest_scan_ids(connection, task).items()
@@ -234,7 +263,7 @@ def _with_new_samples(
     for name, latest, last in due:
         # A stream's window is one sample, however many scans it gains.
         if not (last and latest in window and window[latest] == window.get(last.record_id)):
-            yield name, latest, last
+            yield name, latest, last, latest in window
 
 
 def retract_voided(site: Site, connection: Connection, changes: Sequence[ScanChange]) -> None:

@@ -46,10 +46,12 @@ def send_to_lab(plant, alarm, results, offset=0.0):
 
 def test_a_stream_is_watched_by_its_windows(plant):
     def send(hour, like):
-        """Three scans of one window, each looked at as it arrives."""
+        """Thirty scans of one window, which are looked at as they arrive."""
         moisture, names = 9 + hour * 2.3 % 6, {"stream": "belt", "instrument_id": "probe"}
         for _ in range(3):
-            plant.scan(moisture, hour=hour, like=like, **names)
+            plant.measure(
+                *(plant.spectrum(moisture, hour=hour, like=like, **names) for _ in range(10))
+            )
             catch_up(plant)
 
     for hour in range(10):
@@ -57,7 +59,12 @@ def test_a_stream_is_watched_by_its_windows(plant):
     assert plant.alarms() == []
     for hour in range(10, 22):
         send(hour, new_lamp)
-    assert [alarm.instrument_id for alarm in drift_alarms(plant)] == ["probe"]
+    (alarm,) = drift_alarms(plant)
+    assert alarm.instrument_id == "probe"
+    close_alarm(plant, ANN, alarm.id)
+    for hour in range(22, 34):
+        send(hour, new_lamp)
+    assert [each.state for each in plant.alarms()] == ["closed"]
 
 
 def test_a_drift_widens_that_instruments_results_and_replay_stays_true(plant):
