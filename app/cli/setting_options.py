@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from app.cli.context import assignments
-from app.quality.task_settings import by_spelled_name
+from app.quality.specifications import by_spelled_name
 from app.text.names import name_key
 
 MAX_VERSION = 999_999_999

@@ -11,7 +11,7 @@ from app.prediction.replay import model_of
 from app.prediction.rules import NO_RULES
 from app.prediction.site import Site
 from app.prediction.specification import Specification
-from app.quality.task_settings import get_specification
+from app.quality.specifications import get_specification
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from app.prediction.calculated import (
 )
 from app.prediction.formula import Formula
 from app.prediction.site import Site
-from app.quality.task_settings import get_calculations, stored_specifications
+from app.quality.specifications import get_calculations, stored_specifications
 from app.spectra.given_fields import COVARIATE_PREFIX
 from app.text.names import check_text, find_name, listing, same_name
 

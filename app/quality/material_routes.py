@@ -10,7 +10,7 @@ from app.history.audit import Author
 from app.history.settings import Slot, current_setting, save_setting
 from app.prediction.rules import ROUTING
 from app.prediction.site import Site
-from app.quality.task_settings import by_spelled_name
+from app.quality.specifications import by_spelled_name
 
 
 class Routing(BaseModel):

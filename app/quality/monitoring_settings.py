@@ -17,7 +17,7 @@ from app.history.units import scaled, unit_conversions
 from app.models.model import Model
 from app.models.targets import Target, ValueTarget
 from app.prediction.site import Site, find_target
-from app.quality.task_settings import calculated_targets
+from app.quality.specifications import calculated_targets
 from app.text.lab_values import LARGEST
 from app.text.names import MAX_NAME_LENGTH, check_text, find_name, name_key
 

@@ -15,7 +15,7 @@ from app.models.model import Model
 from app.prediction.catalogue import changed_units
 from app.prediction.site import Site, find_target
 from app.quality.monitoring_settings import get_monitoring, restate_monitoring
-from app.quality.task_settings import is_stated_in_settings, restate_settings
+from app.quality.specifications import is_stated_in_settings, restate_settings
 from app.text.names import same_name
 
 # How far a restated calibration range may lie from the new one, as a ratio.

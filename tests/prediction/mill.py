@@ -15,7 +15,7 @@ from app.prediction.specification import Specification
 from app.prediction.submission import Submission
 from app.quality.calculated_values import set_calculated
 from app.quality.release.replicates import combine
-from app.quality.task_settings import set_specification
+from app.quality.specifications import set_specification
 from app.roles import Caller, Role
 from app.spectra.spectrum import Spectrum
 from tests.support import calibrations

@@ -5,7 +5,7 @@ import pytest
 from app.errors import ConflictError, InvalidInputError
 from app.history.settings import Slot, save_setting
 from app.prediction.replay import replay
-from app.quality.task_settings import get_specification, needed_targets, restate_settings
+from app.quality.specifications import get_specification, needed_targets, restate_settings
 from tests.prediction.mill import ANN, edited
 
 WET, DRY = {"moisture": {"high": 14}}, {"moisture": {"high": 10}}

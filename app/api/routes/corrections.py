@@ -14,9 +14,10 @@ from app.errors import InvalidInputError
 from app.history.audit import Author
 from app.quality.corrections import decisions
 from app.quality.corrections.advice import Advice, advise
-from app.quality.corrections.decisions import Corrections, list_corrections, withdraw_correction
+from app.quality.corrections.decisions import list_corrections, withdraw_correction
 from app.quality.corrections.deriving import MAX_LAB_SAMPLES, LabChoice, recorded_pairs
 from app.quality.corrections.slope_bias import MIN_SAMPLES
+from app.quality.corrections.summaries import Corrections
 from app.quality.corrections.transfer import MAX_SCANS
 from app.spectra.readers import read_spectra
 from app.text.names import MAX_NAME_LENGTH

@@ -16,7 +16,7 @@ from app.quality.calculated_values import (
     withdraw_calculated,
 )
 from app.quality.material_routes import Routing, get_routing, set_routing
-from app.quality.task_settings import (
+from app.quality.specifications import (
     Products,
     SpecificationInForce,
     get_specification,

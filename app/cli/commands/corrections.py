@@ -15,13 +15,12 @@ from app.prediction.site import Site
 from app.quality.corrections import decisions
 from app.quality.corrections.advice import Advice, advise
 from app.quality.corrections.decisions import (
-    Corrections,
-    CorrectionSummary,
     list_corrections,
     withdraw_correction,
 )
 from app.quality.corrections.deriving import MAX_LAB_SAMPLES, LabChoice, recorded_pairs
 from app.quality.corrections.slope_bias import MIN_SAMPLES
+from app.quality.corrections.summaries import Corrections, CorrectionSummary
 from app.spectra.readers import read_file
 
 command = typer.Typer(help="Make further instruments agree with a model.", no_args_is_help=True)

@@ -8,7 +8,7 @@ from app.cli.setting_options import BasedOnOption, NamedVersionOption, by_name
 from app.cli.terminal import print_table, say
 from app.prediction.site import Site
 from app.prediction.specification import Specification
-from app.quality.task_settings import (
+from app.quality.specifications import (
     SpecificationInForce,
     get_specification,
     list_products,

@@ -8,9 +8,7 @@ With `based_on`, a change is refused unless that is the version of the instrumen
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
-from pydantic import BaseModel, Field, JsonValue
 from sqlalchemy import Connection
 
 from app.errors import ConflictError, InvalidInputError, NotFoundError
@@ -18,18 +16,15 @@ from app.history.audit import Author, advance_revision
 from app.history.lab_values import lab_values_by_id
 from app.history.model_versions import recorded_versions
 from app.history.scans import recorded_instruments
-from app.history.settings import Body, Setting, Slot, current_settings, save_setting
+from app.history.settings import Setting, Slot, current_settings, save_setting
 from app.history.transfer_samples import insert_transfer_samples
 from app.models.model import Model
 from app.prediction.correction import (
     CORRECTION,
     DECISION,
-    Adjustment,
     Correction,
     Decision,
     Instruments,
-    LeftOutSample,
-    TransferError,
     Versioned,
 )
 from app.prediction.replay import stated
@@ -41,55 +36,16 @@ from app.quality.corrections.deriving import (
     no_correction,
     with_gains,
 )
+from app.quality.corrections.summaries import (
+    Corrections,
+    InstrumentSummary,
+    audit_entry,
+    summary_of,
+)
 from app.quality.corrections.transfer import in_common, pair_up, standardise
 from app.quality.monitoring.alarming import close_by_correction
 from app.spectra.spectrum import Spectrum
 from app.text.names import check_text, name_key, same_name
-
-Kind = Literal["transfer", "centring", "bias", "slope_and_bias"]
-
-
-class TransferSummary(BaseModel):
-    """`left_out` names the pairs that it was not fitted to. `allowances` relax the checks."""
-
-    samples: int
-    left_out: list[str]
-    errors: dict[str, TransferError]
-    allowances: dict[str, float]
-
-
-class CorrectionSummary(BaseModel):
-    """With no transfer and no adjustments, the instrument is known to need none."""
-
-    instrument_id: str
-    state: Literal["as_is", "corrected"]
-    kinds: list[Kind]
-    version: int
-    model: str = Field(description="The version of the model that it belongs to.")
-    created_at: datetime | None
-    reference_instrument_id: str | None
-    transfer: TransferSummary | None
-    adjustments: dict[str, Adjustment]
-    left_out: list[LeftOutSample]
-
-
-class InstrumentSummary(BaseModel):
-    instrument_id: str
-    state: Literal["as_is", "corrected", "retired", "undecided"]
-    in_force: bool = Field(description="Whether this model has what the decision calls for.")
-    version: int = Field(default=0, description="Of the decision, for `based_on`; 0 for none.")
-    since: datetime | None = None
-
-
-class Corrections(BaseModel):
-    """Those of one model. `unknown_instruments` are `suspect` at best under it, and not retired."""
-
-    task: str
-    version: str
-    items: list[CorrectionSummary]
-    instruments: list[InstrumentSummary]
-    unknown_instruments: list[str]
-    other_versions: list[str] = Field(description="Other versions that have corrections.")
 
 
 @dataclass(frozen=True)
@@ -149,11 +105,11 @@ def list_corrections(site: Site, model: Model) -> Corrections:
             since=setting.created_at,
         )
     restricted = any(each.state != "retired" for each in decisions.values())
-    others = {_summary(each).model for each in stored.of_kind(CORRECTION)}
+    others = {summary_of(each).model for each in stored.of_kind(CORRECTION)}
     return Corrections(
         task=task,
         version=model.identity.version,
-        items=[_summary(own[key]) for key in sorted(own)],
+        items=[summary_of(own[key]) for key in sorted(own)],
         instruments=[instruments[key] for key in sorted(instruments)],
         unknown_instruments=[
             each.instrument_id
@@ -349,7 +305,7 @@ def save_correction(
     spelled = stored.corrections(model).get(name_key(instrument_id))
     slot = Slot(CORRECTION, task, spelled.name if spelled else instrument_id, model.identity.sha256)
     body = correction.model_dump(mode="json") if correction else None
-    return save_setting(connection, author, slot, body, audited=_audited)
+    return save_setting(connection, author, slot, body, audited=audit_entry)
 
 
 def save_decision(
@@ -434,7 +390,7 @@ def _withdraw_corrections(
         if only is None or each.model == only.identity.sha256
     ]
     for slot in slots:
-        save_setting(connection, author, slot, None, audited=_audited)
+        save_setting(connection, author, slot, None, audited=audit_entry)
     return bool(slots)
 
 
@@ -454,53 +410,3 @@ def _lock_serving(connection: Connection, model: Model, version: int | None) -> 
             model=model.name,
         )
     return serving
-
-
-def _kinds(correction: Correction) -> list[Kind]:
-    kinds: list[Kind] = []
-    if correction.transfer:
-        kinds.append("centring" if correction.transfer_samples is None else "transfer")
-    if slopes := [line.slope != 1 for line in correction.adjustments.values()]:
-        kinds.append("slope_and_bias" if any(slopes) else "bias")
-    return kinds
-
-
-def _left_out(correction: Correction) -> list[LeftOutSample]:
-    """The transfer's pairs, then the lab values."""
-    transfer = correction.transfer
-    return [
-        LeftOutSample(
-            sample_id=name,
-            cause="The model rejects its scan on the reference instrument."
-            if transfer and name in transfer.rejected
-            else "Its scans on the two instruments are not of the same material.",
-        )
-        for name in (transfer.left_out if transfer else ())
-    ] + correction.left_out
-
-
-def _summary(setting: Setting) -> CorrectionSummary:
-    correction = Correction.model_validate(setting.body)
-    transfer = correction.transfer
-    return CorrectionSummary(
-        instrument_id=setting.name,
-        state="as_is" if correction.changes_nothing else "corrected",
-        kinds=_kinds(correction),
-        version=setting.version,
-        model=str(correction.model_version),
-        created_at=setting.created_at,
-        reference_instrument_id=correction.reference_instrument_id,
-        transfer=TransferSummary(**{**dict(transfer), "allowances": dict(transfer.allowances)})
-        if transfer
-        else None,
-        adjustments=correction.adjustments,
-        left_out=_left_out(correction),
-    )
-
-
-def _audited(body: Body) -> JsonValue:
-    correction = Correction.model_validate(body)
-    shown = correction.model_copy(update={"left_out": _left_out(correction)}).model_dump(
-        mode="json", exclude={"transfer": {"arrays"}}, exclude_defaults=True
-    )
-    return {"kinds": [*_kinds(correction)], **shown}

@@ -30,7 +30,7 @@ from app.quality.release.samples import (
     distinct_names,
     waiting_reason,
 )
-from app.quality.task_settings import get_specification
+from app.quality.specifications import get_specification
 from app.quality.upkeep import catch_up
 from app.text.names import name_key
 

@@ -11,8 +11,8 @@ from app.models.result import Status
 from app.models.targets import Prediction, Verdict
 from app.prediction.site import Site
 from app.quality.release.samples import SampleJudge, SampleResult
+from app.quality.specifications import get_specification
 from app.quality.streams.live import LiveValue, LiveValues
-from app.quality.task_settings import get_specification
 
 LONGEST_MINUTES = 720
 

@@ -25,7 +25,7 @@ from app.quality.corrections.decisions import (
     save_decision,
 )
 from app.quality.restating import UnitChange, check_restatable, restate, unit_changes
-from app.quality.task_settings import needed_targets, stored_specifications
+from app.quality.specifications import needed_targets, stored_specifications
 from app.quality.versions.carry_over import (
     Carried,
     CarryOver,

@@ -14,7 +14,7 @@ from app.quality.corrections.decisions import (
 )
 from app.quality.corrections.deriving import LabChoice, recorded_pairs
 from app.quality.corrections.slope_bias import BEFORE_STEP, OUTLIER
-from app.quality.task_settings import set_specification
+from app.quality.specifications import set_specification
 from app.spectra.spectrum import Spectrum
 from tests.quality.plant import ANN, reads_high, second_instrument
 from tests.support.calibrations import band, scan

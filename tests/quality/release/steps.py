@@ -8,7 +8,7 @@ from app.prediction.specification import Specification
 from app.quality.release.disposition import listed_lots
 from app.quality.release.lots import summarise_lot
 from app.quality.release.retention import spectra_in_use
-from app.quality.task_settings import set_specification
+from app.quality.specifications import set_specification
 from app.quality.upkeep import catch_up
 from tests.quality.plant import ANN
 

@@ -16,10 +16,10 @@ from app.prediction.replay import replay
 from app.prediction.specification import Specification
 from app.quality.monitoring_settings import Monitoring, set_monitoring
 from app.quality.release.lots import summarise_lot
+from app.quality.specifications import set_specification
 from app.quality.streams.averaging import average
 from app.quality.streams.configuration import set_stream_settings
 from app.quality.streams.live import LiveValues
-from app.quality.task_settings import set_specification
 from tests.quality.plant import ANN, START
 from tests.support.calibrations import AXIS, body
 from tests.support.server import eventually

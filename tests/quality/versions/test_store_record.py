@@ -10,7 +10,7 @@ from app.models.store import SHIPPED_STORE, ModelStore, Pointer
 from app.prediction.catalogue import Catalogue
 from app.prediction.replay import replay
 from app.prediction.specification import Specification
-from app.quality.task_settings import set_specification
+from app.quality.specifications import set_specification
 from app.quality.versions.promotion import list_versions, promote, rollback
 from tests.quality.plant import ANN, Plant
 from tests.support.calibrations import publish

@@ -10,7 +10,7 @@ from app.errors import ConflictError, InvalidInputError, UnavailableError
 from app.history.lab_values import list_lab_values
 from app.prediction.specification import Specification
 from app.quality.corrections.decisions import add_adjustment, register
-from app.quality.task_settings import set_specification
+from app.quality.specifications import set_specification
 from app.quality.versions import promotion as versions
 from app.quality.versions.comparison import compare
 from app.quality.versions.promotion import list_versions, promote, rollback
