@@ -83,9 +83,7 @@ def podman(tmp_path_factory):
 
     podman = Podman(folder)
     variables = ["PATH=/usr/sbin:/usr/bin", "PIP_NO_INDEX=1", "PIP_FIND_LINKS=/wheels"]
-    variables.append(
-        "PIP_NO_COMPILE=0"
-    )  # pip reads this as its --no-compile, which saves a minute.
+    variables.append("PIP_COMPILE=0")  # This saves a minute.
     changes = [f"--change=ENV {variable}" for variable in variables]
     podman("import", *changes, folder / "base.tar", BASE)
     build = ["build", "--pull=never", "--layers", "--format=docker", "--network=none", *LIMITS]
