@@ -120,11 +120,7 @@ class Sqlite(Database):
             with suppress(OSError):
                 is_due = self._log.stat().st_size > CHECKPOINT_BYTES
         finally:
-            if is_due:  # It takes over the turn, so that the caller's answer need not wait.
-                checkpointing = threading.Thread(target=self._checkpoint, name="checkpoint")
-                checkpointing.start()
-                self._checkpointing = checkpointing
-            else:
+            if not (is_due and self._start_checkpoint()):
                 self._turn.release()
 
     @contextmanager
@@ -133,6 +129,16 @@ class Sqlite(Database):
         with connection.begin():
             driver_of(connection).execute("BEGIN IMMEDIATE")
             yield connection
+
+    def _start_checkpoint(self) -> bool:
+        """Hand the turn to a checkpoint that the caller need not wait for, if a thread starts."""
+        checkpointing = threading.Thread(target=self._checkpoint, name="checkpoint")
+        try:
+            checkpointing.start()
+        except RuntimeError:
+            return False
+        self._checkpointing = checkpointing
+        return True
 
     def _checkpoint(self) -> None:
         # The commits are already durable, so a failure here is only a reason to try again later.

@@ -1,4 +1,5 @@
 import sqlite3
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -44,8 +45,18 @@ def test_no_other_process_can_write_during_a_checkpoint_and_the_log_stays_small(
     for _ in range(20):
         write_entries(sqlite, [entry(values=np.full(CHECKPOINT_BYTES // 8 // 8, np.pi))])
     with sqlite.write():  # It waits for a checkpoint that is still running.
-        assert len(locked) >= 2 and all(locked)
-    assert sqlite.path.with_name("history.db-wal").stat().st_size < 1.3 * CHECKPOINT_BYTES
+        assert locked == [True, True, True]
+    assert sqlite.path.with_name("history.db-wal").stat().st_size < 1.2 * CHECKPOINT_BYTES
+
+
+def test_writes_go_on_when_no_thread_can_be_started_for_a_checkpoint(sqlite, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    for _ in range(2):
+        large = entry(values=np.full(CHECKPOINT_BYTES // 8, np.pi))
+        assert write_entries(sqlite, [large]) == [large.reply]
 
 
 def test_no_statement_needs_returning_which_sqlite_3_34_lacks():
