@@ -144,6 +144,8 @@ def test_blanks_and_weak_dilutions_are_not_taken_for_another_scale():
     data.target.values[:2] *= 0.01
     data.spectra[2] = np.random.default_rng(0).normal(0, 1e-4, data.spectra.shape[1])
     assert not without_off_scale(data)[1]
+    # The blank kept a sample's lab value, which is a gross error.
+    assert [name for name, _ in train(data, "pls").report.left_out] == ["sample-2"]
 
 
 @pytest.mark.parametrize(("unit", "content"), [("%", True), ("°C", False)])

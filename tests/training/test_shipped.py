@@ -84,4 +84,4 @@ def test_rebuilding_replaces_version_1_and_leaves_a_users_versions(tmp_path):
     store.publish("meat", first.files)
     shipped.install("meat", second, store.root)
     assert [store.load("meat", version).manifest.data.scans for version in (1, 2)] == [20, 30]
-    assert [path.name for path in store.root.iterdir() if path.is_dir()] == ["meat"]
+    assert sorted(path.name for path in store.root.iterdir()) == [".meat.lock", "meat"]

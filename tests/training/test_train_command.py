@@ -121,7 +121,7 @@ def test_the_time_budget_is_shared_among_the_targets(tmp_path, store, monkeypatc
         ),
         ({"fat": [2.5] * 12}, FAT, "'fat' is constant: it is 2.5"),
         ({"fat": "a" * 12}, FAT, "'fat' is constant: it is 'a'"),
-        ({"fat": "aaaaaabbbbbc"}, FAT, "only one sample .* is of 'c'"),
+        ({"fat": "aaaaaabbbbbc"}, FAT, r"only one sample \(repeat scans count once\) is of 'c'"),
         ({"water": range(12)}, FAT, "no column 'fat'.*Its columns are 'water'"),
         ({"fat": range(12)}, PLS, "Name a column with --target"),
         ({"fat": range(12)}, (*FAT, "--group", "lot"), "no column 'lot'"),
