@@ -95,7 +95,7 @@ def current_settings(
 
 @cache
 def _in_force(filters: frozenset[str], *, is_past: bool) -> Executable:
-    """Kept, since building it costs ten times as much as running it."""
+    """Kept, since building it costs more than running it."""
     slot = (settings.c.kind, settings.c.task, settings.c.name, settings.c.model)
     latest = (
         select(settings.c.kind, settings.c.task, func.max(settings.c.version).label("version"))

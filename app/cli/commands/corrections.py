@@ -14,10 +14,7 @@ from app.prediction.correction import LeftOutSample
 from app.prediction.site import Site
 from app.quality.corrections import decisions
 from app.quality.corrections.advice import Advice, advise
-from app.quality.corrections.decisions import (
-    list_corrections,
-    withdraw_correction,
-)
+from app.quality.corrections.decisions import list_corrections, withdraw_correction
 from app.quality.corrections.deriving import MAX_LAB_SAMPLES, LabChoice, recorded_pairs
 from app.quality.corrections.slope_bias import MIN_SAMPLES
 from app.quality.corrections.summaries import Corrections, CorrectionSummary

@@ -16,7 +16,6 @@ from app.history.alarms import (
 from app.history.drift_watch import (
     Watched,
 )
-from app.history.filters import Period
 from app.history.grouping import window_of
 from app.history.lab_values import scans_of
 from app.history.samples import group_samples
@@ -99,23 +98,28 @@ class InstrumentRuns:
             if enough or is_idle or len(scans) < limit or limit >= MOST_SCANS:
                 return samples[-(most + RUN_SAMPLES) :]
             if all(scan.stream for scan in scans):
-                return self._windows(after, most, (since, until))
+                return self._windows(after, most, since, until)
             limit = min(4 * limit, MOST_SCANS)
 
-    def _windows(self, after: str, most: int, received: Period) -> Run:
+    def _windows(
+        self, after: str, most: int, since: datetime | None, until: datetime | None
+    ) -> Run:
         """As `samples`, for a stream: a few scans of each window, without reading the others."""
-        (since, until), before, old = received, None, 0
+        before, old = None, 0
         scans: list[Scan] = []
         for _ in range(most + RUN_SAMPLES):
             found = self._find(
                 by="measured", received=(None, until), measured=(None, before), limit=SCANS_A_SAMPLE
             )
             found = [scan for scan in found if since is None or scan.received_at >= since]
-            if not found or old >= RUN_SAMPLES:
+            if not found:
                 break
             scans += filter(self._counts, found)
             old += found[0].id <= after
-            before = (window_of(found[-1].sample) or [found[-1].measured_at])[0]
+            if old >= RUN_SAMPLES:
+                break
+            window = window_of(found[-1].sample)
+            before = window[0] if window else found[-1].measured_at
         return _in_order(scans)
 
     def judge(self, runs: Sequence[Run]) -> list[Finding]:

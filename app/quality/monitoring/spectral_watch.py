@@ -53,10 +53,7 @@ from app.quality.monitoring.alarming import (
     widen_results,
 )
 from app.quality.monitoring.lab_performance import sift
-from app.quality.monitoring.sample_runs import (
-    Finding,
-    InstrumentRuns,
-)
+from app.quality.monitoring.sample_runs import Finding, InstrumentRuns
 from app.quality.monitoring_settings import get_monitoring
 from app.text.names import name_key
 
